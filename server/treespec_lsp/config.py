@@ -1,0 +1,47 @@
+"""The settings of one project, as a value."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+StrPath = str | os.PathLike[str]
+
+
+class SettingsError(ValueError):
+    """Settings, or a file that they name, cannot be used. The message names the place."""
+
+
+@dataclass(frozen=True)
+class Config:
+    """What `[tool.treespec]` holds. Relative paths and patterns start at `root`.
+
+    Attributes:
+        known_types: Serialized names, or globs of them, that count as registered.
+        source_roots: Folders whose Python files are read for registrations. `None` stands for
+            `root` and its `src`.
+        python: A Python environment, or its interpreter. It is read and never run.
+        snapshot: A file from `treespec snapshot`, which then decides what is registered.
+        exclude: Patterns, as in `.gitignore`, for what a walk passes over.
+        rules: `"error"`, `"warning"` or `"off"` by rule name.
+        root: The project's folder.
+    """
+
+    known_types: Sequence[str] = ()
+    source_roots: Sequence[StrPath] | None = None
+    python: StrPath | None = None
+    snapshot: StrPath | None = None
+    exclude: Sequence[str] = ()
+    rules: Mapping[str, str] = field(default_factory=dict)
+    root: StrPath = "."
+
+
+def resolve_path(config: Config, path: StrPath) -> Path:
+    """`path` as an absolute path. Links stay, since an environment's interpreter is one."""
+    return Path(os.path.normpath(Path(config.root).absolute() / Path(path).expanduser()))
+
+
+def source_folders(config: Config) -> list[Path]:
+    """The folders whose Python files belong to the workspace."""
+    roots = (".", "src") if config.source_roots is None else config.source_roots
+    return [resolve_path(config, root) for root in roots]
