@@ -18,7 +18,7 @@ class Level(enum.IntEnum):
     LOW = 1
 
 
-class Split(str, enum.Enum):
+class Split(str, enum.Enum):  # noqa: UP042
     TRAIN = "train"
 
 
