@@ -1,0 +1,76 @@
+"""What the analysis in `treespec_lsp` uses beyond the public surface.
+
+The two packages ship together, so these names carry no promise to anyone else.
+"""
+
+from treespec_core._keys import KeyEntry
+from treespec_core._layout import lay_out
+from treespec_core._nodes import LEAF, MAX_DEPTH, Extents, Node
+from treespec_core._pprint import COLUMNS, draw, print_spec
+from treespec_core._spec import extents_of, nodes_of, subspec
+from treespec_core._wire.decoding import BUILT_IN_NAMES, NAMEDTUPLE, Options, is_names
+from treespec_core._wire.reading import (
+    ENVELOPE_KEYS,
+    NODE_KEYS,
+    Envelope,
+    Reading,
+    children_key,
+    read_envelope,
+    read_nodes,
+)
+from treespec_core._wire.records import (
+    Dialect,
+    Problem,
+    Reference,
+    Steps,
+    WireNode,
+    count,
+    describe_json,
+    quote,
+)
+from treespec_core._wire.unresolved import (
+    BrokenKind,
+    UnresolvedGraph,
+    UnresolvedMapping,
+    UnresolvedRecord,
+    UnresolvedTuple,
+)
+
+__all__ = [
+    "BUILT_IN_NAMES",
+    "COLUMNS",
+    "ENVELOPE_KEYS",
+    "LEAF",
+    "MAX_DEPTH",
+    "NAMEDTUPLE",
+    "NODE_KEYS",
+    "BrokenKind",
+    "Dialect",
+    "Envelope",
+    "Extents",
+    "KeyEntry",
+    "Node",
+    "Options",
+    "Problem",
+    "Reading",
+    "Reference",
+    "Steps",
+    "UnresolvedGraph",
+    "UnresolvedMapping",
+    "UnresolvedRecord",
+    "UnresolvedTuple",
+    "WireNode",
+    "children_key",
+    "count",
+    "describe_json",
+    "draw",
+    "extents_of",
+    "is_names",
+    "lay_out",
+    "nodes_of",
+    "print_spec",
+    "quote",
+    "read_envelope",
+    "read_nodes",
+    "subspec",
+]

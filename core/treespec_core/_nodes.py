@@ -1,0 +1,166 @@
+"""The records that a treespec is made of.
+
+A treespec is a flat tuple of `Node`s in preorder. A node says how many children follow it, and
+its `Kind` says what it means. Nodes hold no children, so equal ones are shared freely.
+"""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+from typing import Any
+
+from treespec_core._keys import KeyEntry, KeyPath, SequenceKey
+from treespec_core._layout import Doc, Group, unlabelled
+
+MAX_DEPTH = 1000
+"""How many containers may stand inside one another."""
+
+
+class Kind:
+    """The behaviour of one type of node. The defaults suit a sequence.
+
+    Attributes:
+        type: The class of the values, or its serialized name when that was not resolved.
+        label: What messages and printed specs call the type.
+        namespace: Where the type is registered.
+        is_custom: Whether a process has to register the type before it can rebuild it.
+    """
+
+    namespace = ""
+    is_custom = False
+
+    def __init__(self, cls: Any, label: str) -> None:
+        self.type = cls
+        self.label = label
+
+    def open(self, value: Any) -> tuple[Node, Iterable[Any]]:
+        """The node for `value`, and its children."""
+        return Node(self, len(value)), value
+
+    def close(self, node: Node, children: list[Any]) -> Any:
+        """The value that `node` describes. It may keep the list `children`."""
+        return self.type(children)
+
+    def entries(self, node: Node) -> Sequence[Any]:
+        """The raw index, key or field name of each child."""
+        return range(node.arity)
+
+    def key(self, node: Node, position: int) -> KeyEntry:
+        """The key path step to one child."""
+        return SequenceKey(position)
+
+    def draw(self, node: Node, children: list[Doc]) -> Doc:
+        """How the node prints. `children` stops short when the output is cut."""
+        return Group(f"{self.label}(", unlabelled(children), ")")
+
+    def __repr__(self) -> str:
+        return f"<kind {self.label}>"
+
+
+class Node:
+    """One node without its children. Never changed once made.
+
+    Attributes:
+        context: What, beside the kind and the children, rebuilding needs. It counts in `==`.
+        detail: What the kind remembers beyond that, such as the names of the children or the
+            order in which sorted keys were inserted. It does not count in `==`.
+    """
+
+    __slots__ = ("arity", "context", "detail", "kind")
+
+    def __init__(self, kind: Kind, arity: int, context: Any = None, detail: Any = None) -> None:
+        self.kind = kind
+        self.arity = arity
+        self.context = context
+        self.detail = detail
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Node)
+            and self.arity == other.arity
+            and self.kind == other.kind
+            and (self.context is other.context or bool(self.context == other.context))
+        )
+
+    def __hash__(self) -> int:
+        # A context may be a list or a dict, so it stays out of the hash.
+        return hash((self.kind, self.arity))
+
+
+class _LeafKind(Kind):
+    def draw(self, node: Node, children: list[Doc]) -> Doc:
+        return "*"
+
+
+LEAF = Node(_LeafKind(None, "leaf"), 0)
+"""The one leaf node: test for it with `is`."""
+
+
+class Extents:
+    """Where each node of a preorder sequence stands. Every table is indexed by node.
+
+    Attributes:
+        ends: The index just past the node's subtree, which is that of its next sibling.
+        parents: The index of the node's parent; -1 for the root.
+        positions: Which child of its parent the node is.
+        leaves_before: How many leaves precede the node. One more item gives the total.
+    """
+
+    __slots__ = ("ends", "leaves_before", "nodes", "parents", "positions")
+
+    def __init__(self, nodes: Sequence[Node]) -> None:
+        count = len(nodes)
+        self.nodes = nodes
+        self.ends = ends = array("i", range(1, count + 1))
+        self.parents = parents = array("i", [-1]) * count
+        self.positions = positions = array("i", [0]) * count
+        self.leaves_before = array("i", accumulate([node is LEAF for node in nodes], initial=0))
+        for index in reversed([index for index, node in enumerate(nodes) if node.arity]):
+            child = index + 1
+            for position in range(nodes[index].arity):
+                parents[child] = index
+                positions[child] = position
+                child = ends[child]
+            ends[index] = child
+
+    def children(self, index: int) -> list[int]:
+        found = []
+        child = index + 1
+        while child < self.ends[index]:
+            found.append(child)
+            child = self.ends[child]
+        return found
+
+    def lineage(self, index: int) -> list[int]:
+        """The nodes on the way from the root to `index`, with that one and without the root."""
+        found = []
+        while index > 0:
+            found.append(index)
+            index = self.parents[index]
+        return found[::-1]
+
+    def key(self, index: int) -> KeyEntry:
+        """The step from the node's parent to it."""
+        parent = self.nodes[self.parents[index]]
+        return parent.kind.key(parent, self.positions[index])
+
+    def path(self, index: int) -> KeyPath:
+        return tuple(map(self.key, self.lineage(index)))
+
+    def leaf_range(self, index: int) -> range:
+        return range(self.leaves_before[index], self.leaves_before[self.ends[index]])
+
+
+def next_path(nodes: Sequence[Node]) -> KeyPath:
+    """The path of the node that would follow an unfinished preorder sequence."""
+    unfinished: list[tuple[Node, int]] = []
+    for node in nodes:
+        unfinished.append((node, 0))
+        while unfinished and unfinished[-1][1] == unfinished[-1][0].arity:
+            unfinished.pop()
+            if unfinished:
+                parent, done = unfinished[-1]
+                unfinished[-1] = (parent, done + 1)
+    return tuple(node.kind.key(node, done) for node, done in unfinished)

@@ -1,0 +1,6 @@
+"""The two serialized dialects, native and torch.
+
+Reading has two steps. `reading` turns JSON into nodes without importing anything, and records
+what is wrong instead of raising: the checker stops there. `loading` raises the first problem and
+then resolves names to classes.
+"""

@@ -1,0 +1,182 @@
+"""`treespec_dumps`."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from treespec_core._containers import DEFAULT_DICT, MappingKind, NamedTupleKind
+from treespec_core._custom import CustomKind
+from treespec_core._keys import describe_place
+from treespec_core._nodes import LEAF, Kind, Node
+from treespec_core._registry import find_by_class, find_by_name
+from treespec_core._spec import TreeSpec, extents_of, nodes_of
+from treespec_core._wire.contexts import check_json_data, torch_text
+from treespec_core._wire.decoding import KINDS, NAMEDTUPLE, STRUCTSEQ
+from treespec_core._wire.names import name_of
+from treespec_core._wire.records import SERIALIZATION_PROTOCOL, Dialect, WireNode
+from treespec_core._wire.unresolved import (
+    ImportName,
+    UnresolvedKind,
+    UnresolvedRecord,
+    UnresolvedTuple,
+)
+
+_NAMES = {dialect: {kind: name for name, kind in kinds.items()} for dialect, kinds in KINDS.items()}
+_KEY_ADVICE = "keys must be strings, numbers, booleans or None"
+
+
+def treespec_dumps(
+    treespec: TreeSpec, protocol: int | None = None, *, dialect: Dialect = "native"
+) -> str:
+    """Write `treespec` as JSON that `treespec_loads` reads back equal.
+
+    >>> pytree.treespec_dumps(pytree.tree_structure([]), dialect="torch")
+    '[1, {"type": "builtins.list", "context": "null", "children_spec": []}]'
+
+    Args:
+        treespec: The spec to write.
+        protocol: The version of the format; the newest by default.
+        dialect: `"native"`, or `"torch"` for the very bytes that torch writes.
+
+    Raises:
+        TypeError: A key or a context is not JSON data, and its type has no hooks.
+        ValueError: The protocol or dialect is unknown, a class or factory has no stable name,
+            or the dialect cannot hold some node. Either error names the type and its path.
+    """
+    nodes = nodes_of(treespec)
+    if protocol is not None and (type(protocol) is not int or protocol != SERIALIZATION_PROTOCOL):
+        raise ValueError(f"unknown protocol {protocol!r}; the only one is {SERIALIZATION_PROTOCOL}")
+    if dialect not in KINDS:
+        raise ValueError(f"unknown dialect {dialect!r}; choose 'native' or 'torch'")
+    namespace = treespec.namespace
+    leaf = "".join(_brackets(None, None, dialect))
+    known: dict[int, tuple[str, str]] = {}
+    pieces: list[str] = []
+    closers: list[str] = []
+    missing: list[int] = []  # How many children each open node still waits for.
+    for index, node in enumerate(nodes):
+        if node is LEAF:
+            pieces.append(leaf)
+        else:
+            if id(node) not in known:
+                try:
+                    known[id(node)] = _brackets(*_encode(node, dialect, namespace), dialect)
+                except (TypeError, ValueError) as error:
+                    place = describe_place(extents_of(treespec).path(index))
+                    failure = TypeError if isinstance(error, TypeError) else ValueError
+                    raise failure(f"cannot dump {node.kind.label} at {place}: {error}") from error
+            opener, closer = known[id(node)]
+            pieces.append(opener)
+            if node.arity:
+                closers.append(closer)
+                missing.append(node.arity)
+                continue
+            pieces.append(closer)
+        while missing and missing[-1] == 1:
+            missing.pop()
+            pieces.append(closers.pop())
+        if missing:
+            missing[-1] -= 1
+            pieces.append(", ")
+    return _envelope("".join(pieces), treespec.none_is_leaf, namespace, dialect)
+
+
+def _envelope(root: str, none_is_leaf: bool, namespace: str, dialect: Dialect) -> str:
+    if dialect == "native":
+        return (
+            f'{{"namespace": {json.dumps(namespace)}, "none_is_leaf": {json.dumps(none_is_leaf)}, '
+            f'"root": {root}, "version": {SERIALIZATION_PROTOCOL}}}'
+        )
+    if not none_is_leaf:
+        raise ValueError("cannot dump the root: the torch dialect has no none_is_leaf=False")
+    return f"[{SERIALIZATION_PROTOCOL}, {root}]"
+
+
+def _brackets(name: str | None, context: Any, dialect: Dialect) -> tuple[str, str]:
+    """The text before and after a node's children. A mapping in `context` keeps its order."""
+    name_text, context_text = json.dumps(name), json.dumps(context)
+    if dialect == "torch":
+        return f'{{"type": {name_text}, "context": {context_text}, "children_spec": [', "]}"
+    return '{"children_spec": [', f'], "context": {context_text}, "type": {name_text}}}'
+
+
+def _encode(node: Node, dialect: Dialect, namespace: str) -> tuple[str, Any]:
+    """The node's `type` and `context`."""
+    kind = node.kind
+    if dialect == "torch" and kind.namespace:
+        raise ValueError(f"the torch dialect has no namespaces, and it needs {kind.namespace!r}")
+    if (name := _NAMES[dialect].get(kind)) is not None:
+        if kind == DEFAULT_DICT:
+            return name, _encode_defaultdict(node, dialect)
+        value = list(node.context) if isinstance(kind, MappingKind) else node.context
+        if dialect == "torch":
+            return name, torch_text(value, _KEY_ADVICE)
+        check_json_data(value, _KEY_ADVICE)
+        return name, value
+    if isinstance(kind, NamedTupleKind | UnresolvedTuple):
+        return _encode_namedtuple(node, kind, dialect, namespace)
+    if isinstance(kind, CustomKind):
+        return _registered_name(kind, namespace), kind.dump_context(node, dialect)
+    if isinstance(kind, UnresolvedKind) and isinstance(node, WireNode):
+        return node.name, node.stored if node.dialect == dialect else _translate(node, dialect)
+    raise ValueError(f"the {dialect} dialect has no such node")
+
+
+def _encode_defaultdict(node: Node, dialect: Dialect) -> dict[str, Any]:
+    factory, keys = node.context[0], list(node.context[1])
+    check_json_data(keys, _KEY_ADVICE)
+    path = factory and (factory.path if isinstance(factory, ImportName) else name_of(factory))
+    if dialect == "native":
+        return {"default_factory": path, "keys": keys}
+    module, _, name = (path or "").partition(":")
+    if not name or "." in name:
+        raise ValueError("the torch dialect needs a factory that stands at the top of a module")
+    return {"default_factory_module": module, "default_factory_name": name, "dict_context": keys}
+
+
+def _encode_namedtuple(
+    node: Node, kind: NamedTupleKind | UnresolvedTuple, dialect: Dialect, namespace: str
+) -> tuple[str, Any]:
+    if isinstance(kind, UnresolvedTuple):
+        name, fields = kind.type, node.context
+        is_registered = ":" not in name or (isinstance(node, WireNode) and node.dialect == "torch")
+    else:
+        is_registered = find_by_class(kind.type, kind.namespace) is not None
+        name = _registered_name(kind, namespace) if is_registered else name_of(kind.type)
+        fields = kind.fields
+    if dialect == "torch":
+        if kind.is_structseq or not is_registered:
+            raise ValueError("the torch dialect holds only namedtuples with a registered name")
+        return NAMEDTUPLE, name
+    if fields is None:
+        raise ValueError("the native dialect needs its field names, which torch does not store")
+    return STRUCTSEQ if kind.is_structseq else NAMEDTUPLE, {"fields": fields, "name": name}
+
+
+def _registered_name(kind: Kind, namespace: str) -> str:
+    registration = find_by_class(kind.type, kind.namespace)
+    if registration is None or registration.kind != kind:
+        raise ValueError("the registration that the treespec was made with is gone")
+    if registration.name is None:
+        raise ValueError(
+            f"{kind.type.__qualname__} has no stable name; register it with a serialized_type_name"
+        )
+    if find_by_name(registration.name, namespace) is not registration:
+        raise ValueError(f"in {namespace!r} its name {registration.name!r} means another class")
+    return registration.name
+
+
+def _translate(node: WireNode, dialect: Dialect) -> Any:
+    """The context of an unresolved custom node, for the dialect that it was not read from."""
+    context = node.context
+    if dialect == "native":
+        if any(reference.role == "enum" for reference in node.references) and node.in_text:
+            raise ValueError("the native dialect has no enum members in a custom context")
+        check_json_data(context, "the native dialect is strict JSON")
+        return context
+    if isinstance(node.kind, UnresolvedRecord):
+        if "meta" not in context or any(value is not None for value in context["meta"].values()):
+            raise ValueError("the torch dialect holds only dataclasses whose meta fields are None")
+        context = [context["fields"], list(context["meta"])]
+    return torch_text(context, "the torch dialect reserves that key")

@@ -1,0 +1,143 @@
+"""`treespec_loads`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from treespec_core._containers import DEFAULT_DICT, NamedTupleKind
+from treespec_core._custom import CustomKind
+from treespec_core._keys import describe_place
+from treespec_core._namedtuples import named_tuple_kind
+from treespec_core._nodes import MAX_DEPTH, Kind, Node
+from treespec_core._registry import describe, find_by_name
+from treespec_core._spec import TreeSpec, extents_of, nodes_of
+from treespec_core._wire.json_text import parse_json
+from treespec_core._wire.names import import_enum, import_name
+from treespec_core._wire.reading import NODE_KEYS, Reading, read_envelope, read_nodes
+from treespec_core._wire.records import SERIALIZATION_PROTOCOL, WireNode, count, describe_json
+from treespec_core._wire.unresolved import EnumName, ImportName, NamedKeysKind, UnresolvedTuple
+
+
+def treespec_loads(data: str, *, resolve: bool = True) -> TreeSpec:
+    """Read a dump in either dialect.
+
+    >>> text = '''[1, {"type": "shop.Order", "context": "[[\\\\"total\\\\"], []]",
+    ...     "children_spec": [{"type": null, "context": null, "children_spec": []}]}]'''
+    >>> pytree.treespec_loads(text, resolve=False)
+    TreeSpec(shop.Order(total=*))
+
+    Args:
+        data: The text of the dump.
+        resolve: Look custom types up in the registry, and import the factories, enums and
+            namedtuple classes that the text names. With `False` nothing is imported: the spec
+            prints, compares, slices, diffs and dumps, and only unflattening raises.
+
+    Raises:
+        ValueError: The text is not a sound dump, or a name cannot be resolved. The message
+            gives the path of the node.
+    """
+    reading, namespace = _read(data)
+    spec = reading.spec
+    resolved: dict[int, Node] = {}
+    for node in reading.distinct:
+        try:
+            if node.problems:
+                raise ValueError(node.problems[0].message)
+            if resolve and node.references:
+                resolved[id(node)] = _resolve(node, namespace)
+        except ValueError as error:
+            index = next(n for n, other in enumerate(nodes_of(spec)) if other is node)
+            raise _error_at(spec, index, str(error)) from error.__cause__
+    if not resolved:
+        return spec
+    nodes = tuple(resolved.get(id(node), node) for node in nodes_of(spec))
+    return TreeSpec(nodes, spec.num_leaves, spec.none_is_leaf)
+
+
+def _read(data: str) -> tuple[Reading, str]:
+    if not isinstance(data, str):
+        raise TypeError(f"expected the text of a dump, got {type(data).__name__}")
+    try:
+        document = parse_json(data.removeprefix("\ufeff"))
+    except ValueError as error:
+        raise ValueError(f"not a treespec dump: the text is not JSON: {error}") from None
+    envelope = read_envelope(document)
+    if envelope.version_at and not envelope.is_known_version:
+        version = describe_json(document[envelope.version_at[0]])
+        raise ValueError(
+            f"unknown treespec version: found {version}; this release reads version "
+            f"{SERIALIZATION_PROTOCOL}"
+        )
+    if not envelope.is_sound or not envelope.root_at:
+        raise ValueError(
+            "not a treespec dump: expected [1, NODE], or an object with 'namespace', "
+            "'none_is_leaf', 'root' and 'version'"
+        )
+    reading = read_nodes(document[envelope.root_at[0]], envelope.options)
+    for index, stored in reading.malformed:
+        raise _error_at(reading.spec, index, f"malformed node: {_what_is_malformed(stored)}")
+    for index in reading.too_deep:
+        raise _error_at(reading.spec, index, f"it is deeper than {MAX_DEPTH} levels")
+    return reading, envelope.options.namespace
+
+
+def _what_is_malformed(stored: Any) -> str:
+    if not isinstance(stored, dict):
+        return f"a node is an object; found {describe_json(stored)}"
+    if stored.keys() != set(NODE_KEYS):
+        return f"its keys are {list(stored)}, not {list(NODE_KEYS)}"
+    if not isinstance(stored["children_spec"], list):
+        return f"'children_spec' is an array; found {describe_json(stored['children_spec'])}"
+    if stored["type"] is None:
+        return "a leaf has a null context and no children"
+    return f"'type' is a string or null; found {describe_json(stored['type'])}"
+
+
+def _error_at(spec: TreeSpec, index: int, message: str) -> ValueError:
+    place = describe_place(extents_of(spec).path(index))
+    return ValueError(f"cannot load the treespec at {place}: {message}")
+
+
+def _resolve(node: WireNode, namespace: str) -> Node:
+    if isinstance(node.kind, NamedKeysKind):
+        return _resolve_mapping(node, node.kind.kind)
+    if isinstance(node.kind, UnresolvedTuple):
+        return Node(_resolve_namedtuple(node, namespace), node.arity)
+    registration = find_by_name(node.name, namespace)
+    if registration is None:
+        raise ValueError(f"the type {node.name!r} is not registered in {describe(namespace)}")
+    if not isinstance(registration.kind, CustomKind):
+        raise ValueError(f"{node.name!r} names a namedtuple, which is no node type of its own")
+    try:
+        return registration.kind.load_node(node)
+    except Exception as error:  # A hook may raise anything.
+        reason = error if isinstance(error, ValueError) else repr(error)
+        raise ValueError(f"{node.name}: {reason}") from error
+
+
+def _resolve_mapping(node: WireNode, kind: Kind) -> Node:
+    if kind is not DEFAULT_DICT:
+        keys = (import_enum(*key) if isinstance(key, EnumName) else key for key in node.context)
+        return Node(kind, node.arity, tuple(keys))
+    name: ImportName = node.context[0]
+    if not callable(factory := import_name(name.path)):
+        raise ValueError(f"the default factory {name.path!r} cannot be called")
+    return Node(kind, node.arity, (factory, node.context[1]))
+
+
+def _resolve_namedtuple(node: WireNode, namespace: str) -> Kind:
+    name = node.kind.type
+    if (registration := find_by_name(name, namespace)) is not None:
+        kind: Kind | None = registration.kind
+    elif ":" in name and node.dialect == "native":
+        kind = named_tuple_kind(import_name(name))
+    else:
+        raise ValueError(f"the namedtuple {name!r} is not registered in {describe(namespace)}")
+    if not isinstance(kind, NamedTupleKind):
+        raise ValueError(f"{name!r} is not a namedtuple class")
+    if node.context is not None and node.context != kind.fields:
+        raise ValueError(f"{name!r} has the fields {kind.fields}, but the dump has {node.context}")
+    if len(kind.fields) != node.arity:
+        children = count(node.arity, "child", "children")
+        raise ValueError(f"{name!r} has the fields {kind.fields}, but the dump has {children}")
+    return kind

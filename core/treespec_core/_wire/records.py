@@ -1,0 +1,115 @@
+"""What reading a file gives: nodes that remember their text, their faults and the names in them."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from treespec_core._nodes import Kind, Node
+
+Dialect: TypeAlias = Literal["native", "torch"]
+
+SERIALIZATION_PROTOCOL = 1
+"""The newest version of the native format, and the only one of torch's."""
+
+Steps: TypeAlias = tuple[str | int, ...]
+"""The keys and indices that lead to a JSON value."""
+
+ProblemCode: TypeAlias = Literal["syntax", "encoding", "shape", "count", "duplicate", "unhashable"]
+
+
+class Problem(NamedTuple):
+    """A fault in one node's context.
+
+    Attributes:
+        code: `syntax` is a text that is not JSON; `encoding` is a JSON value where its text
+            belongs, or the reverse; `shape` is any other wrong value.
+        at: The way to the faulty value from the top of the context, once that is decoded.
+    """
+
+    code: ProblemCode
+    message: str
+    at: Steps = ()
+    hint: str | None = None
+
+
+Role: TypeAlias = Literal["type", "namedtuple", "structseq", "factory", "enum", "class", "called"]
+
+
+class Reference(NamedTuple):
+    """A name that a loader has to resolve.
+
+    Attributes:
+        role: `type` is the node's type, looked up in the registry. `namedtuple` and `structseq`
+            name that node's class. The rest are `module:qualname`, to be imported: a
+            defaultdict's `factory`, an `enum`, a `class` of a tagged context, and a class
+            that a tagged context has `called` with data from the file.
+        at: As for a `Problem`; `None` stands for the node's `type`.
+        member: The member of an enum, which stands beside the name under the key `member_key`.
+    """
+
+    role: Role
+    name: str
+    at: Steps | None
+    member: str | None = None
+    member_key: str = "name"
+
+
+class WireNode(Node):
+    """A node as a file holds it. Nodes that a file spells alike are one object.
+
+    Attributes:
+        name: The node's `type`.
+        stored: The node's `context`, as it stands in the file.
+        value: The same, but decoded if it is JSON text, which `in_text` tells.
+    """
+
+    __slots__ = ("dialect", "in_text", "name", "problems", "references", "stored", "value")
+
+    def __init__(self, kind: Kind, arity: int, dialect: Dialect, name: str, stored: Any) -> None:
+        self.kind = kind
+        self.arity = arity
+        self.context = self.detail = None
+        self.dialect = dialect
+        self.name = name
+        self.stored = self.value = stored
+        self.in_text = False
+        self.problems: tuple[Problem, ...] = ()
+        self.references: tuple[Reference, ...] = ()
+
+
+class Findings:
+    """Collects the problems and references of one node while it is decoded."""
+
+    __slots__ = ("problems", "references")
+
+    def __init__(self) -> None:
+        self.problems: list[Problem] = []
+        self.references: list[Reference] = []
+
+    def report(
+        self, code: ProblemCode, message: str, at: Steps = (), hint: str | None = None
+    ) -> None:
+        self.problems.append(Problem(code, message, at, hint))
+
+
+def describe_json(value: Any) -> str:
+    """A JSON value for a message: a short scalar as it is, anything else by its type."""
+    if value is None:
+        return "null"
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str):
+        return f"the string {quote(value)}"
+    if isinstance(value, int | float):
+        return f"the number {quote(value)}"
+    return "an array" if isinstance(value, list) else "an object"
+
+
+def quote(value: Any, limit: int = 60) -> str:
+    """`repr`, cut to about `limit` characters."""
+    text = repr(value)
+    return text if len(text) <= limit else f"{text[: limit - 4]}...{text[-1]}"
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
