@@ -4,6 +4,8 @@ The names in `__all__` are the public surface. The modules beside this one are p
 """
 
 from treespec_core._custom import NodeRegistryEntry
+from treespec_core._diff import treespec_diff
+from treespec_core._difference import Difference, StructureError
 from treespec_core._flatten import tree_flatten, tree_structure, tree_unflatten
 from treespec_core._keys import GetAttrKey, KeyPath, MappingKey, SequenceKey, key_get, keystr
 from treespec_core._namedtuples import is_namedtuple_class, is_structseq_class
@@ -15,11 +17,13 @@ from treespec_core._wire.records import SERIALIZATION_PROTOCOL
 
 __all__ = [
     "SERIALIZATION_PROTOCOL",
+    "Difference",
     "GetAttrKey",
     "KeyPath",
     "MappingKey",
     "NodeRegistryEntry",
     "SequenceKey",
+    "StructureError",
     "TreeSpec",
     "is_namedtuple_class",
     "is_structseq_class",
@@ -30,6 +34,7 @@ __all__ = [
     "tree_structure",
     "tree_unflatten",
     "treespec_custom_types",
+    "treespec_diff",
     "treespec_dumps",
     "treespec_loads",
     "treespec_pprint",

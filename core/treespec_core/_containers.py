@@ -6,9 +6,10 @@ from collections import OrderedDict, defaultdict, deque
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from treespec_core._deep import show
 from treespec_core._keys import GetAttrKey, KeyEntry, MappingKey
 from treespec_core._layout import Doc, Group, printable, unlabelled
-from treespec_core._nodes import Kind, Node
+from treespec_core._nodes import Attributes, Kind, Node
 
 
 class _NoneKind(Kind):
@@ -43,6 +44,9 @@ class _DequeKind(Kind):
     def close(self, node: Node, children: list[Any]) -> Any:
         return deque(children, node.context)
 
+    def settings(self, node: Node) -> Any:
+        return Attributes(maxlen=node.context)
+
     def draw(self, node: Node, children: list[Doc]) -> Doc:
         closer = "])" if node.context is None else f"], maxlen={node.context})"
         return Group("deque([", unlabelled(children), closer)
@@ -73,6 +77,9 @@ class MappingKind(Kind):
     def key(self, node: Node, position: int) -> KeyEntry:
         return MappingKey(self.entries(node)[position])
 
+    def names(self, node: Node) -> Sequence[Any] | None:
+        return self.entries(node)
+
     def brackets(self, node: Node) -> tuple[str, str]:
         return ("{", "}") if self.type is dict else (f"{self.label}({{", "})")
 
@@ -95,6 +102,9 @@ class _DefaultDictKind(MappingKind):
         keys: Sequence[Any] = node.context[1]
         return keys
 
+    def settings(self, node: Node) -> Any:
+        return Attributes(default_factory=node.context[0])
+
     def brackets(self, node: Node) -> tuple[str, str]:
         return f"defaultdict({node.context[0]!r}, {{", "})"
 
@@ -113,6 +123,9 @@ class NamedTupleKind(Kind):
 
     def key(self, node: Node, position: int) -> KeyEntry:
         return GetAttrKey(self.fields[position])
+
+    def names(self, node: Node) -> Sequence[Any] | None:
+        return self.fields
 
     def draw(self, node: Node, children: list[Doc]) -> Doc:
         return draw_call(self.label, self.fields, children)
@@ -134,7 +147,7 @@ def draw_call(
 
 def draw_opaque(label: str, context: Any, children: list[Doc]) -> Group:
     """`label(child, ..., context=...)`, for a node whose children have no names."""
-    settings = [] if context is None else [("context=", repr(context))]
+    settings = [] if context is None else [("context=", show(context))]
     return Group(f"{printable(label)}(", [*unlabelled(children), *settings], ")")
 
 

@@ -3,6 +3,7 @@
 The two packages ship together, so these names carry no promise to anyone else.
 """
 
+from treespec_core._diff import located_differences, paired_leaves
 from treespec_core._keys import KeyEntry
 from treespec_core._layout import lay_out
 from treespec_core._nodes import LEAF, MAX_DEPTH, Extents, Node
@@ -67,7 +68,9 @@ __all__ = [
     "extents_of",
     "is_names",
     "lay_out",
+    "located_differences",
     "nodes_of",
+    "paired_leaves",
     "print_spec",
     "quote",
     "read_envelope",

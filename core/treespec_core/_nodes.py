@@ -11,11 +11,16 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from typing import Any
 
+from treespec_core._deep import equal
 from treespec_core._keys import KeyEntry, KeyPath, SequenceKey
 from treespec_core._layout import Doc, Group, unlabelled
 
 MAX_DEPTH = 1000
 """How many containers may stand inside one another."""
+
+
+class Attributes(dict[str, Any]):
+    """Settings by attribute name, such as a deque's `maxlen`."""
 
 
 class Kind:
@@ -26,10 +31,12 @@ class Kind:
         label: What messages and printed specs call the type.
         namespace: Where the type is registered.
         is_custom: Whether a process has to register the type before it can rebuild it.
+        has_tags: Whether `settings` gives tagged JSON rather than live values.
     """
 
     namespace = ""
     is_custom = False
+    has_tags = False
 
     def __init__(self, cls: Any, label: str) -> None:
         self.type = cls
@@ -50,6 +57,18 @@ class Kind:
     def key(self, node: Node, position: int) -> KeyEntry:
         """The key path step to one child."""
         return SequenceKey(position)
+
+    def names(self, node: Node) -> Sequence[Any] | None:
+        """The keys or fields by which two nodes pair their children; `None` pairs by position."""
+        return None
+
+    def settings(self, node: Node) -> Any:
+        """What the context holds beside `names`."""
+        return None
+
+    def places(self, node: Node) -> Sequence[KeyPath] | None:
+        """For an object graph, the path to each child inside the object."""
+        return None
 
     def draw(self, node: Node, children: list[Doc]) -> Doc:
         """How the node prints. `children` stops short when the output is cut."""
@@ -81,7 +100,7 @@ class Node:
             isinstance(other, Node)
             and self.arity == other.arity
             and self.kind == other.kind
-            and (self.context is other.context or bool(self.context == other.context))
+            and (self.context is other.context or equal(self.context, other.context))
         )
 
     def __hash__(self) -> int:
@@ -151,6 +170,17 @@ class Extents:
 
     def leaf_range(self, index: int) -> range:
         return range(self.leaves_before[index], self.leaves_before[self.ends[index]])
+
+
+def without_names(context: Any, names: Sequence[Any]) -> Any:
+    """A custom context without the list of keys that it is, or that it starts with."""
+    if type(context) not in (list, tuple):
+        return context
+    if equal(list(context), list(names)):
+        return None
+    if context and type(context[0]) in (list, tuple) and equal(list(context[0]), list(names)):
+        return type(context)([..., *context[1:]])
+    return context
 
 
 def next_path(nodes: Sequence[Node]) -> KeyPath:

@@ -61,7 +61,7 @@ def treespec_dumps(
         else:
             if id(node) not in known:
                 try:
-                    known[id(node)] = _brackets(*_encode(node, dialect, namespace), dialect)
+                    known[id(node)] = _brackets(*encode_node(node, dialect, namespace), dialect)
                 except (TypeError, ValueError) as error:
                     place = describe_place(extents_of(treespec).path(index))
                     failure = TypeError if isinstance(error, TypeError) else ValueError
@@ -101,7 +101,7 @@ def _brackets(name: str | None, context: Any, dialect: Dialect) -> tuple[str, st
     return '{"children_spec": [', f'], "context": {context_text}, "type": {name_text}}}'
 
 
-def _encode(node: Node, dialect: Dialect, namespace: str) -> tuple[str, Any]:
+def encode_node(node: Node, dialect: Dialect, namespace: str) -> tuple[str, Any]:
     """The node's `type` and `context`."""
     kind = node.kind
     if dialect == "torch" and kind.namespace:

@@ -9,9 +9,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, TypeAlias
 
-from treespec_core._containers import draw_call
 from treespec_core._keys import GetAttrKey, KeyEntry, KeyPath, MappingKey, SequenceKey
-from treespec_core._layout import Doc, Group, printable, unlabelled
+from treespec_core._layout import Doc, Group, lay_out, printable, unlabelled
+from treespec_core._nodes import MAX_DEPTH
 from treespec_core._wire.records import (
     Findings,
     Reference,
@@ -34,14 +34,55 @@ TAG_KEYS: dict[str, dict[str, type]] = {
     "map": {"p": str, "v": dict},
     "seq": {"p": str, "v": list},
     "obj": {"p": str, "s": dict},
+    # transformers knows the tags above; those below are this engine's.
+    "enum": {"p": str, "n": str},
+    "pairs": {"p": str, "v": list},
+    "float": {"s": str},
+    "complex": {"s": str},
+    "bytes": {"s": str},
+    "bytearray": {"s": str},
+    "range": {"v": list},
+    "slice": {"v": list},
+    "numpy": {"n": str, "s": str},
+    "numpy_dtype": {"n": str},
 }
 """The keys that each tag needs, with their JSON types."""
 
+CHILD_TAGS = ("tensor", "sym")
+CONTAINER_TAGS = ("map", "pairs", "seq")
+"""These may also have `s`, the attributes of an instance that is built without calling its class.
+A defaultdict's has `f`, its factory, and a bounded deque's `m`, its maxlen."""
+
 _TYPE_WORDS = {int: "an integer", str: "a string", list: "an array", dict: "an object"}
+_TEXT_FORMS: dict[str, tuple[Any, str]] = {
+    "float": (float, "a number such as 'inf'"),
+    "complex": (complex, "a number such as '1+2j'"),
+    "bytes": (bytes.fromhex, "hexadecimal digits"),
+    "bytearray": (bytearray.fromhex, "hexadecimal digits"),
+}
+_UNHASHABLE_TAGS = ("items", "bytearray", *CHILD_TAGS)
 _SEQUENCE_BRACKETS = {"builtins:tuple": ("(", ")"), "builtins:set": ("{", "}")}
 
-# A value inside another: the JSON steps to it, its key in the object described, and the value.
-_Part: TypeAlias = tuple[Steps, KeyEntry, Any]
+Part: TypeAlias = tuple[Steps, KeyEntry, Any]
+"""A value inside another: the JSON steps to it, its key in the object described, and the value."""
+
+
+class _CompoundKey:
+    """A key that is itself tagged, such as a tuple. It prints and compares as what it describes."""
+
+    __slots__ = ("value",)
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __repr__(self) -> str:
+        return lay_out(draw(self.value, [], inside_key=True), None)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _CompoundKey) and repr(self) == repr(other)
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
 
 
 def inspect(context: Any, arity: int, findings: Findings, at: Steps = ()) -> list[KeyPath]:
@@ -51,16 +92,24 @@ def inspect(context: Any, arity: int, findings: Findings, at: Steps = ()) -> lis
     pending: list[tuple[Steps, KeyPath, Any]] = [(at, (), context)]
     while pending:
         steps, path, value = pending.pop()
+        if len(path) > MAX_DEPTH:
+            findings.report("shape", f"the context is deeper than {MAX_DEPTH} levels", at)
+            break
         if is_tag(value):
             if not _check_tag(value, steps, findings):
                 continue
-            if value["_t"] in ("tensor", "sym"):
+            name = value["_t"]
+            if name in CHILD_TAGS:
                 _check_index(value["i"], arity, paths, (*steps, "i"), findings)
                 paths.setdefault(value["i"], path)
-            elif "p" in TAG_KEYS[value["_t"]]:
-                role: Role = "called" if value["_t"] in ("map", "seq") else "class"
-                findings.references.append(Reference(role, value["p"], (*steps, "p")))
-        inner = [part for part in _parts(value) if isinstance(part[2], list | dict)]
+                continue
+            if "p" in TAG_KEYS[name]:
+                findings.references += _references(value, (*steps, "p"))
+            if name in ("items", "pairs"):
+                for position, (key, _) in enumerate(value["v"]):
+                    if isinstance(key, dict):
+                        pending.append(((*steps, "v", position, 0), (*path, SequenceKey(0)), key))
+        inner = [part for part in parts(value) if isinstance(part[2], list | dict)]
         pending.extend(((*steps, *more), (*path, key), item) for more, key, item in reversed(inner))
     # After any other fault, an unused child is likely just its echo.
     if len(findings.problems) == known_problems and len(paths) < arity:
@@ -78,6 +127,19 @@ def is_tag(value: Any) -> bool:
     return isinstance(value, dict) and "_t" in value
 
 
+def read_text_form(tag: dict[str, Any]) -> Any:
+    """The value of a `float`, `complex`, `bytes` or `bytearray` tag."""
+    return _TEXT_FORMS[tag["_t"]][0](tag["s"])
+
+
+def _references(tag: dict[str, Any], at: Steps) -> list[Reference]:
+    if tag["_t"] == "enum":
+        # A combination of flags is spelt `A|B`, and no flag at all is the empty string.
+        return [Reference("enum", tag["p"], at, name or None, "n") for name in tag["n"].split("|")]
+    role: Role = "called" if tag["_t"] in CONTAINER_TAGS else "class"
+    return [Reference(role, tag["p"], at)]
+
+
 def _check_tag(tag: dict[str, Any], at: Steps, findings: Findings) -> bool:
     name = tag["_t"]
     if not isinstance(name, str) or name not in TAG_KEYS:
@@ -85,7 +147,10 @@ def _check_tag(tag: dict[str, Any], at: Steps, findings: Findings) -> bool:
         shown = quote(name) if isinstance(name, str) else describe_json(name)
         findings.report("shape", f"unknown tag {shown}", (*at, "_t"), hint)
         return False
-    for key, expected in TAG_KEYS[name].items():
+    keys = TAG_KEYS[name]
+    if name in CONTAINER_TAGS:
+        keys = keys | {key: cls for key, cls in (("s", dict), ("m", int)) if key in tag}
+    for key, expected in keys.items():
         if key not in tag:
             findings.report("shape", f"the tag {name!r} needs the key {key!r}", (*at, "_t"))
             return False
@@ -93,16 +158,36 @@ def _check_tag(tag: dict[str, Any], at: Steps, findings: Findings) -> bool:
             message = f"{key!r} of the tag {name!r} is {_TYPE_WORDS[expected]}"
             findings.report("shape", f"{message}; found {describe_json(tag[key])}", (*at, key))
             return False
-    for position, item in enumerate(tag["v"] if name in ("size", "items") else ()):
-        if name == "size" and type(item) is not int:
-            message = f"a size holds integers; found {describe_json(item)}"
-        elif name == "items" and not (isinstance(item, list) and len(item) == 2):
-            message = f"an item is a [key, value] pair; found {describe_json(item)}"
-        else:
-            continue
-        findings.report("shape", message, (*at, "v", position))
-        return False
-    return True
+    known_problems = len(findings.problems)
+    _check_content(tag, at, findings)
+    return len(findings.problems) == known_problems
+
+
+def _check_content(tag: dict[str, Any], at: Steps, findings: Findings) -> None:
+    name = tag["_t"]
+    if name in _TEXT_FORMS:
+        try:
+            read_text_form(tag)
+        except ValueError:
+            message = f"'s' of the tag {name!r} holds {_TEXT_FORMS[name][1]}"
+            findings.report("shape", f"{message}; found {quote(tag['s'])}", (*at, "s"))
+    elif name in ("range", "slice") and len(tag["v"]) != 3:
+        findings.report("shape", f"a {name} holds its start, stop and step", (*at, "v"))
+    elif name in ("size", "range"):
+        for position, item in enumerate(tag["v"]):
+            if type(item) is not int:
+                message = f"a {name} holds integers; found {describe_json(item)}"
+                return findings.report("shape", message, (*at, "v", position))
+    elif name in ("items", "pairs"):
+        for position, item in enumerate(tag["v"]):
+            if not (isinstance(item, list) and len(item) == 2):
+                message = f"an item is a [key, value] pair; found {describe_json(item)}"
+                return findings.report("shape", message, (*at, "v", position))
+            key = item[0]
+            if key["_t"] in _UNHASHABLE_TAGS if is_tag(key) else isinstance(key, list | dict):
+                message = f"{describe_json(key)} cannot be a key"
+                return findings.report("unhashable", message, (*at, "v", position, 0))
+    return None
 
 
 def _check_index(
@@ -116,51 +201,67 @@ def _check_index(
         findings.report("shape", f"child {index} is used twice", at, hint)
 
 
-def _parts(value: Any) -> Iterator[_Part]:
+def parts(value: Any) -> Iterator[Part]:
     """What stands directly inside `value`, whose tag, if it has one, is sound."""
     tag = value["_t"] if is_tag(value) else None
     if isinstance(value, list):
         yield from (((n,), SequenceKey(n), item) for n, item in enumerate(value))
     elif isinstance(value, dict) and tag is None:
         yield from (((key,), MappingKey(key), item) for key, item in value.items())
-    elif tag == "seq":
+    if tag in ("map", "pairs") and "f" in value:
+        yield ("f",), GetAttrKey("default_factory"), value["f"]
+    if tag == "seq":
         yield from ((("v", n), SequenceKey(n), item) for n, item in enumerate(value["v"]))
-    elif tag == "items":
+        if "m" in value:
+            yield ("m",), GetAttrKey("maxlen"), value["m"]
+    elif tag in ("items", "pairs"):
         for n, (key, item) in enumerate(value["v"]):
-            yield ("v", n, 1), MappingKey(key), item
+            yield ("v", n, 1), MappingKey(_CompoundKey(key) if is_tag(key) else key), item
     elif tag == "map":
-        if "f" in value:
-            yield ("f",), GetAttrKey("default_factory"), value["f"]
         yield from ((("v", key), MappingKey(key), item) for key, item in value["v"].items())
-    elif tag == "obj":
+    elif tag == "slice":
+        for n, name in enumerate(("start", "stop", "step")):
+            yield ("v", n), GetAttrKey(name), value["v"][n]
+    if tag == "obj" or (tag in CONTAINER_TAGS and "s" in value):
         yield from ((("s", name), GetAttrKey(name), item) for name, item in value["s"].items())
 
 
-def draw(context: Any, children: list[Doc]) -> Doc:
-    """A sound context as the object that it describes, with `children` in their places."""
-    preorder: list[tuple[Any, list[_Part]]] = []
+def draw(context: Any, children: list[Doc] | None, inside_key: bool = False) -> Doc:
+    """A sound context as the object that it describes, with `children`, or `*`, in their places."""
+    preorder: list[tuple[Any, list[Part]]] = []
     pending = [context]
     while pending:
         value = pending.pop()
-        parts = list(_parts(value))
-        preorder.append((value, parts))
-        pending.extend(item for _, _, item in reversed(parts))
+        inner = list(parts(value))
+        preorder.append((value, inner))
+        pending.extend(item for _, _, item in reversed(inner))
     drawn: list[Doc] = []
-    for value, parts in reversed(preorder):
-        inner = [drawn.pop() for _ in parts]
-        drawn.append(_draw_value(value, [key for _, key, _ in parts], inner, children))
+    for value, inner in reversed(preorder):
+        items = [(_label(key, inside_key), drawn.pop()) for _, key, _ in inner]
+        drawn.append(_draw_value(value, items, children))
     return drawn[0]
 
 
-def _draw_value(value: Any, keys: list[KeyEntry], inner: list[Doc], children: list[Doc]) -> Doc:
+def _label(key: KeyEntry, inside_key: bool) -> str:
+    if isinstance(key, SequenceKey):
+        return ""
+    if isinstance(key, GetAttrKey) and key.name.isidentifier():
+        return f"{key.name}="
+    # Keys within keys could nest without end, so they are left out.
+    return "...: " if inside_key and isinstance(key.entry, _CompoundKey) else f"{key.entry!r}: "
+
+
+def _draw_value(value: Any, items: list[tuple[str, Doc]], children: list[Doc] | None) -> Doc:
     if isinstance(value, list):
-        return Group("[", unlabelled(inner), "]")
+        return Group("[", items, "]")
     if not isinstance(value, dict):
         return repr(value)
     class_name = printable(str(value.get("p")).rpartition(":")[2])
     match value.get("_t"):
+        case "tensor" | "sym" if children is None:
+            return "*"
         case "tensor" | "sym":
-            return children[value["i"]] if value["i"] < len(children) else "..."
+            return children[value["i"]] if children and value["i"] < len(children) else "..."
         case "size":
             return f"torch.Size({value['v']})"
         case "device":
@@ -169,15 +270,23 @@ def _draw_value(value: Any, keys: list[KeyEntry], inner: list[Doc], children: li
             return printable(f"torch.{value['n']}")
         case "type":
             return class_name
-        case "obj":
-            return draw_call(class_name, value["s"], inner)
-        case "seq" if value["p"] in _SEQUENCE_BRACKETS and (inner or class_name == "tuple"):
+        case "enum":
+            return printable(f"{class_name}.{value['n']}" if value["n"] else f"{class_name}(0)")
+        case "float" | "complex" | "bytes" | "bytearray":
+            return repr(read_text_form(value))
+        case "numpy":
+            return printable(f"np.{value['n']}({value['s']})")
+        case "numpy_dtype":
+            return f"np.dtype({value['n']!r})"
+        case "range":
+            return f"range{tuple(value['v'])}"
+        case "slice":
+            return Group("slice(", unlabelled(doc for _, doc in items), ")")
+        case "seq" if value["p"] in _SEQUENCE_BRACKETS and (items or class_name == "tuple"):
             opener, closer = _SEQUENCE_BRACKETS[value["p"]]
-            return Group(opener, unlabelled(inner), closer, lone_comma=opener == "(")
-        case "seq":
-            return Group(f"{class_name}(", unlabelled(inner), ")")
-    labels = [
-        f"{key.entry}=" if isinstance(key, GetAttrKey) else f"{key.entry!r}: " for key in keys
-    ]
-    opener, closer = (f"{class_name}({{", "})") if value.get("_t") == "map" else ("{", "}")
-    return Group(opener, zip(labels, inner, strict=True), closer)
+            return Group(opener, items, closer, lone_comma=opener == "(")
+        case "seq" | "obj":
+            return Group(f"{class_name}(", items, ")")
+        case "map" | "pairs":
+            return Group(f"{class_name}({{", items, "})")
+    return Group("{", items, "}")

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, NoReturn
 
 from treespec_core._containers import MappingKind, SequenceKind, draw_call, draw_opaque
-from treespec_core._keys import GetAttrKey, KeyEntry, MappingKey, SequenceKey
+from treespec_core._keys import GetAttrKey, KeyEntry, KeyPath, MappingKey, SequenceKey
 from treespec_core._layout import Doc, printable
-from treespec_core._nodes import Kind, Node
+from treespec_core._nodes import Attributes, Kind, Node, without_names
 from treespec_core._wire import tagged
 
 
@@ -71,12 +71,23 @@ class UnresolvedMapping(UnresolvedKind):
     def key(self, node: Node, position: int) -> KeyEntry:
         return MappingKey(node.detail[position])
 
+    def names(self, node: Node) -> Sequence[Any] | None:
+        return self.entries(node)
+
+    def settings(self, node: Node) -> Any:
+        return without_names(node.context, node.detail)
+
     def draw(self, node: Node, children: list[Doc]) -> Doc:
         return draw_call(self.label, node.detail, children)
 
 
 class UnresolvedRecord(UnresolvedMapping):
     """A dataclass or the like. In either dialect the context has the native form."""
+
+    has_tags = True
+
+    def settings(self, node: Node) -> Any:
+        return Attributes(node.context.get("meta", {}))
 
     def key(self, node: Node, position: int) -> KeyEntry:
         return GetAttrKey(node.detail[position])
@@ -98,6 +109,10 @@ class UnresolvedTuple(UnresolvedKind):
     def key(self, node: Node, position: int) -> KeyEntry:
         return SequenceKey(position) if node.context is None else GetAttrKey(node.context[position])
 
+    def names(self, node: Node) -> Sequence[Any] | None:
+        fields: Sequence[str] | None = node.context
+        return fields
+
     def draw(self, node: Node, children: list[Doc]) -> Doc:
         if node.context is None:
             return draw_opaque(self.label, None, children)
@@ -106,6 +121,10 @@ class UnresolvedTuple(UnresolvedKind):
 
 class UnresolvedGraph(UnresolvedKind):
     """An object stored as a tagged context. `detail` has the path to each child inside it."""
+
+    def places(self, node: Node) -> Sequence[KeyPath] | None:
+        paths: Sequence[KeyPath] = node.detail
+        return paths
 
     def draw(self, node: Node, children: list[Doc]) -> Doc:
         return tagged.draw(node.context, children)
@@ -160,6 +179,9 @@ class NamedKeysKind(MappingKind):
 
     def entries(self, node: Node) -> Sequence[Any]:
         return self.kind.entries(node)
+
+    def settings(self, node: Node) -> Any:
+        return self.kind.settings(node)
 
     def brackets(self, node: Node) -> tuple[str, str]:
         return self.kind.brackets(node)
