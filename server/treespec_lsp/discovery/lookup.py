@@ -1,0 +1,284 @@
+"""Decides whether a name is registered, reading more files only while the answer is no."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from treespec_lsp.discovery import attributes, classes, library_facts, search
+from treespec_lsp.discovery.files import Source
+from treespec_lsp.discovery.modules import Finder, Location
+from treespec_lsp.discovery.program import Program
+from treespec_lsp.discovery.records import Registration, TypeInfo
+from treespec_lsp.discovery.registrars import Claim
+from treespec_lsp.discovery.values import Class, External, Module, Unknown, options
+from treespec_lsp.walk import walk
+
+Progress = Callable[[int, int], None]
+
+# How many files may be parsed merely because they spell a class's name.
+_MOST_MENTIONS = 40
+
+
+class Index:
+    """The registrations of the workspace, and of the installed modules that names have led to."""
+
+    def __init__(self, finder: Finder) -> None:
+        self.finder = finder
+        self.program = Program(finder)
+        self.is_built = False
+        self._package_sources: dict[Location, list[Source]] = {}
+
+    def build(self, progress: Progress | None = None) -> None:
+        """Reads the workspace. Reading files and following the chosen ones each count half."""
+        if self.is_built:
+            return
+        report = progress or (lambda done, total: None)
+        paths, program = self.finder.workspace_files, self.program
+        total = 2 * len(paths)
+        for done, path in enumerate(paths):
+            self.finder.files.source(path)
+            if done % 100 == 0:
+                report(done, total)
+        selection = search.select(self.workspace)
+        program.carriers |= selection.carriers
+        program.selected = {source.path for source in selection.sources}
+        modules = []
+        for done, source in enumerate(selection.sources):
+            report(len(paths) + len(paths) * done // len(selection.sources), total)
+            modules.append(program.load_workspace_file(source))
+        for module in modules:
+            program.explore(module)
+        self.is_built = True
+        report(total, total)
+
+    @cached_property
+    def workspace(self) -> list[Source]:
+        return [self.finder.files.source(path) for path in self.finder.workspace_files]
+
+    def find(self, name: str, dialect: str, namespace: str) -> TypeInfo | None:
+        """What registers `name`, or `None` if nothing does."""
+        self.build()
+        for is_final in self._read_further(name):
+            claims = [each for each in self.claims(dialect, namespace) if each.name == name]
+            if claims and (is_final or not all(each.trigger.call for each in claims)):
+                return self._registered(name, claims)
+            if not claims and dialect == "torch" and (info := self._exported_cache(name)):
+                return info
+        return self._uncertain(name, dialect, namespace)
+
+    def claims(self, dialect: str, namespace: str) -> list[Claim]:
+        return [
+            claim
+            for claim in self.program.claims
+            if claim.registry == dialect and claim.namespace in (namespace, "", None)
+        ]
+
+    def classes_named(self, name: str) -> list[Class]:
+        """The classes that `name` leads to as a path, or else the workspace's of its last word."""
+        found = self._classes_at(name)
+        word = last_word(name)
+        if not found and word:
+            sources = [each for each in self.workspace if search.defines(each, word.encode())]
+            modules = map(self.program.load_workspace_file, sources[:_MOST_MENTIONS])
+            found = [cls for module in modules for cls in module.classes if cls.name == word]
+        return found
+
+    def registration(self, claim: Claim) -> Registration:
+        module = claim.trigger.module
+        cls = self.class_of(claim)
+        return Registration(
+            name=claim.name if isinstance(claim.name, str) else "",
+            namespace=claim.namespace or "",
+            layout=claim.layout,
+            module=None if module.name == "__main__" else module.name,
+            call=claim.trigger.call and claim.trigger.call.removeprefix("__main__."),
+            place=claim.site.place,
+            cls=cls and classes.describe(cls),
+            renamed_fields=library_facts.renamed_fields(cls) if cls else (),
+        )
+
+    def class_of(self, claim: Claim) -> Class | None:
+        return next((it for it in self.program.definitions(claim.cls) if type(it) is Class), None)
+
+    def modules_on(self, name: str) -> list[tuple[Module, list[str]]]:
+        """The longest start of `name` that is a module, with the rest of the name."""
+        head, colon, tail = name.partition(":")
+        parts = head.split(".")[:32]
+        for length in range(len(parts) - (not colon), 0, -1):
+            module = ".".join(parts[:length])
+            if locations := self.finder.find_all(module):
+                rest = [*parts[length:], *(tail.split(".") if colon else ())]
+                return [(self.program.load(module, each), rest) for each in locations]
+        return []
+
+    def _read_further(self, name: str) -> Iterator[bool]:
+        """Reads ever more in search of `name`. Yields whether a conditional answer is final."""
+        program, word = self.program, last_word(name).encode(errors="replace")
+        self._classes_at(name)
+        yield False
+        hinted = library_facts.REGISTERING_MODULES.get(name, "")
+        if location := self.finder.find(hinted):
+            program.explore(program.load(hinted, location))
+            yield True
+        for module, _ in self.modules_on(name):
+            program.explore(module)
+        yield False
+        # The workspace may register through a library whose helper we know no name of.
+        literal = name.encode(errors="replace")
+        mentions = [
+            source
+            for source in self.workspace
+            if word and word in source.data
+            if literal in source.data or search.defines(source, word) or b"regist" in source.data
+        ]
+        mentions.sort(key=lambda it: not (literal in it.data or search.defines(it, word)))
+        for source in mentions[:_MOST_MENTIONS]:
+            program.explore(program.load_workspace_file(source))
+        yield True
+        for module in self._package_modules(re.split(r"[.:]", name)[0], word):
+            program.explore(module)
+        yield True
+
+    def _classes_at(self, name: str) -> list[Class]:
+        found: list[Class] = []
+        for module, rest in self.modules_on(name):
+            with self.program.budget(module):
+                value = attributes.walk(module, rest, self.program)
+                found += [each for each in options(value) if isinstance(each, Class)]
+        return found
+
+    def _package_modules(self, package: str, word: bytes) -> Iterator[Module]:
+        """The modules of one installed package that may register a class called `word`."""
+        location = self.finder.find(package)
+        if location is None or not word:
+            return
+        folders = [each for each in location.folders if not self.finder.is_workspace(each)]
+        if location not in self._package_sources:
+            paths = [path for folder in folders for path in walk(folder) if path.suffix == ".py"]
+            self._package_sources[location] = [self.finder.files.source(path) for path in paths]
+        sources = self._package_sources[location]
+        naming = {source for source in sources if search.has_word(source, word)}
+        seeds = [
+            source
+            for source in sources
+            if source in naming
+            or b"serialized_type_name" in source.data
+            or b"treespec_core" in source.data
+            or (source.path.stem == "__init__" and source.path.parent in folders)
+        ]
+        selection = search.select(seeds[: 5 * _MOST_MENTIONS])
+        self.program.carriers |= selection.carriers
+        defining = [source for source in seeds if source in naming and search.defines(source, word)]
+        for source in [*defining, *selection.sources][:_MOST_MENTIONS]:
+            module = _module_name(package, folders, source.path)
+            if found := self.finder.find(module):
+                yield self.program.load(module, found)
+
+    def _registered(self, name: str, claims: list[Claim]) -> TypeInfo:
+        def preference(claim: Claim) -> tuple[object, ...]:
+            module, call = claim.trigger.module, claim.trigger.call or ""
+            is_own = isinstance(claim.cls, Class) and claim.cls.module is module
+            is_direct = claim.site == claim.call_site
+            return (
+                bool(call),
+                not claim.namespace,
+                module.name == "__main__",
+                not name.startswith(module.name),
+                not is_own,
+                call.startswith("python ") or call.endswith("(...)"),
+                not is_direct,
+                claim.site.source.path,
+            )
+
+        best, *others = sorted(claims, key=preference)
+        rivals = {
+            _identity(claim): claim
+            for claim in reversed(others)
+            if claim.namespace == best.namespace
+            and bool(claim.trigger.call) == bool(best.trigger.call)
+            and _identity(best) is not None
+            and _identity(claim) not in (None, _identity(best))
+        }
+        registrations = tuple(map(self.registration, rivals.values()))
+        return describe(self.registration(best), self.finder.root, registrations)
+
+    def _exported_cache(self, name: str) -> TypeInfo | None:
+        exporter = library_facts.CACHE_EXPORTER
+        for cls in self._classes_at(name) if ":" in name else ():
+            if name == f"{cls.module_name}:{cls.qualname}" and library_facts.is_cache(cls):
+                location = self.finder.find(exporter)
+                if location is None and self.finder.find("transformers"):
+                    return None
+                data = (
+                    self.finder.files.source(location.file).data
+                    if location and location.file
+                    else b""
+                )
+                private = "_" * (b"def _register_pytree_node" in data)
+                call = f"{exporter}.{private}register_pytree_node({cls.dotted})"
+                info = classes.describe(cls)
+                found = Registration(name, "", "tagged", exporter, call, info.place, info)
+                return describe(found, self.finder.root)
+        return None
+
+    def _uncertain(self, name: str, dialect: str, namespace: str) -> TypeInfo | None:
+        """A registration that gives this name only if something holds that we cannot see."""
+        named = self.classes_named(name)
+        for claim in self.claims(dialect, namespace):
+            cls, where = claim.cls, claim.site.place.describe(self.finder.root)
+            if isinstance(cls, Class) and isinstance(claim.name, str) and cls.module.is_workspace:
+                if name.startswith("__main__") and claim.name == cls.module.name + name[8:]:
+                    call = f"python -m {cls.module.name}"
+                    found = replace(self.registration(claim), name=name, call=call)
+                    return describe(found, self.finder.root)
+            elif isinstance(claim.name, Unknown):
+                is_subclass = isinstance(cls, Unknown) and any(
+                    cls.base in each.ancestors for each in named
+                )
+                dotted = cls.dotted if isinstance(cls, Class | External) else None
+                if is_subclass or (dotted and last_word(dotted) == last_word(name)):
+                    found = replace(self.registration(claim), name=name)
+                    origin = f"Perhaps registered at {where}, under a name computed at run time."
+                    advice = "if that gives this name, add it to 'known-types'"
+                    return TypeInfo(name, "conditional", origin, found, found.cls, advice=advice)
+        return None
+
+
+def describe(
+    registration: Registration, root: Path, rivals: tuple[Registration, ...] = ()
+) -> TypeInfo:
+    name, call, cls = registration.name, registration.call, registration.cls
+    where = f" ({registration.place.describe(root)})" if registration.place else ""
+    if call is None:
+        how = f"`import {registration.module}`" if registration.module else "running a notebook"
+        return TypeInfo(
+            name, "registered", f"Registered by {how}{where}.", registration, cls, rivals
+        )
+    if call.startswith("python "):
+        origin = f"Registered only when its module runs as a script, `{call}`{where}."
+        advice = "register the class on import, under a name that does not depend on `__main__`"
+    else:
+        origin = f"Registered only when `{call}` is called{where}."
+        advice = f"call `{call}` before loading; if the loader does, add the name to 'known-types'"
+    return TypeInfo(name, "conditional", origin, registration, cls, rivals, advice=advice)
+
+
+def last_word(name: str) -> str:
+    """The part of a serialized name that is likeliest to be the name of its class."""
+    words = [word for word in re.findall(r"\w+", name) if not re.fullmatch(r"v?\d+", word)]
+    return words[-1] if words else ""
+
+
+def _identity(claim: Claim) -> object:
+    """The same for a class however its file was imported, and for both branches of an `if`."""
+    cls = claim.cls
+    return (cls.site.source.path, cls.qualname) if isinstance(cls, Class) else None
+
+
+def _module_name(package: str, folders: list[Path], path: Path) -> str:
+    folder = next(each for each in folders if path.is_relative_to(each))
+    return ".".join([package, *path.relative_to(folder).with_suffix("").parts]).removesuffix(
+        ".__init__"
+    )

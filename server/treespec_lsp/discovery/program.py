@@ -1,0 +1,169 @@
+"""The modules that the interpreter has read, and the registrations that it saw in them."""
+
+import ast
+import contextlib
+import logging
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from treespec_lsp.discovery import attributes, calls, interpreter, search
+from treespec_lsp.discovery.files import Source
+from treespec_lsp.discovery.modules import Finder, Location
+from treespec_lsp.discovery.registrars import Claim
+from treespec_lsp.discovery.values import (
+    Class,
+    External,
+    Frame,
+    Function,
+    Module,
+    Site,
+    Trigger,
+    Value,
+    options,
+)
+
+_log = logging.getLogger(__name__)
+
+# What matters in these is in our tables, so reading them would only cost time.
+_KNOWN_BY_NAME = frozenset(
+    {"jax", "numpy", "optree", "torch", "treespec_core", "typing_extensions"}
+)
+# The expressions that one top-level statement may evaluate, with all that it calls.
+_STEPS = 300_000
+
+
+class OutOfSteps(Exception):
+    """A statement took more work than any registration needs."""
+
+
+class Program:
+    """An abstract Python process, in which modules can be imported without effect."""
+
+    def __init__(self, finder: Finder) -> None:
+        self.finder = finder
+        self.claims: list[Claim] = []
+        self.carriers: set[bytes] = set()
+        self.selected: set[Path] = set()
+        self.active_functions: list[Function] = []
+        self.classes_in_progress: list[Class] = []
+        self._modules: dict[tuple[str, Location], Module] = {}
+        self._explored: set[Module] = set()
+        self._steps_left = _STEPS
+
+    def load(self, name: str, location: Location) -> Module:
+        """Binds the module's names. In the workspace, that follows its calls too."""
+        if module := self._modules.get((name, location)):
+            return module
+        file = location.file
+        source = self.finder.files.source(file) if file else None
+        module = Module(name, location, source, bool(file and self.finder.is_workspace(file)))
+        self._modules[name, location] = module
+        package = name if location.folders else name.rpartition(".")[0]
+        module.variables.update(__name__=name, __package__=package)
+        if source and source.tree:
+            self._run_top_level(module, source, source.tree.body, Trigger(module))
+        else:
+            module.is_complete = not file and not location.is_compiled
+        return module
+
+    def load_workspace_file(self, source: Source) -> Module:
+        path = source.path
+        location = Location(path, (path.parent,) if path.name == "__init__.py" else ())
+        return self.load(self.finder.name_of(path), location)
+
+    def explore(self, module: Module) -> None:
+        """Follows all that importing `module` does, then what calling its functions would do."""
+        source = module.source
+        if module in self._explored or source is None:
+            return
+        self._explored.add(module)
+        carriers = search.carriers_in(source)
+        for lazy in module.put_off:
+            with self.budget(module):
+                lazy.force()
+        # The list grows while we go through it, as functions define inner ones.
+        tried: set[ast.AST] = set()
+        for entry in module.entry_points:
+            words = search.words_of(source.text_of(entry.node))
+            if entry.node in tried or not (words & carriers or self.may_register(words)):
+                continue
+            tried.add(entry.node)
+            if isinstance(entry, Site) and isinstance(entry.node, ast.If):
+                trigger = Trigger(module, f"python -m {module.name}")
+                self._run_top_level(module, source, entry.node.body, trigger)
+            elif isinstance(entry, Function):
+                with self.budget(module):
+                    calls.try_out(entry)
+
+    def import_module(self, name: str, importer: Module) -> Value:
+        """What `import name` gives. A module that is not read is known by its name alone."""
+        top = name.partition(".")[0]
+        if top in _KNOWN_BY_NAME:
+            return External(name)
+        location = self.finder.find(name, importer.location.file)
+        if top in sys.stdlib_module_names and not (
+            location and location.file and self.finder.is_workspace(location.file)
+        ):
+            return External(name)
+        if location:
+            return self.load(name, location)
+        # A package can put a module in `sys.modules` that has no file, as `reexport` does.
+        parent, _, last = name.rpartition(".")
+        package = self.import_module(parent, importer) if parent else None
+        if isinstance(package, Module) and last in package.variables:
+            return package.variables[last]
+        return External(name)
+
+    def definitions(self, value: Value, hops: int = 6) -> list[Value]:
+        """The options of `value`, reading even the libraries that are otherwise known by name."""
+        found = []
+        for option in options(value):
+            inside = self._read_external(option) if isinstance(option, External) and hops else []
+            found += [each for it in inside for each in self.definitions(it, hops - 1)] or [option]
+        return found
+
+    def may_register(self, words: set[bytes]) -> bool:
+        """Whether code that spells these words is worth following."""
+        return not words.isdisjoint(self.carriers) or any(
+            b"regist" in word and not word.endswith((b"_buffer", b"_parameter", b"_hook"))
+            for word in words
+        )
+
+    def spend_step(self) -> None:
+        self._steps_left -= 1
+        if self._steps_left < 0:
+            raise OutOfSteps
+
+    @contextlib.contextmanager
+    def budget(self, module: Module) -> Iterator[None]:
+        """Gives a piece of work its own allowance, and gives the work up when that runs out."""
+        steps_left, self._steps_left = self._steps_left, _STEPS
+        try:
+            yield
+        except (OutOfSteps, RecursionError):
+            module.is_complete = False
+            _log.info("a statement of %s is too involved to follow", module.name)
+        finally:
+            self._steps_left = steps_left
+
+    def _run_top_level(
+        self, module: Module, source: Source, body: list[ast.stmt], trigger: Trigger
+    ) -> None:
+        frame = Frame(self, module, source, trigger, module.variables)
+        outer_functions, self.active_functions = self.active_functions, []
+        try:
+            for statement in body:
+                with self.budget(module):
+                    interpreter.run_block([statement], frame)
+        finally:
+            self.active_functions = outer_functions
+
+    def _read_external(self, external: External) -> list[Value]:
+        parts = external.dotted.split(".")
+        for length in range(len(parts) - 1, 0, -1):
+            name = ".".join(parts[:length])
+            if location := self.finder.find(name):
+                value = attributes.walk(self.load(name, location), parts[length:], self)
+                return [option for option in options(value) if option != external]
+        return []

@@ -1,0 +1,143 @@
+"""Picks the few files worth parsing by looking at their bytes.
+
+A file matters when it spells a registering function. The names that it defines with the help of
+one (a decorator, a base class, an alias) are *carriers*, and a file that imports a carrier matters
+too. Words are matched without regard to scope, which can only pick too many files.
+"""
+
+import ast
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from treespec_lsp.discovery.files import Node, Source
+from treespec_lsp.discovery.library_facts import OUTPUT_LIBRARIES
+
+_SEEDS = frozenset(
+    b"""
+    treespec_core register_pytree_node _register_pytree_node _private_register_pytree_node
+    _register_namedtuple register_constant register_dataclass register_dataclass_as_pytree_node
+    register_module_as_pytree_input_node register_pytree_node_class register_node register_generic
+    register_namedtuple register_object_graph register_hf_batch_containers
+    register_pytree_node_serialization register_namedtuple_serialization
+    register_dynamic_cache_export_support register_cache_pytrees_for_model
+    register_class_serialization
+    """.split()
+)
+_SEED = re.compile(b"|".join(sorted(word for word in _SEEDS if word.startswith(b"register_"))))
+_OUTPUT_BASE = re.compile(rb"class \w+\([^)]*?(\w*Output\w*)")
+_WORD_BYTES = bytes(
+    byte if byte > 127 or chr(byte).isalnum() or byte == ord("_") else ord(" ")
+    for byte in range(256)
+)
+# Past this many words, splitting a file into its words beats searching for each.
+_MANY_WORDS = 24
+
+
+@dataclass
+class Selection:
+    """The files that may register something, and the names that may lead to a registration."""
+
+    sources: list[Source] = field(default_factory=list)
+    carriers: set[bytes] = field(default_factory=set)
+
+
+def select(sources: Sequence[Source], admit: Callable[[Source], bool] | None = None) -> Selection:
+    """The sources that register or import a carrier. `admit` narrows the importers."""
+    known: dict[Source, set[bytes]] = {}
+    arrivals = {source: words for source in sources if (words := _seeds_in(source.data))}
+    importers = [source for source in sources if admit is None or admit(source)]
+    while arrivals:
+        offers: dict[bytes, set[bytes]] = {}
+        for source, words in arrivals.items():
+            before = known.get(source, set())
+            known[source] = carriers_in(source, before | words)
+            if offered := known[source] - before - _SEEDS:
+                path = source.path.parent if source.path.stem == "__init__" else source.path
+                offers.setdefault(path.stem.encode(errors="replace"), set()).update(offered)
+        arrivals = {
+            source: words
+            for source in (importers if offers else ())
+            if (words := _imported(source, offers) - known.get(source, set()))
+        }
+    chosen = [source for source in sources if source in known]
+    return Selection(chosen, set().union(*known.values()))
+
+
+def carriers_in(source: Source, incoming: Iterable[bytes] = _SEEDS) -> set[bytes]:
+    """`incoming` and the module-level names of `source` that are defined in terms of them."""
+    carriers = set(incoming)
+    definitions = [
+        (names, words_of(source.text_of(statement)))
+        for statement in _flattened(source.tree.body if source.tree else [])
+        if (names := _bound_names(statement))
+    ]
+    while reached := [
+        names
+        for names, words in definitions
+        if not (names <= carriers or words.isdisjoint(carriers))
+    ]:
+        carriers.update(*reached)
+    return carriers
+
+
+def words_of(data: bytes) -> set[bytes]:
+    return set(data.translate(_WORD_BYTES).split())
+
+
+def has_word(source: Source, word: bytes) -> bool:
+    return word in source.data and word in words_of(source.data)
+
+
+def defines(source: Source, word: bytes) -> bool:
+    """Whether the file seems to define a class of that name."""
+    name = re.escape(word)
+    pattern = rb"class\s+%b\b|\b%b\s*=\s*[\w.]*(?i:namedtuple|dataclass)\(" % (name, name)
+    return word in source.data and re.search(pattern, source.data) is not None
+
+
+def _seeds_in(data: bytes) -> set[bytes]:
+    words = set(_SEEDS) if b"treespec_core" in data or _SEED.search(data) else set()
+    if b"Output" in data and any(library.encode() in data for library in OUTPUT_LIBRARIES):
+        words.update(_OUTPUT_BASE.findall(data))
+    return words
+
+
+def _imported(source: Source, offers: dict[bytes, set[bytes]]) -> set[bytes]:
+    """The offered names that `source` spells along with the module that offers them."""
+    data = source.data
+    if len(offers) > _MANY_WORDS:
+        modules = words_of(data) & offers.keys()
+    else:
+        modules = {module for module in offers if module in data}
+    if b"from ." in data:
+        modules.update(
+            offers.keys() & (part.encode(errors="replace") for part in source.path.parts)
+        )
+    offered: set[bytes] = set().union(*(offers[module] for module in modules))
+    return offered if not offered or b"import *" in data else offered & words_of(data)
+
+
+def _flattened(body: Sequence[ast.AST]) -> Iterable[ast.stmt]:
+    for node in body:
+        if isinstance(node, ast.If | ast.Try | ast.With | ast.ExceptHandler):
+            yield from _flattened(list(ast.iter_child_nodes(node)))
+        elif isinstance(node, ast.stmt):
+            yield node
+
+
+def _bound_names(statement: Node) -> set[bytes]:
+    match statement:
+        case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+            names = [statement.name]
+        case ast.Assign():
+            names = [each.id for each in statement.targets if isinstance(each, ast.Name)]
+        case ast.AnnAssign(target=ast.Name(id=name)):
+            names = [name]
+        case ast.ImportFrom(module="treespec_core"):
+            names = [alias.asname or alias.name for alias in statement.names]
+        case ast.Import() | ast.ImportFrom():
+            names = [alias.asname for alias in statement.names if alias.asname]
+        case _:
+            names = []
+    return {name.encode() for name in names if not name.startswith("__")}
