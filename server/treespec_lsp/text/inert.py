@@ -1,0 +1,8 @@
+"""Keeps text from a file from steering whatever displays it."""
+
+
+def inert(text: str) -> str:
+    """One line, in which each control character and invisible mark is spelt out."""
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
