@@ -1,0 +1,97 @@
+"""Opens a file, and hands it to the source that its first bytes call for."""
+
+import os
+import stat
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from treespec_lsp.sources import executorch
+from treespec_lsp.sources.bare import has_spec_suffix
+from treespec_lsp.sources.records import MAX_TEXT_BYTES, Document, Obstacle, blocked, too_large
+from treespec_lsp.sources.texts import is_worth_reading, read_encoded
+from treespec_lsp.text.encoding import detect_encoding
+
+_HEAD_BYTES = 4096
+_NOTHING = Obstacle("no-spec", "the file holds no treespec")
+_LFS_POINTER = Obstacle(
+    "unreadable", "this is a Git LFS pointer, not the file itself", "fetch it with `git lfs pull`"
+)
+_PICKLE = Obstacle(
+    "no-spec",
+    "this is a pickle, such as an old torch.save checkpoint; it holds no treespec",
+    "write the model with torch.export.save",
+)
+
+
+def read_file(path: str, *, named: bool = True) -> Iterator[Document]:
+    """The documents of a file. Whatever goes wrong is an obstacle in one of them.
+
+    A file that is not `named` was met in a walk. It gives nothing if it is not ours, and
+    trouble with it counts only if its name promises a spec.
+    """
+    try:
+        # Opening a named pipe would wait for a writer, but for this flag.
+        with open(path, "rb", opener=_open_without_waiting) as stream:
+            if stat.S_ISREG(os.fstat(stream.fileno()).st_mode):
+                yield from read_stream(path, stream, named=named)
+                return
+        obstacle = Obstacle("unreadable", "this is not a regular file", "pass a stream as `-`")
+    except OSError as error:
+        obstacle = Obstacle("unreadable", f"cannot read the file: {error.strerror or error}")
+        if isinstance(error, FileNotFoundError) and not named:
+            return
+    if named or _promises_spec(path):
+        yield blocked(path, None, obstacle)
+
+
+def read_stream(path: str, stream: BinaryIO, *, named: bool = True) -> Iterator[Document]:
+    """As `read_file`, for a seekable stream that stands at its start."""
+    found = False
+    for document in _read_by_content(path, stream, named):
+        if _is_worth_telling(document, named):
+            found = True
+            yield document
+    if named and not found:
+        yield blocked(path, None, _NOTHING)
+
+
+def _is_worth_telling(document: Document, named: bool) -> bool:
+    specs, obstacles, errors = document.contents
+    if specs or errors or (named and obstacles):
+        return True
+    is_damaged = any(obstacle.kind != "no-spec" for obstacle in obstacles)
+    return is_damaged and bool(document.member or document.text or _promises_spec(document.path))
+
+
+def _read_by_content(path: str, stream: BinaryIO, named: bool) -> Iterator[Document]:
+    head = stream.read(_HEAD_BYTES)
+    if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        from treespec_lsp.sources import archive
+
+        yield from archive.read_archive(path, stream)
+    elif executorch.is_program(head):
+        yield from executorch.read_program(path, stream)
+    elif head.startswith(b"version https://git-lfs."):
+        yield blocked(path, None, _LFS_POINTER)
+    elif head[:1] == b"\x80" and head[1:2] in (b"\x02", b"\x03", b"\x04", b"\x05"):
+        yield blocked(path, None, _PICKLE)
+    elif is_worth_reading(path, detect_encoding(head).decode(head, "replace"), named):
+        size = len(head) if len(head) < _HEAD_BYTES else stream.seek(0, os.SEEK_END)
+        if size > MAX_TEXT_BYTES:
+            yield blocked(path, None, too_large(size))
+            return
+        if size > len(head):
+            stream.seek(0)
+        yield read_encoded(path, None, stream.read(size) if size > len(head) else head, named)
+    elif path.lower().endswith((".pt2", ".pte")):
+        expected = "a zip archive" if path.lower().endswith(".pt2") else "an ExecuTorch program"
+        message = f"the file does not start as {expected} does" if head else "the file is empty"
+        yield blocked(path, None, Obstacle("unreadable", message, "export or download it again"))
+
+
+def _open_without_waiting(path: str, flags: int) -> int:
+    return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
+
+
+def _promises_spec(path: str) -> bool:
+    return has_spec_suffix(path) or path.lower().endswith((".pt2", ".pte"))

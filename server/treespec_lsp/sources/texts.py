@@ -1,0 +1,91 @@
+"""Hands a text to the source that knows its kind."""
+
+import re
+
+from treespec_lsp.sources import (
+    aotinductor,
+    bare,
+    exported_program,
+    json_strings,
+    litdata,
+    mlir,
+    torch_xla,
+    transformers_export,
+)
+from treespec_lsp.sources.json_container import JsonContainer
+from treespec_lsp.sources.records import Contents, Document, Obstacle
+from treespec_lsp.text.encoding import detect_encoding
+from treespec_lsp.text.json_reader import read_json
+from treespec_lsp.text.lines import Span
+
+_JSON_SOURCES = (exported_program, litdata, transformers_export, torch_xla)
+_CODE_SOURCES = (aotinductor, mlir)
+_CODE_SUFFIXES = tuple(suffix for source in _CODE_SOURCES for suffix in source.SUFFIXES)
+
+# JSON, perhaps after a comment or a conflict marker.
+_JSON_START = re.compile(r"""(?:\s++|//[^\n]*+|/\*.*?\*/|<{7}[^\n]*+)*+[\[{"']""", re.S)
+# Nearly every other JSON file is passed over by these, without being parsed.
+_MARKS = ("children_spec", '_spec"', "_spec'")
+
+
+def is_worth_reading(path: str, head: str, named: bool) -> bool:
+    """Whether a file that starts with the text `head` may hold a spec."""
+    name = path.lower()
+    if bare.has_spec_suffix(path) or name.endswith(_CODE_SUFFIXES):
+        return True
+    if _JSON_START.match(head) or (head.isspace() and name.endswith(".json")):
+        # What a notebook once printed is nobody's spec.
+        return named or not name.endswith(".ipynb")
+    return named and "\0" not in head and not name.endswith((".pt2", ".pte"))
+
+
+def read_encoded(path: str, member: str | None, data: bytes, named: bool) -> Document:
+    encoding = detect_encoding(data)
+    try:
+        text, fault = encoding.decode(data), None
+    except UnicodeDecodeError as error:
+        text, fault = encoding.decode(data, "replace"), error
+    del data  # The text alone is large enough.
+    document = read_text(path, text, member=member, named=named)
+    document.encoding = encoding
+    if fault is not None and document.contents.specs:
+        offset = len(bytes(fault.object[: fault.start]).decode(encoding.codec))
+        obstacle = Obstacle(
+            "unreadable",
+            f"the byte 0x{fault.object[fault.start]:02x} is not valid {encoding.codec.upper()}",
+            "save the file as UTF-8",
+            Span(offset, offset + 1),
+        )
+        obstacles = [*document.contents.obstacles, obstacle]
+        document.contents = document.contents._replace(obstacles=obstacles)
+    return document
+
+
+def read_text(path: str, text: str, *, member: str | None = None, named: bool = False) -> Document:
+    """The document for a decoded text. Only a `named` one is searched as C++ or MLIR whatever
+    its suffix, since source code and prose may quote either."""
+    name = member or path
+    if bare.has_spec_suffix(name):
+        return Document(path, member, text, bare.contents(text, read_json(text)))
+    contents = _read_json(name, text, member) if _JSON_START.match(text) else None
+    for source in _CODE_SOURCES:
+        if contents is None and (named or name.lower().endswith(source.SUFFIXES)):
+            contents = source.read(text, name)
+    return Document(path, member, text, contents or Contents())
+
+
+def _read_json(name: str, text: str, member: str | None) -> Contents | None:
+    is_marked = any(mark in text for mark in _MARKS) or bare.starts_as_spec(text)
+    if not (is_marked or member or name.lower().endswith("index.json")):
+        return None
+    json = read_json(text)
+    if json.root is None:
+        return None
+    if bare.is_spec(text, json.root.data):
+        return bare.contents(text, json)
+    container = JsonContainer(name, text, json, json.root)
+    for source in _JSON_SOURCES:
+        if source.recognises(container):
+            source.read(container)
+            return container.contents()
+    return json_strings.read(container)
