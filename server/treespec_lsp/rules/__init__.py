@@ -1,0 +1,72 @@
+"""The rules. Each module holds one rule's explanation, its check and its fixes.
+
+A check takes a document, or a spec and its project, and yields findings. It knows nothing of
+severities as set, of lines and columns, or of how its findings are shown.
+"""
+
+from collections.abc import Callable, Iterator
+
+from treespec_lsp.located import LocatedSpec
+from treespec_lsp.project import Project
+from treespec_lsp.rules import (
+    child_count_mismatch,
+    container_mismatch,
+    duplicate_key,
+    invalid_context,
+    invalid_json,
+    limit_exceeded,
+    no_treespec,
+    schema_violation,
+    unhashable_key,
+    unknown_version,
+    unreadable_file,
+)
+from treespec_lsp.rules.framework import Finding, Rule
+from treespec_lsp.sources.records import Document
+
+SpecCheck = Callable[[LocatedSpec, Project], Iterator[Finding]]
+
+RULES: dict[str, Rule] = {
+    rule.name: rule
+    for rule in (
+        invalid_json.RULE,
+        schema_violation.RULE,
+        unknown_version.RULE,
+        invalid_context.RULE,
+        child_count_mismatch.RULE,
+        duplicate_key.RULE,
+        unhashable_key.RULE,
+        container_mismatch.RULE,
+        no_treespec.RULE,
+        unreadable_file.RULE,
+        limit_exceeded.RULE,
+    )
+}
+
+DOCUMENT_CHECKS: tuple[Callable[[Document], Iterator[Finding]], ...] = (
+    invalid_json.check_document,
+    no_treespec.check_document,
+    unreadable_file.check_document,
+    limit_exceeded.check_document,
+)
+
+TEXT_CHECKS: tuple[SpecCheck, ...] = (
+    invalid_json.check,
+    unknown_version.check,
+    limit_exceeded.check,
+)
+"""These run on every spec."""
+
+STRUCTURE_CHECKS: tuple[SpecCheck, ...] = (schema_violation.check, container_mismatch.check)
+"""These run on every spec of a known version."""
+
+NODE_CHECKS: tuple[SpecCheck, ...] = (
+    invalid_context.check,
+    child_count_mismatch.check,
+    duplicate_key.check,
+    unhashable_key.check,
+)
+"""These run on a spec of a known version in which the engine found a problem."""
+
+TYPE_CHECKS: tuple[SpecCheck, ...] = ()
+"""These run on a spec of a known version that names something. Only they read Python."""

@@ -1,0 +1,31 @@
+from collections.abc import Iterator
+
+from treespec_lsp.rules.example_specs import LEAF, spec
+from treespec_lsp.rules.framework import Finding, Rule, report_obstacles
+from treespec_lsp.sources.records import Document
+
+RULE = Rule(
+    name="no-treespec",
+    severity="error",
+    summary="A file that was named holds no treespec.",
+    message_pattern=r".*(no treespec|no data_spec|not a torch treespec).*",
+    meaning="There was nothing to check, and passing in silence would hide a wrong path. "
+    "A file that is met while walking a folder never gets this diagnostic.",
+    triggers=["A file on the command line is of no supported kind, or is one with no spec in it."],
+    common_situations=[
+        "The file is a `torch.save` checkpoint, which holds weights and no signature.",
+        "A hook passes every changed JSON file.",
+    ],
+    solutions=[
+        "Name the exported program or the index instead.",
+        "Pass `--skip-unrelated` when the list of files is not your choice.",
+    ],
+    prevention=["Name spec files `*.treespec` or `*.treespec.json`, which always count as specs."],
+    related=["unreadable-file"],
+    bad={"config.json": '{"hidden_size": 768}'},
+    good={"signature.json": spec(LEAF)},
+)
+
+
+def check_document(document: Document) -> Iterator[Finding]:
+    return report_obstacles(RULE, document, "no-spec")
