@@ -1,0 +1,5 @@
+import sys
+
+from treespec_lsp.cli import main
+
+sys.exit(main())

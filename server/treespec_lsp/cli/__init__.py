@@ -1,0 +1,63 @@
+"""The `treespec` command. Each subcommand is a module with `configure` and `run`."""
+
+import argparse
+import io
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from treespec_lsp.cli.terminal import FAILED, CommandError, complain
+from treespec_lsp.config import SettingsError
+from treespec_lsp.version import __version__
+
+_COMMANDS = {
+    "check": "find the faults in treespec files",
+    "show": "print the structure of each spec in a file",
+    "diff": "compare two files, or the two structures in a pasted error",
+    "format": "lay out files that are one spec",
+    "convert": "write a spec in the native or the torch dialect",
+    "explain": "say what a rule means and how to mend it",
+    "server": "run the language server on standard input and output",
+}
+_INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command. Gives 0 if all is well, 1 for faults, and 2 if it could not do its job."""
+    arguments = sys.argv[1:] if argv is None else list(argv)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    options = _parser(arguments).parse_args(arguments)
+    try:
+        status: int = options.run(options)
+    except (CommandError, SettingsError) as error:
+        complain(str(error))
+        return FAILED
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except MemoryError:
+        complain("out of memory")
+        return FAILED
+    except OSError as error:
+        complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        return FAILED
+    return status
+
+
+def _parser(arguments: list[str]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="treespec",
+        description="Check, show and compare serialized treespecs, without running anything "
+        "that they name.",
+    )
+    parser.add_argument("--version", action="version", version=f"treespec {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in _COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        # Only the command that runs is imported, which keeps start-up short.
+        if name in arguments[:1]:
+            module = import_module(f"{__name__}.{name}")
+            module.configure(command)
+            command.set_defaults(run=module.run)
+    return parser

@@ -1,0 +1,43 @@
+"""`treespec convert`."""
+
+import argparse
+import os
+
+from treespec_core import treespec_dumps
+from treespec_lsp.cli import options as shared
+from treespec_lsp.cli.inputs import add_spec_choice, read_sound_specs
+from treespec_lsp.cli.terminal import FINE, CommandError, write
+from treespec_lsp.rewriting import write_atomically
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("path", metavar="PATH", help="any file with a spec in it, or -")
+    parser.add_argument("--to", required=True, choices=("native", "torch"), help="the dialect")
+    parser.add_argument("-o", "--output", metavar="FILE", help="write here instead of printing")
+    add_spec_choice(parser)
+    shared.add_settings(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    spec, *others = read_sound_specs(options, options.path)
+    if others:
+        names = ", ".join(each.name or "" for each in (spec, *others))
+        raise CommandError(f"{options.path} has several specs; choose with --spec from {names}")
+    try:
+        text = treespec_dumps(spec.tree, dialect=options.to)
+    except (TypeError, ValueError) as error:
+        raise CommandError(f"{options.path}: {error}") from None
+    if options.output is None:
+        write(f"{text}\n")
+        return FINE
+    try:
+        if not spec.document.is_bare and _is_same_file(options.output, options.path):
+            raise CommandError(f"{options.output} holds more than this spec; write to another file")
+        write_atomically(options.output, text.encode())
+    except OSError as error:
+        raise CommandError(f"{options.output}: cannot write: {error.strerror}") from None
+    return FINE
+
+
+def _is_same_file(path: str, other: str) -> bool:
+    return os.path.realpath(path) == os.path.realpath(other)
