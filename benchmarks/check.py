@@ -1,0 +1,100 @@
+"""Times `treespec check` beside its peers, as whole processes: `python benchmarks/check.py`.
+
+Runs of both sides alternate, and each side's best time counts. Memory is the peak resident set.
+"""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+import specs
+
+ROOT = Path(__file__).parents[1]
+BIN = Path(sys.executable).parent
+CHECK = [str(BIN / "treespec"), "check"]
+PEER = [str(BIN / "check-jsonschema"), "--schemafile", str(ROOT / "schemas/torch.schema.json")]
+
+# A child starts with its parent's peak memory, so a small process in between does the measuring.
+_MEASURE = """
+import os, subprocess, sys, time
+start = time.perf_counter()
+child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+_, status, usage = os.wait4(child.pid, 0)
+megabytes = usage.ru_maxrss / (1 << (20 if sys.platform == "darwin" else 10))
+print(time.perf_counter() - start, megabytes, os.waitstatus_to_exitcode(status))
+"""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        print("| Work | Ours | Peer | Times faster |\n| --- | --- | --- | --- |")
+        shutil.copy(ROOT / "tests/data/corpus/pt2/kwargs.pt2", folder / "model.pt2")
+        load = [sys.executable, "-c", "import torch; torch.export.load('model.pt2')"]
+        compare("a small `.pt2`, against `torch.export.load`", [*CHECK, "model.pt2"], load, folder)
+        for leaves in (1_000, 100_000):
+            for variant, make in specs.VARIANTS.items():
+                (folder / "spec.json").write_text(make(leaves))
+                compare(
+                    f"{leaves:,} leaves, {variant}",
+                    [*CHECK, "spec.json"],
+                    [*PEER, "spec.json"],
+                    folder,
+                    status=int(make is specs.with_late_fault),
+                    peer_runs=3 if leaves == 1_000 else 1,
+                )
+        small, names = specs.model_spec(10), [f"{number}.json" for number in range(2_000)]
+        for file in names:
+            (folder / file).write_text(small)
+        compare("2,000 files of 10 leaves", [*CHECK, *names], [*PEER, *names], folder)
+        growth(folder)
+
+
+def compare(
+    work: str, ours: list[str], peer: list[str], folder: Path, status: int = 0, peer_runs: int = 3
+) -> None:
+    our_costs, peer_costs = [], []
+    for run in range(7):
+        our_costs.append(measure(ours, folder, status))
+        if run < peer_runs:
+            peer_costs.append(measure(peer, folder, status))
+    best, best_peer = min(our_costs), min(peer_costs)
+    print(f"| {work} | {best} | {best_peer} | {best_peer.seconds / best.seconds:.1f} |", flush=True)
+
+
+def growth(folder: Path) -> None:
+    print("\n| Input | 100,000 leaves | 1,000,000 leaves | Time | Memory |")
+    print("| --- | --- | --- | --- | --- |")
+    for work, make, status in (
+        ("sound", specs.model_spec, 0),
+        ("a fault for every two leaves", specs.with_many_faults, 1),
+    ):
+        costs = []
+        for leaves in (100_000, 1_000_000):
+            (folder / "spec.json").write_text(make(leaves))
+            costs.append(min(measure([*CHECK, "spec.json"], folder, status) for _ in range(3)))
+        time, memory = (large / small for small, large in zip(*costs, strict=True))
+        print(f"| {work} | {costs[0]} | {costs[1]} | {time:.1f}x | {memory:.1f}x |", flush=True)
+
+
+def measure(command: list[str], folder: Path, status: int) -> Cost:
+    output = subprocess.check_output([sys.executable, "-S", "-c", _MEASURE, *command], cwd=folder)
+    seconds, megabytes, found = output.split()
+    if int(found) != status:
+        raise SystemExit(f"{command[:3]} exited with {int(found)}, not {status}")
+    return Cost(float(seconds), float(megabytes))
+
+
+if __name__ == "__main__":
+    main()
