@@ -142,11 +142,11 @@ def _star_imported(module: Module, name: str, program: Program, seen: set[str]) 
     """The value that one of the module's `import *` statements gives to `name`."""
     spelled, guesses = name.encode(), []
 
-    def is_unlikely(origin: str) -> bool:
-        return origin.rpartition(".")[2].replace("_", "") not in name.lower()
+    def is_likely(origin: str) -> bool:
+        return origin.rpartition(".")[2].replace("_", "") in name.lower()
 
     # A library may import `*` from hundreds of modules, so look at bytes before parsing.
-    for origin in sorted(reversed(module.stars), key=is_unlikely):
+    for origin in sorted(module.stars, key=is_likely)[::-1]:
         if origin in seen:
             continue
         seen.add(origin)

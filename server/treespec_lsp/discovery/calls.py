@@ -3,6 +3,7 @@
 import ast
 import dataclasses
 from collections.abc import Sequence
+from functools import partial
 
 from treespec_lsp.discovery import attributes, expressions, interpreter, intrinsics, registrars
 from treespec_lsp.discovery.files import Node
@@ -26,6 +27,7 @@ from treespec_lsp.discovery.values import (
 )
 
 _DEEPEST_CALL = 12
+_SHORT_FUNCTION = 20
 _BINDINGS = ("classmethod", "staticmethod", "property")
 
 
@@ -50,9 +52,8 @@ def call(callee: Value, details: Call) -> Value:
 def decorate(subject: Class, decorators: Sequence[tuple[Node, Value]], frame: Frame) -> Class:
     """Applies class decorators, innermost first. One that cannot be followed keeps the class."""
     for node, decorator in reversed(decorators):
-        results = options(call(decorator, Call(frame, node, (subject,))))
-        if len(results) == 1 and isinstance(results[0], Class):
-            subject = results[0]
+        result = call(decorator, Call(frame, node, (subject,)))
+        subject = result if isinstance(result, Class) else subject
     return subject
 
 
@@ -96,22 +97,31 @@ def try_out(function: Function) -> None:
 def _looks_useful(details: Call) -> bool:
     """Whether a call of something imported is worth reading the import for."""
     node = details.node
-    if not isinstance(node, ast.Call):
+    if not isinstance(node, ast.Call) or _is_given_a_class(details):
         return True
-    arguments = [*details.args, *details.keywords.values()]
-    arguments += [item for each in arguments if isinstance(each, tuple | list) for item in each]
-    if any(isinstance(argument, Class) for argument in arguments):
-        return True
-    words = {
-        (each.id if isinstance(each, ast.Name) else each.attr).encode()
-        for each in ast.walk(node.func)
-        if isinstance(each, ast.Name | ast.Attribute)
-    }
     # An imported class that is handed over shows only by its capital letter.
     handed = (each.id for each in node.args if isinstance(each, ast.Name))
-    return details.frame.program.may_register(words) or any(
+    return details.frame.program.may_register(details.frame.source, node.func) or any(
         name[0].isupper() and not name.isupper() for name in handed
     )
+
+
+def _may_register(function: Function, details: Call) -> bool:
+    """Whether a function is worth following for its effects alone."""
+    scope, body = function.scope, function.node.body
+    if scope.module.is_workspace or not isinstance(body, list):
+        return True
+    # A library's short function may hand a class on to a helper that we have not met yet.
+    is_short = (body[-1].end_lineno or 0) - (body[0].end_lineno or 0) <= _SHORT_FUNCTION
+    if is_short and _is_given_a_class(details):
+        return True
+    return scope.program.may_register(scope.source, function.node)
+
+
+def _is_given_a_class(details: Call) -> bool:
+    arguments = [*details.args, *details.keywords.values()]
+    arguments += [item for each in arguments if isinstance(each, tuple | list) for item in each]
+    return any(isinstance(argument, Class) for argument in arguments)
 
 
 def _call_one(callee: Value, details: Call) -> Value:
@@ -127,9 +137,10 @@ def _call_one(callee: Value, details: Call) -> Value:
             args, keywords = callee.args + details.args, callee.keywords | details.keywords
             return call(callee.callee, dataclasses.replace(details, args=args, keywords=keywords))
         case Function():
-            frame = details.frame
-            variables = _bind_arguments(callee, details)
-            return _run_function(callee, variables, frame.trigger, frame.site or details.site)
+            frame, variables = details.frame, _bind_arguments(callee, details)
+            site = frame.site or details.site
+            run = partial(_run_function, callee, variables, frame.trigger, site)
+            return run() if _may_register(callee, details) else Lazy(run, is_cheap=False)
         case Class():
             instance = Instance(callee, {**details.keywords} if callee.kind != "class" else {})
             if callee.kind != "class":

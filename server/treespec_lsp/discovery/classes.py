@@ -115,7 +115,7 @@ def kind_of(cls: Class) -> ClassKind:
     if has_ancestor(cls, ENUM_BASES):
         return "enum"
     kinds = (each.kind for each in (cls, *_own_ancestors(cls)) if each.kind != "class")
-    return next(kinds, "class")
+    return next(kinds, "class" if _has_only_known_ancestors(cls) else "unknown")
 
 
 def enum_members(cls: Class) -> tuple[str, ...] | None:
@@ -137,7 +137,7 @@ def has_ancestor(cls: Class, dotted_names: frozenset[str]) -> bool:
     return any(not isinstance(it, Unknown) and it.dotted in dotted_names for it in cls.ancestors)
 
 
-def has_only_known_ancestors(cls: Class) -> bool:
+def _has_only_known_ancestors(cls: Class) -> bool:
     """Whether every base was read, or is one that is known to bring no fields."""
     return all(
         isinstance(each, Class)
@@ -169,7 +169,7 @@ def _fields(cls: Class) -> tuple[Field, ...] | None:
             break
     else:
         return None
-    if not has_only_known_ancestors(cls):
+    if not _has_only_known_ancestors(cls):
         return None
     fields: dict[str, Field | None] = {}
     for owner in reversed(order):

@@ -4,7 +4,7 @@ import ast
 import dataclasses
 import operator
 from collections.abc import Iterator, Sequence
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
 from treespec_lsp.discovery import attributes, calls, interpreter
@@ -48,8 +48,10 @@ def evaluate(node: ast.expr, frame: Frame) -> Value:
             args = tuple(evaluate_all(node.args, frame))
             return calls.call_if_useful(callee, Call(frame, node, args, keywords(node, frame)))
         case ast.JoinedStr():
-            parts = [evaluate(part, frame) for part in node.values]
-            return reduce(partial(combine, ast.Add()), parts, "")
+            text: Value = ""
+            for part in node.values:
+                text = combine(ast.Add(), text, evaluate(part, frame))
+            return text
         case ast.FormattedValue(format_spec=None):
             return lift(partial(_format, node.conversion), evaluate(node.value, frame))
         case ast.BinOp():
@@ -228,8 +230,7 @@ def _compare(comparison: ast.cmpop, left: Value, right: Value) -> Value:
 def _are_equal(left: Value, right: Value) -> bool | None:
     if isinstance(left, Constant | Class) and isinstance(right, Constant | Class):
         return left == right
-    is_something = Function | Instance | tuple | list | dict
-    if right is None and isinstance(left, is_something):
+    if right is None and isinstance(left, Function | Instance | tuple | list | dict):
         return False
     return None
 

@@ -14,10 +14,10 @@ from treespec_lsp.config import Config, resolve_path
 from treespec_lsp.discovery import unregistered
 from treespec_lsp.discovery.environment import Environment, find_environment
 from treespec_lsp.discovery.files import Files
-from treespec_lsp.discovery.library_facts import BUILT_IN_NAMES
+from treespec_lsp.discovery.library_facts import BUILT_IN_NAMES, step_before_loading
 from treespec_lsp.discovery.lookup import Index
 from treespec_lsp.discovery.modules import Finder
-from treespec_lsp.discovery.records import Target, TypeInfo
+from treespec_lsp.discovery.records import Registration, Target, TypeInfo
 from treespec_lsp.discovery.resolve import resolve
 from treespec_lsp.discovery.snapshot import Snapshot, read_snapshot
 
@@ -61,13 +61,30 @@ class KnownTypes:
                     self._types[key] = self._look_up(*key)
         return self._types[key]
 
+    def lookup_tuple(self, name: str, dialect: str, namespace: str = "") -> TypeInfo:
+        """`lookup` for the class of a namedtuple or structseq, which a native load may import."""
+        module, colon, qualname = name.partition(":")
+        if dialect != "native" or not colon:
+            return self.lookup(name, dialect, namespace)
+        target = self.resolve(module, qualname)
+        if target.kind in ("class", "unknown"):
+            found = Registration(name, "", "namedtuple", module, None, target.place, target.cls)
+            origin = f"Needs no registration: loading does `import {module}`."
+            return TypeInfo(name, "registered", origin, found, target.cls)
+        if (info := self.lookup(name, dialect, namespace)).status != "unregistered":
+            return info
+        origin = f"It cannot be imported: {target.problem or 'it is not a class'}."
+        return TypeInfo(name, "unregistered", origin, reason="unimportable", advice=target.advice)
+
     def resolve(self, module: str, qualname: str) -> Target:
         """What a loader gets that imports `module` and walks the attributes in `qualname`."""
         key = module, qualname
         if key not in self._targets:
             with self._lock:
                 self._index.build()
-                self._targets[key] = resolve(self._index.program, *key, self._is_out_of_sight)
+                target = resolve(self._index.program, *key, self._is_out_of_sight)
+                is_plain = target.is_plain or self._is_known_class(module, qualname)
+                self._targets[key] = dataclasses.replace(target, is_plain=is_plain)
         return self._targets[key]
 
     def names(self, dialect: str, namespace: str = "") -> list[str]:
@@ -112,7 +129,7 @@ class KnownTypes:
         info = index.find(name, dialect, namespace)
         if info and info.status == "registered":
             return info
-        if pattern := self._declaration(name):
+        if (pattern := self._declaration(name)) is not None:
             origin = f"Declared by {pattern!r} in 'known-types'."
             if info is None:
                 return TypeInfo(name, "registered", origin)
@@ -140,6 +157,8 @@ class KnownTypes:
         known = [*BUILT_IN_NAMES[dialect], *self.names(dialect, namespace)]
         close = unregistered.near_misses(name, known)
         advice = "register it where the spec is loaded, and take the snapshot again"
+        if usual_step := step_before_loading(name):
+            advice = f"the loader must first {usual_step}; then take the snapshot again"
         return TypeInfo(
             name,
             "unregistered",
@@ -155,11 +174,17 @@ class KnownTypes:
         )
         return next(matches, None)
 
+    def _is_known_class(self, module: str, qualname: str) -> bool:
+        in_snapshot = (found.cls for found in (self._snapshot or {}).values() if found.cls)
+        return any(
+            self._declaration(f"{module}{mark}{qualname}") is not None for mark in ".:"
+        ) or any((cls.module, cls.qualname) == (module, qualname) for cls in in_snapshot)
+
     def _is_out_of_sight(self, module: str) -> bool:
         """Whether the settings say that the loader has a package which we cannot see."""
         package, finder = module.partition(".")[0], self._index.finder
-        location = finder.find(package)
-        if self._snapshot is not None:
+        location = None if package == "__main__" else finder.find(package)
+        if self._snapshot is not None and package != "__main__":
             return not (location and location.file and finder.is_own_or_standard(location.file))
         declared = (re.split(r"[.:]", pattern)[0] for pattern in self.config.known_types)
         return location is None and (

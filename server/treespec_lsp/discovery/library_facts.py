@@ -37,7 +37,22 @@ BATCH_CONTAINERS = (
 # It registers every cache class as `module:Qualname` while an export runs.
 CACHE_EXPORTER = "transformers.exporters.exporter_dynamo"
 
+# What torch files a type under when it is registered without a name.
+NO_NAME = "NO_SERIALIZED_TYPE_NAME_FOUND"
+
 _RENAMED_TO_CACHE = ("cache_params", "past_key_values")
+
+
+def step_before_loading(name: str) -> str | None:
+    """What usually registers a name of a library that we cannot read, as a clause."""
+    module, _, word = name.replace(":", ".").rpartition(".")
+    if module.partition(".")[0] not in OUTPUT_LIBRARIES:
+        return None
+    if name in REGISTERING_MODULES:
+        return f"call `{REGISTERING_MODULES[name]}.register_dynamic_cache_export_support()`"
+    if ":" in name:
+        return f"call `{CACHE_EXPORTER}.register_pytree_node({word})`"
+    return f"`import {module}`, unless the model is exported to return a plain tuple or dict"
 
 
 def is_output_root(cls: Class | External) -> bool:

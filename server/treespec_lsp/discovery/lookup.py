@@ -9,7 +9,7 @@ from pathlib import Path
 from treespec_lsp.discovery import attributes, classes, library_facts, search
 from treespec_lsp.discovery.files import Source
 from treespec_lsp.discovery.modules import Finder, Location
-from treespec_lsp.discovery.program import Program
+from treespec_lsp.discovery.program import KNOWN_BY_NAME, Program
 from treespec_lsp.discovery.records import Registration, TypeInfo
 from treespec_lsp.discovery.registrars import Claim
 from treespec_lsp.discovery.values import Class, External, Module, Unknown, options
@@ -64,7 +64,7 @@ class Index:
             claims = [each for each in self.claims(dialect, namespace) if each.name == name]
             if claims and (is_final or not all(each.trigger.call for each in claims)):
                 return self._registered(name, claims)
-            if not claims and dialect == "torch" and (info := self._exported_cache(name)):
+            if not claims and dialect == "torch" and (info := self.exported_cache(name)):
                 return info
         return self._uncertain(name, dialect, namespace)
 
@@ -95,7 +95,7 @@ class Index:
             module=None if module.name == "__main__" else module.name,
             call=claim.trigger.call and claim.trigger.call.removeprefix("__main__."),
             place=claim.site.place,
-            cls=cls and classes.describe(cls),
+            cls=classes.describe(cls) if cls else None,
             renamed_fields=library_facts.renamed_fields(cls) if cls else (),
         )
 
@@ -116,7 +116,7 @@ class Index:
     def _read_further(self, name: str) -> Iterator[bool]:
         """Reads ever more in search of `name`. Yields whether a conditional answer is final."""
         program, word = self.program, last_word(name).encode(errors="replace")
-        self._classes_at(name)
+        named = self._classes_at(name)
         yield False
         hinted = library_facts.REGISTERING_MODULES.get(name, "")
         if location := self.finder.find(hinted):
@@ -137,9 +137,11 @@ class Index:
         for source in mentions[:_MOST_MENTIONS]:
             program.explore(program.load_workspace_file(source))
         yield True
-        for module in self._package_modules(re.split(r"[.:]", name)[0], word):
-            program.explore(module)
-        yield True
+        # A class is registered once, so the search ends at one that has another name.
+        if not any(claim.cls in named for claim in program.claims if claim.trigger.call is None):
+            for module in self._package_modules(re.split(r"[.:]", name)[0], word):
+                program.explore(module)
+            yield True
 
     def _classes_at(self, name: str) -> list[Class]:
         found: list[Class] = []
@@ -152,26 +154,29 @@ class Index:
     def _package_modules(self, package: str, word: bytes) -> Iterator[Module]:
         """The modules of one installed package that may register a class called `word`."""
         location = self.finder.find(package)
-        if location is None or not word:
+        if location is None or not word or package in KNOWN_BY_NAME:
             return
         folders = [each for each in location.folders if not self.finder.is_workspace(each)]
         if location not in self._package_sources:
             paths = [path for folder in folders for path in walk(folder) if path.suffix == ".py"]
             self._package_sources[location] = [self.finder.files.source(path) for path in paths]
         sources = self._package_sources[location]
-        naming = {source for source in sources if search.has_word(source, word)}
-        seeds = [
+        nearby = [
             source
             for source in sources
-            if source in naming
-            or b"serialized_type_name" in source.data
+            if b"serialized_type_name" in source.data
             or b"treespec_core" in source.data
             or (source.path.stem == "__init__" and source.path.parent in folders)
         ]
-        selection = search.select(seeds[: 5 * _MOST_MENTIONS])
+        naming = [source for source in sources if search.has_word(source, word)]
+        nearby += [source for source in naming[:_MOST_MENTIONS] if source not in nearby]
+        selection = search.select(nearby, with_outputs=False)
         self.program.carriers |= selection.carriers
-        defining = [source for source in seeds if source in naming and search.defines(source, word)]
-        for source in [*defining, *selection.sources][:_MOST_MENTIONS]:
+        defining = [source for source in naming if search.defines(source, word)]
+        calling = [
+            it for it in selection.sources if search.hands_over(it, word, selection.carriers)
+        ]
+        for source in [*defining, *calling][:_MOST_MENTIONS]:
             module = _module_name(package, folders, source.path)
             if found := self.finder.find(module):
                 yield self.program.load(module, found)
@@ -204,7 +209,7 @@ class Index:
         registrations = tuple(map(self.registration, rivals.values()))
         return describe(self.registration(best), self.finder.root, registrations)
 
-    def _exported_cache(self, name: str) -> TypeInfo | None:
+    def exported_cache(self, name: str) -> TypeInfo | None:
         exporter = library_facts.CACHE_EXPORTER
         for cls in self._classes_at(name) if ":" in name else ():
             if name == f"{cls.module_name}:{cls.qualname}" and library_facts.is_cache(cls):
@@ -233,7 +238,7 @@ class Index:
                     call = f"python -m {cls.module.name}"
                     found = replace(self.registration(claim), name=name, call=call)
                     return describe(found, self.finder.root)
-            elif isinstance(claim.name, Unknown):
+            elif isinstance(claim.name, Unknown) and claim.layout != "tagged":
                 is_subclass = isinstance(cls, Unknown) and any(
                     cls.base in each.ancestors for each in named
                 )

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from treespec_lsp.discovery import attributes, calls, interpreter, search
-from treespec_lsp.discovery.files import Source
+from treespec_lsp.discovery.files import Node, Source
 from treespec_lsp.discovery.modules import Finder, Location
 from treespec_lsp.discovery.registrars import Claim
 from treespec_lsp.discovery.values import (
@@ -26,9 +26,7 @@ from treespec_lsp.discovery.values import (
 _log = logging.getLogger(__name__)
 
 # What matters in these is in our tables, so reading them would only cost time.
-_KNOWN_BY_NAME = frozenset(
-    {"jax", "numpy", "optree", "torch", "treespec_core", "typing_extensions"}
-)
+KNOWN_BY_NAME = frozenset({"jax", "numpy", "optree", "torch", "treespec_core", "typing_extensions"})
 # The expressions that one top-level statement may evaluate, with all that it calls.
 _STEPS = 300_000
 
@@ -49,6 +47,8 @@ class Program:
         self.classes_in_progress: list[Class] = []
         self._modules: dict[tuple[str, Location], Module] = {}
         self._explored: set[Module] = set()
+        self._words: dict[Node, tuple[set[bytes], bool]] = {}
+        self._own_carriers: dict[Source, set[bytes]] = {}
         self._steps_left = _STEPS
 
     def load(self, name: str, location: Location) -> Module:
@@ -78,15 +78,13 @@ class Program:
         if module in self._explored or source is None:
             return
         self._explored.add(module)
-        carriers = search.carriers_in(source)
         for lazy in module.put_off:
             with self.budget(module):
                 lazy.force()
         # The list grows while we go through it, as functions define inner ones.
         tried: set[ast.AST] = set()
         for entry in module.entry_points:
-            words = search.words_of(source.text_of(entry.node))
-            if entry.node in tried or not (words & carriers or self.may_register(words)):
+            if entry.node in tried or not self.may_register(source, entry.node):
                 continue
             tried.add(entry.node)
             if isinstance(entry, Site) and isinstance(entry.node, ast.If):
@@ -99,7 +97,7 @@ class Program:
     def import_module(self, name: str, importer: Module) -> Value:
         """What `import name` gives. A module that is not read is known by its name alone."""
         top = name.partition(".")[0]
-        if top in _KNOWN_BY_NAME:
+        if top in KNOWN_BY_NAME:
             return External(name)
         location = self.finder.find(name, importer.location.file)
         if top in sys.stdlib_module_names and not (
@@ -123,11 +121,16 @@ class Program:
             found += [each for it in inside for each in self.definitions(it, hops - 1)] or [option]
         return found
 
-    def may_register(self, words: set[bytes]) -> bool:
-        """Whether code that spells these words is worth following."""
-        return not words.isdisjoint(self.carriers) or any(
-            b"regist" in word and not word.endswith((b"_buffer", b"_parameter", b"_hook"))
-            for word in words
+    def may_register(self, source: Source, node: Node) -> bool:
+        """Whether this code spells anything that may lead to a registration."""
+        if source not in self._own_carriers:
+            self._own_carriers[source] = search.own_carriers(source)
+        if node not in self._words:
+            text = source.text_of(node)
+            self._words[node] = search.words_of(text), search.calls_a_registrar(text)
+        words, is_suspect = self._words[node]
+        return is_suspect or not (
+            words.isdisjoint(self.carriers) and words.isdisjoint(self._own_carriers[source])
         )
 
     def spend_step(self) -> None:

@@ -6,12 +6,21 @@ from typing import Literal
 
 Status = Literal["registered", "conditional", "unregistered"]
 
-ClassKind = Literal["dataclass", "namedtuple", "model-output", "enum", "class"]
+# A "class" is none of the others. One with a base that cannot be read is "unknown".
+ClassKind = Literal["dataclass", "namedtuple", "model-output", "enum", "class", "unknown"]
 
 # What a registration writes as a node's context. "attributes" is `register_generic`, "tagged"
-# the `_t` codec, "key-value-cache" the `[keys, windows]` of transformers, "custom" anything.
+# the `_t` codec, "key-value-cache" the `[keys, windows]` of transformers, "json" any JSON in a
+# string, and "custom" anything.
 Layout = Literal[
-    "dataclass", "namedtuple", "model-output", "attributes", "tagged", "key-value-cache", "custom"
+    "dataclass",
+    "namedtuple",
+    "model-output",
+    "attributes",
+    "tagged",
+    "key-value-cache",
+    "json",
+    "custom",
 ]
 
 Reason = Literal[
@@ -24,6 +33,7 @@ Reason = Literal[
     "unparsable-source",
     "package-absent",
     "not-in-snapshot",
+    "unimportable",
     "unknown",
 ]
 
@@ -162,8 +172,8 @@ class Target:
         problem: For a missing target, a clause that says why.
         advice: For a missing target, a clause that says what to do.
         members: The member names of an enum, when all of them are known.
-        is_plain: It is a container, an enum, a number or text type, or a class of the workspace,
-            so that calling it with data from a file is what its author expects.
+        is_plain: It is a container, an enum, a number or text type, or a class that the project
+            defines or declares, so that calling it with data from a file is expected.
     """
 
     kind: Literal["class", "function", "value", "unknown", "missing"]

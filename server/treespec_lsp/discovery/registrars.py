@@ -57,7 +57,7 @@ class Claim:
     call_site: Site
 
 
-_TORCH, _NATIVE = Registrar("torch"), Registrar("native", separator=".")
+_TORCH, _NATIVE = Registrar("torch", "json"), Registrar("native", separator=".")
 _NODE_FUNCTIONS = ("register_pytree_node", "_register_pytree_node", "_private_register_pytree_node")
 _REGISTRARS = {
     **{f"torch.utils._pytree.{name}": _TORCH for name in _NODE_FUNCTIONS},
@@ -105,14 +105,14 @@ def register(registrar: Registrar, callee: External | Function, call: Call) -> V
     if namespace is None:
         namespace = callee.namespace if isinstance(callee, External) else ""
     layout = registrar.layout
+    has_codec = call.argument(None, "from_dumpable_context", "**") is not None
     match function:
         case "dataclass":
             intrinsics.as_dataclass(callee, call)
         case "make_dataclass":
             subject = intrinsics.make_dataclass(call)
         case "register_dataclass_as_pytree_node":
-            hooks = [call.argument(2, "unflatten_fn"), call.argument(None, "to_dumpable_context")]
-            layout = layout if hooks == [None, None] else "custom"
+            layout = layout if call.argument(2, "unflatten_fn") is None else "json"
         case "register_hf_batch_containers" | "ensure_hf_batch_containers":
             for dotted in library_facts.BATCH_CONTAINERS:
                 claim("native", "custom", dotted, "", External(dotted), call)
@@ -120,6 +120,7 @@ def register(registrar: Registrar, callee: External | Function, call: Call) -> V
         case "unregister_pytree_node":
             _withdraw(only(subject), only(namespace), call)
             return UNKNOWN
+    layout = "custom" if has_codec and registrar.registry == "torch" else layout
     for cls in options(subject) or [UNKNOWN]:
         for name in _names(registrar, cls, call):
             for each in options(namespace) or [UNKNOWN]:

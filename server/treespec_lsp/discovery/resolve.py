@@ -48,6 +48,8 @@ def resolve(
         problem = f"{qualname!r} is defined inside a function, so it cannot be imported"
         return _missing(problem, "move it to the top of a module, and save the spec again")
     if module_name in ("__main__", "__mp_main__"):
+        if is_trusted("__main__"):
+            return _UNKNOWN
         return _missing(
             f"{qualname!r} was defined in the script that saved the spec, and '__main__' is "
             "another module in any other program",
@@ -89,8 +91,9 @@ def _absent_module(program: Program, name: str) -> Target:
                 return _UNKNOWN
             advice = f"write '{parent}:{rest}'" if parts[length] in module.variables else None
             return _missing(f"{parent!r} has no submodule {parts[length]!r}", advice)
+    prefix = program.finder.environment.prefix
     return _missing(
-        f"there is no module {parts[0]!r} in the workspace or in {program.finder.environment.prefix}",
+        f"there is no module {parts[0]!r} in the workspace or in {prefix}",
         "set 'python' to an environment that has it, add its folder to 'source-roots', or add "
         f"'{parts[0]}.*' to 'known-types'",
     )
@@ -128,14 +131,11 @@ def _describe(value: Value) -> Target:
             info = classes.describe(value)
             is_plain = (
                 value.module.is_workspace
-                or info.kind != "class"
+                or info.kind not in ("class", "unknown")
                 or classes.has_ancestor(value, _CONTAINER_BASES)
             )
             members = classes.enum_members(value) if info.kind == "enum" else None
-            # A base that we cannot read may make it an enum, or anything else.
-            is_seen = info.kind != "class" or classes.has_only_known_ancestors(value)
-            kind = "class" if is_seen else "unknown"
-            return Target(kind, place=info.place, cls=info, members=members, is_plain=is_plain)
+            return Target("class", place=info.place, cls=info, members=members, is_plain=is_plain)
         case Function():
             return Target("function", place=Site(value.scope.source, value.node).place)
         case External() if value.dotted in _PLAIN_CLASSES:

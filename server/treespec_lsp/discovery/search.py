@@ -7,7 +7,7 @@ too. Words are matched without regard to scope, which can only pick too many fil
 
 import ast
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from treespec_lsp.discovery.files import Node, Source
@@ -25,6 +25,7 @@ _SEEDS = frozenset(
     """.split()
 )
 _SEED = re.compile(b"|".join(sorted(word for word in _SEEDS if word.startswith(b"register_"))))
+_LIKE_A_REGISTRAR = re.compile(rb"regist(?!\w*_(?:buffer|parameter|hook)\b)[\w.]*\(")
 _OUTPUT_BASE = re.compile(rb"class \w+\([^)]*?(\w*Output\w*)")
 _WORD_BYTES = bytes(
     byte if byte > 127 or chr(byte).isalnum() or byte == ord("_") else ord(" ")
@@ -42,11 +43,16 @@ class Selection:
     carriers: set[bytes] = field(default_factory=set)
 
 
-def select(sources: Sequence[Source], admit: Callable[[Source], bool] | None = None) -> Selection:
-    """The sources that register or import a carrier. `admit` narrows the importers."""
+def select(sources: Sequence[Source], *, with_outputs: bool = True) -> Selection:
+    """The sources that register or import a carrier.
+
+    Args:
+        with_outputs: Whether subclassing an output class of transformers or the like counts.
+    """
     known: dict[Source, set[bytes]] = {}
-    arrivals = {source: words for source in sources if (words := _seeds_in(source.data))}
-    importers = [source for source in sources if admit is None or admit(source)]
+    arrivals = {
+        source: words for source in sources if (words := _seeds_in(source.data, with_outputs))
+    }
     while arrivals:
         offers: dict[bytes, set[bytes]] = {}
         for source, words in arrivals.items():
@@ -57,14 +63,20 @@ def select(sources: Sequence[Source], admit: Callable[[Source], bool] | None = N
                 offers.setdefault(path.stem.encode(errors="replace"), set()).update(offered)
         arrivals = {
             source: words
-            for source in (importers if offers else ())
+            for source in (sources if offers else ())
             if (words := _imported(source, offers) - known.get(source, set()))
         }
     chosen = [source for source in sources if source in known]
     return Selection(chosen, set().union(*known.values()))
 
 
-def carriers_in(source: Source, incoming: Iterable[bytes] = _SEEDS) -> set[bytes]:
+def own_carriers(source: Source) -> set[bytes]:
+    """The carriers that a file has without the help of any other."""
+    seeds = _seeds_in(source.data)
+    return carriers_in(source, seeds) if seeds else seeds
+
+
+def carriers_in(source: Source, incoming: Iterable[bytes]) -> set[bytes]:
     """`incoming` and the module-level names of `source` that are defined in terms of them."""
     carriers = set(incoming)
     definitions = [
@@ -79,6 +91,11 @@ def carriers_in(source: Source, incoming: Iterable[bytes] = _SEEDS) -> set[bytes
     ]:
         carriers.update(*reached)
     return carriers
+
+
+def calls_a_registrar(text: bytes) -> bool:
+    """Whether code calls something named like a registering function, torch.nn's aside."""
+    return _LIKE_A_REGISTRAR.search(text) is not None
 
 
 def words_of(data: bytes) -> set[bytes]:
@@ -96,9 +113,24 @@ def defines(source: Source, word: bytes) -> bool:
     return word in source.data and re.search(pattern, source.data) is not None
 
 
-def _seeds_in(data: bytes) -> set[bytes]:
+def hands_over(source: Source, word: bytes, carriers: set[bytes]) -> bool:
+    """Whether the file seems to register the class or name `word`, and not merely to use it."""
+    if not has_word(source, word):
+        return False
+    if b"serialized_type_name" in source.data or b"treespec_core" in source.data:
+        return True
+    for statement in _flattened(source.tree.body if source.tree else []):
+        if isinstance(statement, ast.For | ast.Expr | ast.FunctionDef):
+            words = words_of(source.text_of(statement))
+            is_about_it = word in words or not isinstance(statement, ast.FunctionDef)
+            if is_about_it and not words.isdisjoint(carriers):
+                return True
+    return False
+
+
+def _seeds_in(data: bytes, with_outputs: bool = False) -> set[bytes]:
     words = set(_SEEDS) if b"treespec_core" in data or _SEED.search(data) else set()
-    if b"Output" in data and any(library.encode() in data for library in OUTPUT_LIBRARIES):
+    if with_outputs and b"Output" in data and any(it.encode() in data for it in OUTPUT_LIBRARIES):
         words.update(_OUTPUT_BASE.findall(data))
     return words
 

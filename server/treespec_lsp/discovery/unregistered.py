@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from treespec_lsp.discovery import classes, search
+from treespec_lsp.discovery import classes, library_facts, search
 from treespec_lsp.discovery.lookup import Index, last_word
 from treespec_lsp.discovery.records import Insertion, Reason, SourceEdit, TypeInfo
 from treespec_lsp.discovery.registrars import Claim
@@ -19,34 +19,45 @@ _DECLARE = "add the name to 'known-types'"
 
 def explain(index: Index, name: str, dialect: str, namespace: str, known: list[str]) -> TypeInfo:
     """The answer for a name that `index` did not find. `known` are the names that do exist."""
+    if name == library_facts.NO_NAME:
+        origin = "It is torch's stand-in for a type that was registered without a name."
+        advice = "give that type a `serialized_type_name`, and save the spec again"
+        return TypeInfo(name, "unregistered", origin, reason="no-name", advice=advice)
     info = _diagnose(index, name, dialect, namespace)
     info = replace(info, near_misses=near_misses(name, known) or info.near_misses)
+    is_foreign = info.cls and info.cls.place and not index.finder.is_workspace(info.cls.place.path)
     is_vague = info.reason in ("unknown", "package-absent", "other-name")
+    if is_foreign and info.cls and dialect == "torch":
+        exported = f"{info.cls.module}:{info.cls.qualname}"
+        if exported != name and index.exported_cache(exported):
+            advice = f"did you mean {exported!r}, the name that the exporter gives it?"
+            return replace(info, near_misses=(exported,), advice=advice)
     if info.near_misses and is_vague:
         best = info.near_misses[0]
         claim = next((it for it in index.claims(dialect, namespace) if it.name == best), None)
         where = f", registered at {claim.site.place.describe(index.finder.root)}" if claim else ""
-        if info.reason != "package-absent" or _package(best) == _package(name) or not claim:
+        # With its package absent, a name may be right however much it looks like another.
+        if info.reason != "package-absent" or _likeness(best, name) >= 0.8:
             return replace(info, advice=f"did you mean {best!r}{where}?")
     return info
 
 
 def near_misses(name: str, known: Iterable[str]) -> tuple[str, ...]:
     """Names with the same last word or nearly the same spelling, the closest first."""
-
-    def likeness(left: str, right: str) -> float:
-        matcher = difflib.SequenceMatcher(None, left.lower()[:200], right.lower()[:200])
-        return matcher.ratio() if matcher.quick_ratio() > 0.6 else 0.0
-
     word, scored = last_word(name), []
     for other in known:
         # A long shared module path must not make two different classes look alike.
-        of_word = likeness(word, last_word(other))
+        of_word = _likeness(word, last_word(other))
         if other != name and of_word >= 0.7:
-            of_whole = likeness(name, other)
+            of_whole = _likeness(name, other)
             if of_word == 1 or of_whole >= 0.8:
                 scored.append((-of_word - of_whole, other))
     return tuple(other for _, other in sorted(scored)[:3])
+
+
+def _likeness(left: str, right: str) -> float:
+    matcher = difflib.SequenceMatcher(None, left.lower()[:200], right.lower()[:200])
+    return matcher.ratio() if matcher.quick_ratio() > 0.6 else 0.0
 
 
 def _diagnose(index: Index, name: str, dialect: str, namespace: str) -> TypeInfo:
@@ -98,8 +109,13 @@ def _diagnose(index: Index, name: str, dialect: str, namespace: str) -> TypeInfo
                 f"and a {dialect} spec is loaded from the registry of {_ENGINES[dialect]}.",
                 *_addition(cls, name, dialect, namespace),
             )
-    if cls:
-        origin = f"The class {cls.qualname} exists ({at(cls.site)}), but nothing registers it."
+    package = _package(name)
+    is_prefix = any(isinstance(it.name, str) and _package(it.name) == package for it in claims)
+    is_package = package.isidentifier() and package not in (name, "__main__") and not is_prefix
+    is_absent = is_package and index.finder.find(package) is None
+    step = library_facts.step_before_loading(name)
+    if cls and not (is_absent and step):
+        origin = f"A class {cls.qualname} exists ({at(cls.site)}), but nothing registers it."
         return answer("class-not-registered", origin, *_addition(cls, name, dialect, namespace))
     word = last_word(name).encode(errors="replace")
     for source in index.workspace:
@@ -109,17 +125,15 @@ def _diagnose(index: Index, name: str, dialect: str, namespace: str) -> TypeInfo
             )
             origin = f"{path.as_posix()} mentions it, but {source.problem}."
             return answer("unparsable-source", origin, f"mend that file, or {_DECLARE}")
-    package = _package(name)
-    is_prefix = any(isinstance(it.name, str) and _package(it.name) == package for it in claims)
-    if package.isidentifier() and package not in (name, "__main__") and not is_prefix:
-        if index.finder.find(package) is None:
-            return answer(
-                "package-absent",
-                f"The workspace does not register it, and no package {package!r} is installed in "
-                f"{index.finder.environment.prefix}.",
-                f"set 'python' to an environment that has {package!r}, add the folder that "
-                f"registers it to 'source-roots', or {_DECLARE}",
-            )
+    if is_absent:
+        return answer(
+            "package-absent",
+            f"The workspace does not register it, and no package {package!r} is installed in "
+            f"{index.finder.environment.prefix}.",
+            f"set 'python' to an environment that has {package!r}, add the folder that "
+            f"registers it to 'source-roots', or {_DECLARE}"
+            + (f"; the loader must first {step}" if step else ""),
+        )
     advice = f"register it, or if code out of our sight does, {_DECLARE}"
     for claim in index.claims(dialect, namespace):
         is_open = isinstance(claim.name, Unknown) and claim.trigger.module.is_workspace
@@ -209,9 +223,8 @@ def _keyword_edit(claim: Claim, keyword: str) -> SourceEdit | None:
         return None
     if any(each.arg in (None, "serialized_type_name") for each in node.keywords):
         return None
-    last = max(
-        (each.end_lineno or 0, each.end_col_offset or 0) for each in (*node.args, *node.keywords)
-    )
+    arguments: list[ast.expr | ast.keyword] = [*node.args, *node.keywords]
+    last = max((each.end_lineno or 0, each.end_col_offset or 0) for each in arguments)
     insertion = Insertion(last[0], source.column(*last), f", {keyword}")
     return SourceEdit(f"Add {keyword}", source.path, (insertion,))
 

@@ -10,16 +10,22 @@ from treespec_lsp.located import LocatedSpec
 from treespec_lsp.project import Project
 from treespec_lsp.rules import (
     child_count_mismatch,
+    class_fields,
+    conditional_registration,
     container_mismatch,
     duplicate_key,
+    duplicate_registration,
     invalid_context,
     invalid_json,
     limit_exceeded,
     no_treespec,
     schema_violation,
     unhashable_key,
+    unimportable_name,
     unknown_version,
     unreadable_file,
+    unregistered_type,
+    unsafe_import,
 )
 from treespec_lsp.rules.framework import Finding, Rule
 from treespec_lsp.sources.records import Document
@@ -32,10 +38,15 @@ RULES: dict[str, Rule] = {
         invalid_json.RULE,
         schema_violation.RULE,
         unknown_version.RULE,
+        unregistered_type.RULE,
+        conditional_registration.RULE,
+        duplicate_registration.RULE,
         invalid_context.RULE,
         child_count_mismatch.RULE,
         duplicate_key.RULE,
         unhashable_key.RULE,
+        unimportable_name.RULE,
+        unsafe_import.RULE,
         container_mismatch.RULE,
         no_treespec.RULE,
         unreadable_file.RULE,
@@ -68,5 +79,12 @@ NODE_CHECKS: tuple[SpecCheck, ...] = (
 )
 """These run on a spec of a known version in which the engine found a problem."""
 
-TYPE_CHECKS: tuple[SpecCheck, ...] = ()
+TYPE_CHECKS: tuple[SpecCheck, ...] = (
+    unregistered_type.check,
+    conditional_registration.check,
+    duplicate_registration.check,
+    class_fields.check,
+    unimportable_name.check,
+    unsafe_import.check,
+)
 """These run on a spec of a known version that names something. Only they read Python."""

@@ -19,3 +19,19 @@ def spec(root: str) -> str:
 def spec_file(name: str, context: object, leaves: int) -> dict[str, str]:
     """An example of one file, which holds one node over some leaves."""
     return {"spec.treespec": spec(node(name, context, *[LEAF] * leaves))}
+
+
+def torch_module(*lines: str) -> str:
+    """The text of a Python module that defines the dataclass `Batch`, and goes on with `lines`."""
+    head = "import dataclasses\n\nimport torch\n\n\n@dataclasses.dataclass\nclass Batch:\n"
+    return (
+        head
+        + "    tokens: torch.Tensor\n"
+        + "\n\n" * bool(lines)
+        + "".join(f"{it}\n" for it in lines)
+    )
+
+
+def defaultdict_file(module: str, factory: str) -> dict[str, str]:
+    context = {"default_factory_module": module, "default_factory_name": factory}
+    return spec_file("collections.defaultdict", {**context, "dict_context": ["loss"]}, 1)

@@ -1,0 +1,47 @@
+from collections.abc import Iterator
+
+from treespec_core._internal import quote
+from treespec_lsp.located import LocatedSpec
+from treespec_lsp.project import Project
+from treespec_lsp.rules.example_specs import spec_file, torch_module
+from treespec_lsp.rules.framework import Finding, Rule
+from treespec_lsp.rules.named_types import as_clause, named_types, related_source
+
+_SPEC = spec_file("shop.Batch", '[["tokens"], []]', 1)
+_CALL = 'torch.export.register_dataclass(Batch, serialized_type_name="shop.Batch")'
+
+RULE = Rule(
+    name="conditional-registration",
+    severity="warning",
+    summary="A type is registered only when some function is called.",
+    message_pattern=r".+ is (perhaps )?registered .+",
+    meaning="Importing the type's module is not enough. The file loads in a process that has "
+    "made the call, such as the one that exported it, and fails in any other.",
+    triggers=[
+        "The registration is in a function that no import calls.",
+        'It is under `if __name__ == "__main__":`, or its name starts with `__main__`.',
+        "The class is registered under a name that is computed at run time.",
+    ],
+    common_situations=[
+        "The caches of transformers are registered while an export runs, and never on import.",
+        "A `setup()` or `main()` function registers the types of a project.",
+    ],
+    solutions=[
+        "Make the call that the diagnostic names before loading the file.",
+        "Once the loader does, add the name to `known-types`. A call at the top of a module in "
+        "the workspace is seen without that.",
+    ],
+    prevention=["Register each class at the top of the module that defines it."],
+    related=["unregistered-type"],
+    bad={**_SPEC, "shop.py": torch_module("def setup():", f"    {_CALL}")},
+    good={**_SPEC, "shop.py": torch_module(_CALL)},
+)
+
+
+def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
+    for node, reference, info in named_types(spec, project):
+        if info.status == "conditional":
+            message = f"{quote(info.name, 160)} is {as_clause(info.origin)}"
+            related = related_source(info.place, "the registration")
+            for site in spec.sites(node, reference.at):
+                yield Finding(RULE, site, message, info.advice, (), related, info.name)
