@@ -14,6 +14,8 @@ _COMMANDS = {
     "check": "find the faults in treespec files",
     "show": "print the structure of each spec in a file",
     "diff": "compare two files, or the two structures in a pasted error",
+    "types": "list the custom types that files need, and what registers each",
+    "snapshot": "import modules in a subprocess, and print the registry as JSON",
     "format": "lay out files that are one spec",
     "convert": "write a spec in the native or the torch dialect",
     "explain": "say what a rule means and how to mend it",
