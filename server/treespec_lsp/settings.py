@@ -25,9 +25,17 @@ class SettingsFinder:
     Args:
         working_folder: Where the search goes on when nothing is found above a file.
         overrides: `Config` fields that win over those of a file. `rules` are merged.
+        overlays: Unsaved text by absolute path, to be read in place of what is on disk.
     """
 
-    def __init__(self, working_folder: Path, overrides: Mapping[str, Any] | None = None) -> None:
+    def __init__(
+        self,
+        working_folder: Path,
+        overrides: Mapping[str, Any] | None = None,
+        *,
+        overlays: Mapping[Path, str] | None = None,
+    ) -> None:
+        self._overlays = overlays or {}
         self._working_folder = working_folder
         self._overrides = overrides or {}
         self._found: dict[Path, tuple[Path, Config] | None] = {}
@@ -36,7 +44,7 @@ class SettingsFinder:
     def config_for(self, folder: Path) -> Config:
         """The settings for files in the absolute `folder`. One project gives one object."""
         found = self._search(folder) or self._search(self._working_folder)
-        config = found[1] if found else Config(root=self._project_root(folder))
+        config = found[1] if found else Config(root=self.project_root(folder))
         root = Path(config.root)
         if root not in self._configs:
             self._configs[root] = override(config, self._overrides)
@@ -49,15 +57,20 @@ class SettingsFinder:
 
     def _search(self, folder: Path) -> tuple[Path, Config] | None:
         if folder not in self._found:
-            paths = (folder / name for name in SETTINGS_FILES if os.path.isfile(folder / name))
-            read = ((path, config) for path in paths if (config := read_settings(path)))
-            found = next(read, None)
+            paths = (folder / name for name in SETTINGS_FILES)
+            found = next(((path, config) for path in paths if (config := self._read(path))), None)
             if found is None and folder.parent != folder:
                 found = self._search(folder.parent)
             self._found[folder] = found
         return self._found[folder]
 
-    def _project_root(self, folder: Path) -> Path:
+    def _read(self, path: Path) -> Config | None:
+        if path in self._overlays:
+            return parse_settings(path, self._overlays[path].removeprefix("\ufeff"))
+        return read_settings(path) if os.path.isfile(path) else None
+
+    def project_root(self, folder: Path) -> Path:
+        """The root of a project that has no settings."""
         for start in (folder, self._working_folder):
             for place in (start, *start.parents):
                 if any(os.access(place / marker, os.F_OK) for marker in _ROOT_MARKERS):
@@ -75,6 +88,11 @@ def read_settings(path: Path) -> Config | None:
         raise SettingsError(
             f"{path}: byte {error.start} is not valid text; save as UTF-8"
         ) from None
+    return parse_settings(path, text)
+
+
+def parse_settings(path: Path, text: str) -> Config | None:
+    """As `read_settings`, for the text of the file `path`."""
     is_shared = path.name.lower() == "pyproject.toml"
     if is_shared and "treespec" not in text:
         return None

@@ -88,12 +88,12 @@ class TargetFinder:
         if folder not in self._by_folder:
             config = self._config_for(Path(folder))
             if id(config) not in self._by_config:
-                self._by_config[id(config)] = _open_project(config), _exclusions(config)
+                self._by_config[id(config)] = open_project(config), _exclusions(config)
             self._by_folder[folder] = self._by_config[id(config)]
         return self._by_folder[folder]
 
 
-def _open_project(config: Config) -> Project:
+def open_project(config: Config) -> Project:
     """A wrong path in the settings fails at once, not on the day that a spec first needs it."""
     project = Project(config)
     for root in config.source_roots or ():

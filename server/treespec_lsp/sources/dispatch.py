@@ -48,14 +48,14 @@ def read_stream(path: str, stream: BinaryIO, *, named: bool = True) -> Iterator[
     """As `read_file`, for a seekable stream that stands at its start."""
     found = False
     for document in _read_by_content(path, stream, named):
-        if _is_worth_telling(document, named):
+        if is_worth_telling(document, named):
             found = True
             yield document
     if named and not found:
         yield blocked(path, None, _NOTHING)
 
 
-def _is_worth_telling(document: Document, named: bool) -> bool:
+def is_worth_telling(document: Document, named: bool) -> bool:
     specs, obstacles, errors = document.contents
     if specs or errors or (named and obstacles):
         return True

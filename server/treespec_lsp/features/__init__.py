@@ -1,0 +1,1 @@
+"""Editor features, one a module. They take an analysis and offsets, and give plain records."""

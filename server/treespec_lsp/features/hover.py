@@ -1,0 +1,97 @@
+"""What a node is: its place, its leaves, its subtree as Python, and where its type comes from."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from treespec_core._internal import COLUMNS, LEAF, Reference, count, print_spec
+from treespec_lsp.features.markup import Block, Code, CodeBlock, Paragraph, with_code
+from treespec_lsp.features.spots import child_named_at, references_of, spec_at, spot_at
+from treespec_lsp.labels import call_of, label
+from treespec_lsp.located import LocatedSpec
+from treespec_lsp.text.lines import Span
+
+if TYPE_CHECKING:
+    from treespec_lsp.discovery import KnownTypes
+
+MOST_NODES = 200
+MOST_LINES = 60
+
+
+class Hover(NamedTuple):
+    """`span` is what to highlight meanwhile; `None` leaves that to the editor."""
+
+    blocks: list[Block]
+    span: Span | None
+
+
+def hover(specs: Sequence[LocatedSpec], offset: int, types: "KnownTypes | None") -> Hover | None:
+    """Describe the node at `offset`. `types` is `None` while they are not known yet."""
+    spot = spot_at(specs, offset)
+    if spot is None:
+        spec = spec_at(specs, offset)  # The envelope stands for the root.
+        return Hover(list(_describe(spec, 0, types)), None) if spec and spec.nodes else None
+    spec, child = spot.spec, child_named_at(spot)
+    blocks = list(_describe(spec, spot.node if child is None else child, types))
+    if spec.nodes[spot.node] is LEAF:
+        return Hover(blocks, spec.source.embedding.to_file(spec.node_value(spot.node).span))
+    is_token = spot.is_key or not isinstance(spot.cursor.value.data, list | dict)
+    return Hover(blocks, spot.span if is_token else None)
+
+
+def summary(spec: LocatedSpec, index: int) -> str:
+    """`leaf 3, float32[2, 4]`, or `dict, leaves 3-5`."""
+    node, leaves = spec.nodes[index], spec.extents.leaf_range(index)
+    if node is LEAF:
+        return ", ".join(filter(None, [f"leaf {leaves.start}", str(spec.slot(leaves.start))]))
+    if len(leaves) > 1:
+        return f"{node.kind.label}, leaves {leaves.start}-{leaves[-1]}"
+    return f"{node.kind.label}, {f'leaf {leaves.start}' if leaves else 'no leaves'}"
+
+
+def _describe(spec: LocatedSpec, index: int, types: "KnownTypes | None") -> Iterator[Block]:
+    name, key_path = label(spec, index), spec.key_path(index)
+    yield [Code(name or "root", is_bold=True), ": ", summary(spec, index)]
+    yield from _drawing(spec, index)
+    if key_path and key_path != name:
+        yield ["Key path: ", Code(key_path)]
+    if signature := _signature(spec, index):
+        yield ["Called as ", Code(signature)]
+    for reference in references_of(spec.nodes[index]):
+        if reference.role in ("type", "namedtuple"):
+            yield _origin(spec, reference, types)
+
+
+def _drawing(spec: LocatedSpec, index: int) -> Iterator[Block]:
+    size = spec.extents.ends[index] - index
+    shown = min(size, MOST_NODES)
+    while True:
+        nodes = spec.nodes[index : index + shown]
+        lines = print_spec(nodes, spec.tree.none_is_leaf, COLUMNS).split("\n")
+        if len(lines) <= MOST_LINES or shown == 1:
+            break
+        shown //= 2
+    # One node alone is too long when its context is drawn.
+    yield CodeBlock(lines if len(lines) <= MOST_LINES else [*lines[:MOST_LINES], "..."])
+    if shown < size or len(lines) > MOST_LINES:
+        note = f"Cut after {shown:,} of {count(size, 'node')}. "
+        yield [note, Code("treespec show"), " prints the whole."]
+
+
+def _signature(spec: LocatedSpec, index: int) -> str | None:
+    call = call_of(spec)
+    # A bare spec may have the shape of a call by chance, so only its top suggests one.
+    if call is None or not (spec.source.role or index in (0, call.args, call.kwargs)):
+        return None
+    positions = range(min(spec.nodes[call.args].arity, MOST_NODES))
+    positional = call.positional_names or [f"args[{position}]" for position in positions]
+    keywords = [f"{name}=..." for name in spec.nodes[call.kwargs].context[:MOST_NODES]]
+    program = (spec.name or "").rpartition("/")[0] if spec.source.role else ""
+    return f"{program or 'forward'}({', '.join([*positional, *keywords])})"
+
+
+def _origin(spec: LocatedSpec, reference: Reference, types: "KnownTypes | None") -> Paragraph:
+    if types is None:
+        return [Code(reference.name), ": the Python files are still being read."]
+    info = types.lookup(reference.name, spec.dialect, spec.namespace)
+    verdict = " is not registered. " if info.status == "unregistered" else ": "
+    return [Code(reference.name), verdict, *with_code(info.origin)]

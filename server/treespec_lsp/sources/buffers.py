@@ -1,0 +1,24 @@
+"""A text that an editor holds. It is read as a walk would read the file once it is saved."""
+
+from treespec_lsp.sources import bare
+from treespec_lsp.sources.dispatch import is_worth_telling
+from treespec_lsp.sources.records import MAX_TEXT_BYTES, Document, blocked, too_large
+from treespec_lsp.sources.texts import is_worth_reading, read_text
+from treespec_lsp.text.json_reader import read_json
+
+_HEAD = 4096
+
+
+def read_buffer(path: str, text: str, *, is_spec: bool = False) -> list[Document]:
+    """The document, or none if it is not ours. With `is_spec` it counts as one, however broken."""
+    if text.startswith("\ufeff"):
+        text = " " + text[1:]  # The editor counts the mark, so offsets must not move.
+    if not (is_spec or is_worth_reading(path, text[:_HEAD], named=False)):
+        return []
+    if len(text) > MAX_TEXT_BYTES:
+        document = blocked(path, None, too_large(len(text)))
+    elif is_spec:
+        document = Document(path, None, text, bare.contents(text, read_json(text)))
+    else:
+        document = read_text(path, text)
+    return [document] if is_worth_telling(document, named=is_spec) else []
