@@ -8,9 +8,9 @@ from treespec_core._compare import compare
 from treespec_core._difference import Difference
 from treespec_core._nodes import LEAF, Node
 from treespec_core._spec import TreeSpec, extents_of, nodes_of
-from treespec_core._wire.decoding import Options, decode_node
+from treespec_core._wire.decoding import decode_node
 from treespec_core._wire.dumping import encode_node
-from treespec_core._wire.records import WireNode
+from treespec_core._wire.records import Options, WireNode
 
 
 def treespec_diff(a: TreeSpec, b: TreeSpec) -> list[Difference]:

@@ -9,7 +9,7 @@ from treespec_core._layout import lay_out
 from treespec_core._nodes import LEAF, MAX_DEPTH, Extents, Node
 from treespec_core._pprint import COLUMNS, draw, print_spec
 from treespec_core._spec import extents_of, nodes_of, subspec
-from treespec_core._wire.decoding import BUILT_IN_NAMES, NAMEDTUPLE, Options, is_names
+from treespec_core._wire.decoding import BUILT_IN_NAMES, NAMEDTUPLE
 from treespec_core._wire.reading import (
     ENVELOPE_KEYS,
     NODE_KEYS,
@@ -21,12 +21,14 @@ from treespec_core._wire.reading import (
 )
 from treespec_core._wire.records import (
     Dialect,
+    Options,
     Problem,
     Reference,
     Steps,
     WireNode,
     count,
     describe_json,
+    is_names,
     quote,
 )
 from treespec_core._wire.unresolved import (

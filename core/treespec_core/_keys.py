@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from typing import Any, NoReturn, TypeAlias
 
+from treespec_core._layout import printable
+
 
 class KeyEntry:
     """One step of a key path. Steps of different classes are never equal."""
@@ -36,12 +38,20 @@ class KeyEntry:
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError(f"a {type(self).__name__} cannot be changed")
 
-    def __reduce__(self) -> tuple[type[KeyEntry], tuple[Any]]:
+    def __delattr__(self, name: str) -> NoReturn:
+        raise AttributeError(f"a {type(self).__name__} cannot be changed")
+
+    def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.entry,)
 
 
 class SequenceKey(KeyEntry):
-    """A step by position, written `[0]`."""
+    """A step by position.
+
+    >>> step = pytree.SequenceKey(1)
+    >>> str(step), step.idx, step.get("ab")
+    ('[1]', 1, 'b')
+    """
 
     __slots__ = ()
     __match_args__ = ("idx",)
@@ -56,7 +66,12 @@ class SequenceKey(KeyEntry):
 
 
 class MappingKey(KeyEntry):
-    """A step by key, written `['name']`."""
+    """A step by key.
+
+    >>> step = pytree.MappingKey("lr")
+    >>> str(step), step.key, step.get({"lr": 0.1})
+    ("['lr']", 'lr', 0.1)
+    """
 
     __slots__ = ()
     __match_args__ = ("key",)
@@ -70,9 +85,14 @@ class MappingKey(KeyEntry):
 
 
 class GetAttrKey(KeyEntry):
-    """A step by attribute, written `.name`."""
+    """A step by attribute.
 
-    __slots__ = ()
+    >>> step = pytree.GetAttrKey("imag")
+    >>> str(step), step.name, step.get(2j)
+    ('.imag', 'imag', 2.0)
+    """
+
+    __slots__ = ("_position",)
     __match_args__ = ("name",)
 
     def __init__(self, name: str) -> None:
@@ -86,11 +106,53 @@ class GetAttrKey(KeyEntry):
     def get(self, obj: Any) -> Any:
         return getattr(obj, self.entry)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        if hasattr(self, "_position"):
+            return field_key, (self.entry, self._position)
+        return super().__reduce__()
+
     def __str__(self) -> str:
         return f".{self.entry}"
 
 
+def field_key(name: str, position: int) -> GetAttrKey:
+    """The step to a namedtuple's field, whose raw entry is its position."""
+    key = GetAttrKey(name)
+    object.__setattr__(key, "_position", position)
+    return key
+
+
+def raw_entry(key: KeyEntry) -> Any:
+    return getattr(key, "_position", key.entry)
+
+
 KeyPath: TypeAlias = tuple[KeyEntry, ...]
+
+
+class PyTreeAccessor(tuple[KeyEntry, ...]):
+    """A key path that can be called on a tree to fetch its value.
+
+    >>> (accessor,) = pytree.tree_accessors({"sizes": [8]})
+    >>> accessor({"sizes": [16]}), accessor.path, accessor.codify("config")
+    (16, ('sizes', 0), "config['sizes'][0]")
+    """
+
+    __slots__ = ()
+
+    @property
+    def path(self) -> tuple[Any, ...]:
+        """The raw entries, as `tree_paths` gives them."""
+        return tuple(map(raw_entry, self))
+
+    def codify(self, root: str = "") -> str:
+        """The Python expression that fetches the value from a variable called `root`."""
+        return root + keystr(self)
+
+    def __call__(self, obj: Any) -> Any:
+        return key_get(obj, self)
+
+    def __repr__(self) -> str:
+        return f"PyTreeAccessor({self.codify('*')})"
 
 
 def keystr(kp: KeyPath) -> str:
@@ -118,4 +180,4 @@ def describe_place(path: Iterable[KeyEntry]) -> str:
     steps = [str(key) for key in path]
     if len(steps) > 24:
         steps[12:-12] = [f"...({len(steps) - 24} more)..."]
-    return "".join(steps) or "the root"
+    return printable("".join(steps) or "the root")

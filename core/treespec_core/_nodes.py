@@ -9,9 +9,9 @@ from __future__ import annotations
 from array import array
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
-from typing import Any
+from typing import Any, TypeVar
 
-from treespec_core._deep import equal
+from treespec_core._deep import Packed, equal, pack, unpack
 from treespec_core._keys import KeyEntry, KeyPath, SequenceKey
 from treespec_core._layout import Doc, Group, unlabelled
 
@@ -31,12 +31,14 @@ class Kind:
         label: What messages and printed specs call the type.
         namespace: Where the type is registered.
         is_custom: Whether a process has to register the type before it can rebuild it.
+        family: What `TreeSpec.kind` gives.
         has_tags: Whether `settings` gives tagged JSON rather than live values.
     """
 
     namespace = ""
     is_custom = False
     has_tags = False
+    family = "custom"
 
     def __init__(self, cls: Any, label: str) -> None:
         self.type = cls
@@ -45,6 +47,17 @@ class Kind:
     def open(self, value: Any) -> tuple[Node, Iterable[Any]]:
         """The node for `value`, and its children."""
         return Node(self, len(value)), value
+
+    def children(self, value: Any) -> Iterable[Any]:
+        """The children alone, for walks that make no spec."""
+        return self.open(value)[1]
+
+    def match(self, node: Node, value: Any) -> Iterable[Any] | None:
+        """The children of `value` in the order of `node`; `None` if it does not fit the node."""
+        if type(value) is not self.type:
+            return None
+        other, children = self.open(value)
+        return children if other == node else None
 
     def close(self, node: Node, children: list[Any]) -> Any:
         """The value that `node` describes. It may keep the list `children`."""
@@ -77,6 +90,31 @@ class Kind:
     def __repr__(self) -> str:
         return f"<kind {self.label}>"
 
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        for name, kind in _SINGLETONS.items():
+            if kind is self:
+                return _find_singleton, (name,)
+        return _new_kind, (type(self),), vars(self)
+
+
+_SINGLETONS: dict[str, Kind] = {}
+_K = TypeVar("_K", bound=Kind)
+
+
+def singleton(kind: _K, family: str = "custom") -> _K:
+    """Mark a kind that is tested for with `is`, so that unpickling gives the same object."""
+    kind.family = family
+    _SINGLETONS[kind.label] = kind
+    return kind
+
+
+def _find_singleton(label: str) -> Kind:
+    return _SINGLETONS[label]
+
+
+def _new_kind(cls: type[Kind]) -> Kind:
+    return cls.__new__(cls)
+
 
 class Node:
     """One node without its children. Never changed once made.
@@ -107,13 +145,23 @@ class Node:
         # A context may be a list or a dict, so it stays out of the hash.
         return hash((self.kind, self.arity))
 
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        if self is LEAF:
+            return "LEAF"
+        # Packed, since `pickle` recurses and a context may nest deeply.
+        return _unpickle_node, (self.kind, self.arity, pack(self.context), self.detail)
+
+
+def _unpickle_node(kind: Kind, arity: int, context: Packed, detail: Any) -> Node:
+    return Node(kind, arity, unpack(context), detail)
+
 
 class _LeafKind(Kind):
     def draw(self, node: Node, children: list[Doc]) -> Doc:
         return "*"
 
 
-LEAF = Node(_LeafKind(None, "leaf"), 0)
+LEAF = Node(singleton(_LeafKind(None, "leaf"), "leaf"), 0)
 """The one leaf node: test for it with `is`."""
 
 
@@ -172,14 +220,22 @@ class Extents:
         return range(self.leaves_before[index], self.leaves_before[self.ends[index]])
 
 
+class _Keys:
+    def __repr__(self) -> str:
+        return "<keys>"
+
+
+_KEYS = _Keys()
+
+
 def without_names(context: Any, names: Sequence[Any]) -> Any:
     """A custom context without the list of keys that it is, or that it starts with."""
     if type(context) not in (list, tuple):
         return context
     if equal(list(context), list(names)):
-        return None
+        return _KEYS
     if context and type(context[0]) in (list, tuple) and equal(list(context[0]), list(names)):
-        return type(context)([..., *context[1:]])
+        return type(context)([_KEYS, *context[1:]])
     return context
 
 

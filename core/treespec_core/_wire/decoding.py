@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import builtins
 import sys
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, TypeGuard
+from collections.abc import Sequence
+from typing import Any
 
 from treespec_core._containers import (
     DEFAULT_DICT,
@@ -18,31 +18,27 @@ from treespec_core._containers import (
     MappingKind,
 )
 from treespec_core._nodes import Kind
-from treespec_core._wire import tagged
+from treespec_core._wire.custom_nodes import decode_custom
 from treespec_core._wire.json_text import parse_json
+from treespec_core._wire.key_lists import check_count, decode_keys
 from treespec_core._wire.records import (
     Dialect,
     Findings,
+    Options,
     Reference,
     Role,
     Steps,
     WireNode,
     count,
     describe_json,
+    is_names,
     quote,
 )
 from treespec_core._wire.unresolved import (
-    IMMUTABLE_DICT,
-    IMMUTABLE_LIST,
-    TORCH_SIZE,
+    TORCH_KINDS,
     BrokenKind,
-    EnumName,
     ImportName,
     NamedKeysKind,
-    UnresolvedGraph,
-    UnresolvedKind,
-    UnresolvedMapping,
-    UnresolvedRecord,
     UnresolvedTuple,
 )
 
@@ -55,7 +51,7 @@ _SHARED: dict[str, Kind] = {
 }
 KINDS: dict[Dialect, dict[str, Kind]] = {
     "native": {**_SHARED, "builtins.NoneType": NONE},
-    "torch": {**_SHARED, **{k.type: k for k in (TORCH_SIZE, IMMUTABLE_LIST, IMMUTABLE_DICT)}},
+    "torch": {**_SHARED, **{k.type: k for k in TORCH_KINDS}},
 }
 BUILT_IN_NAMES: dict[Dialect, frozenset[str]] = {
     "native": frozenset({*KINDS["native"], NAMEDTUPLE, STRUCTSEQ}),
@@ -66,24 +62,12 @@ BUILT_IN_NAMES: dict[Dialect, frozenset[str]] = {
 _TORCH_DEFAULTDICT_KEYS = ("default_factory_module", "default_factory_name", "dict_context")
 
 
-class Options(NamedTuple):
-    """What holds for every node of one spec.
-
-    Attributes:
-        namedtuple_fields: Field names by serialized name, which the torch dialect leaves out
-            and the file around a spec may supply.
-    """
-
-    dialect: Dialect
-    namespace: str = ""
-    none_is_leaf: bool = True
-    namedtuple_fields: Mapping[str, Sequence[str]] = {}
-
-
 def decode_node(name: str, stored: Any, arity: int, options: Options) -> WireNode:
     """The node with this `type`, `context` and number of children. It never raises."""
     kind = KINDS[options.dialect].get(name)
     node = WireNode(kind or BrokenKind(name), arity, options.dialect, name, stored)
+    if kind is DICT and _has_plain_keys(node):
+        return node
     findings = Findings()
     if kind is DEFAULT_DICT:
         _decode_defaultdict(node, findings)
@@ -93,7 +77,7 @@ def decode_node(name: str, stored: Any, arity: int, options: Options) -> WireNod
     elif name in BUILT_IN_NAMES[options.dialect]:
         _decode_namedtuple(node, options, findings)
     else:
-        _decode_custom(node, options, findings)
+        decode_custom(node, options, findings)
     if findings.problems:
         node.problems = tuple(findings.problems)
         node.kind, node.context = BrokenKind(name if kind is None else kind.label), None
@@ -102,6 +86,20 @@ def decode_node(name: str, stored: Any, arity: int, options: Options) -> WireNod
         if isinstance(node.kind, MappingKind) and _holds_names(node):
             node.kind = NamedKeysKind(node.kind)
     return node
+
+
+def _has_plain_keys(node: WireNode) -> bool:
+    """Decode a dict with nothing wrong and nothing to resolve, as nearly all in a big file are."""
+    keys = node.stored
+    try:
+        if node.dialect == "torch":
+            keys = parse_json(keys) if type(keys) is str else None
+        if type(keys) is not list or not len(keys) == len(set(keys)) == node.arity:
+            return False
+    except (TypeError, ValueError):
+        return False
+    node.value, node.context, node.in_text = keys, tuple(keys), node.dialect == "torch"
+    return True
 
 
 def _holds_names(node: WireNode) -> bool:
@@ -127,7 +125,7 @@ def _decode_text(node: WireNode, findings: Findings) -> bool:
 def _decode_container(node: WireNode, options: Options, findings: Findings) -> None:
     value, label = node.value, node.kind.label
     if isinstance(node.kind, MappingKind):
-        node.context = _decode_keys(node, value, (), findings)
+        node.context = decode_keys(node, value, (), findings)
     elif node.kind is DEQUE:
         node.context = _decode_maxlen(node, findings)
     elif value is not None:
@@ -155,77 +153,6 @@ def _decode_maxlen(node: WireNode, findings: Findings) -> int | None:
             hint=f"rebuilding silently drops the first {count(node.arity - maxlen, 'item')}",
         )
     return maxlen
-
-
-def _decode_keys(node: WireNode, keys: Any, at: Steps, findings: Findings) -> tuple[Any, ...]:
-    if not isinstance(keys, list):
-        is_text = isinstance(keys, str) and keys.startswith("[")
-        findings.report(
-            "encoding" if is_text else "shape",
-            f"the keys of a {node.kind.label} are an array; found {describe_json(keys)}",
-            at,
-        )
-        return ()
-    _check_count(node, keys, "key", at, findings)
-    try:
-        if len(set(keys)) == len(keys):
-            return tuple(keys)
-    except TypeError:
-        pass
-    first_spelling: dict[Any, Any] = {}
-    for position, key in enumerate(keys):
-        place = (*at, position)
-        if isinstance(key, list | dict):
-            key = _decode_compound_key(node, key, place, findings)
-            if key is None:
-                continue
-        if key in first_spelling:
-            first = first_spelling[key]
-            message = f"the key {quote(key)} appears twice"
-            if type(first) is not type(key):
-                message = f"the key {quote(key)} is the same key as {quote(first)} to Python"
-            findings.report("duplicate", message, place, "only the last child under it survives")
-        first_spelling.setdefault(key, key)
-    return tuple(first_spelling)
-
-
-def _decode_compound_key(
-    node: WireNode, key: list[Any] | dict[str, Any], at: Steps, findings: Findings
-) -> EnumName | None:
-    if isinstance(key, list):
-        message = "a tuple key comes back as a list, which cannot be a key"
-        findings.report("unhashable", message, at, "use string keys, and write the file again")
-    elif "__enum__" not in key:
-        findings.report("unhashable", "an object cannot be a key", at, "use a string or a number")
-    elif not node.in_text:
-        message = "an enum key is not decoded here: it comes back as a dict, which cannot be a key"
-        findings.report("unhashable", message, at, "use the member's name or value as the key")
-    else:
-        return _decode_enum(key, at, findings)
-    return None
-
-
-def _decode_enum(value: dict[str, Any], at: Steps, findings: Findings) -> EnumName | None:
-    for key in ("fqn", "name"):
-        if not isinstance(value.get(key), str):
-            place = (*at, key) if key in value else at
-            findings.report("shape", f"an enum member needs a string under {key!r}", place)
-            return None
-    findings.references.append(Reference("enum", value["fqn"], (*at, "fqn"), value["name"]))
-    return EnumName(value["fqn"], value["name"])
-
-
-def _check_count(
-    node: WireNode, names: list[Any], noun: str, at: Steps, findings: Findings
-) -> None:
-    if len(names) != node.arity:
-        findings.report(
-            "count",
-            f"{node.kind.label} has {count(len(names), noun)} but "
-            f"{count(node.arity, 'child', 'children')}",
-            at,
-            f"each child needs one {noun}, in the same order",
-        )
 
 
 def _check_object(node: WireNode, keys: Sequence[str], label: str, findings: Findings) -> bool:
@@ -278,7 +205,7 @@ def _decode_defaultdict(node: WireNode, findings: Findings) -> None:
         if factory not in (list, dict, set, tuple, frozenset, int, float, bool, str, bytes):
             factory = ImportName(path)
             findings.references.append(Reference("factory", path, (name_key,)))
-    node.context = (factory, _decode_keys(node, value[keys_key], (keys_key,), findings))
+    node.context = (factory, decode_keys(node, value[keys_key], (keys_key,), findings))
 
 
 def _decode_namedtuple(node: WireNode, options: Options, findings: Findings) -> None:
@@ -311,7 +238,7 @@ def _decode_fields(node: WireNode, findings: Findings) -> tuple[str, ...]:
     if not is_names(fields):
         findings.report("shape", "'fields' is an array of strings", ("fields",))
         return ()
-    _check_count(node, fields, "field", ("fields",), findings)
+    check_count(node, fields, "field", ("fields",), findings)
     seen = set()
     for position, field in enumerate(fields):
         if field in seen:
@@ -319,61 +246,3 @@ def _decode_fields(node: WireNode, findings: Findings) -> tuple[str, ...]:
             findings.report("duplicate", message, ("fields", position))
         seen.add(field)
     return tuple(fields)
-
-
-def _decode_custom(node: WireNode, options: Options, findings: Findings) -> None:
-    """Only its class knows what a custom context means, so the usual forms are a best guess."""
-    findings.references.append(Reference("type", node.name, None))
-    if node.dialect == "torch" and isinstance(node.stored, str):
-        try:
-            node.value, node.in_text = parse_json(node.stored), True
-        except ValueError:
-            pass  # The class may have a codec of its own.
-        else:
-            _find_enums(node, findings)
-    value = node.context = node.value
-    kind_class = UnresolvedKind
-    if tagged.is_tag(value) and ("p" in value or ":" in node.name):
-        kind_class, node.detail = UnresolvedGraph, tagged.inspect(value, node.arity, findings)
-    elif (record := _as_record(node)) is not None:
-        kind_class, node.context, node.detail = UnresolvedRecord, record, record["fields"]
-        for name, setting in record.get("meta", {}).items():
-            tagged.inspect(setting, 0, findings, ("meta", name))
-    elif isinstance(value, list) and value:
-        names = value[0] if isinstance(value[0], list) else value
-        if is_names(names) and len(names) == node.arity:
-            kind_class, node.detail = UnresolvedMapping, names
-    node.kind = kind_class(node.name, options.namespace)
-
-
-def _as_record(node: WireNode) -> dict[str, Any] | None:
-    """The context in the native form of a dataclass's, if it has that shape in its dialect."""
-    value = node.value
-    if node.dialect == "torch":
-        if not (node.in_text and isinstance(value, list) and len(value) == 2):
-            return None
-        if not is_names(value[1]):
-            return None
-        value = {"fields": value[0], "meta": dict.fromkeys(value[1])}
-    elif not (isinstance(value, dict) and value.keys() <= {"fields", "meta"}):
-        return None
-    fields = value.get("fields")
-    is_record = is_names(fields) and len(fields) == node.arity
-    return value if is_record and isinstance(value.get("meta", {}), dict) else None
-
-
-def _find_enums(node: WireNode, findings: Findings) -> None:
-    if "__enum__" not in node.stored:
-        return
-    pending: list[tuple[Steps, Any]] = [((), node.value)]
-    while pending:
-        at, value = pending.pop()
-        if isinstance(value, dict) and "__enum__" in value:
-            _decode_enum(value, at, findings)
-        elif isinstance(value, list | dict):
-            items = list(value.items() if isinstance(value, dict) else enumerate(value))
-            pending.extend(((*at, step), item) for step, item in reversed(items))
-
-
-def is_names(value: Any) -> TypeGuard[list[str]]:
-    return isinstance(value, list) and all(isinstance(item, str) for item in value)

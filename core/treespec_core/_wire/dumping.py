@@ -3,27 +3,35 @@
 from __future__ import annotations
 
 import json
-from typing import Any
+from typing import Any, cast
 
-from treespec_core._containers import DEFAULT_DICT, MappingKind, NamedTupleKind
+from treespec_core._containers import DEFAULT_DICT, DICT, MappingKind, NamedTupleKind
 from treespec_core._custom import CustomKind
 from treespec_core._keys import describe_place
-from treespec_core._nodes import LEAF, Kind, Node
+from treespec_core._nodes import LEAF, MAX_DEPTH, Kind, Node
 from treespec_core._registry import find_by_class, find_by_name
 from treespec_core._spec import TreeSpec, extents_of, nodes_of
-from treespec_core._wire.contexts import check_json_data, torch_text
+from treespec_core._wire.contexts import (
+    check_json_data,
+    checked_keys,
+    graph_context,
+    torch_record,
+    torch_text,
+)
 from treespec_core._wire.decoding import KINDS, NAMEDTUPLE, STRUCTSEQ
+from treespec_core._wire.json_text import dump_json
 from treespec_core._wire.names import name_of
 from treespec_core._wire.records import SERIALIZATION_PROTOCOL, Dialect, WireNode
 from treespec_core._wire.unresolved import (
     ImportName,
+    UnresolvedGraph,
     UnresolvedKind,
     UnresolvedRecord,
     UnresolvedTuple,
 )
 
 _NAMES = {dialect: {kind: name for name, kind in kinds.items()} for dialect, kinds in KINDS.items()}
-_KEY_ADVICE = "keys must be strings, numbers, booleans or None"
+_TEXT = frozenset({str})
 
 
 def treespec_dumps(
@@ -51,7 +59,7 @@ def treespec_dumps(
         raise ValueError(f"unknown dialect {dialect!r}; choose 'native' or 'torch'")
     namespace = treespec.namespace
     leaf = "".join(_brackets(None, None, dialect))
-    known: dict[int, tuple[str, str]] = {}
+    known: dict[object, tuple[str, str]] = {}
     pieces: list[str] = []
     closers: list[str] = []
     missing: list[int] = []  # How many children each open node still waits for.
@@ -59,14 +67,20 @@ def treespec_dumps(
         if node is LEAF:
             pieces.append(leaf)
         else:
-            if id(node) not in known:
-                try:
-                    known[id(node)] = _brackets(*encode_node(node, dialect, namespace), dialect)
-                except (TypeError, ValueError) as error:
-                    place = describe_place(extents_of(treespec).path(index))
-                    failure = TypeError if isinstance(error, TypeError) else ValueError
-                    raise failure(f"cannot dump {node.kind.label} at {place}: {error}") from error
-            opener, closer = known[id(node)]
+            # A flattened tree has a node for every dict, but few different lists of keys. Only
+            # strings are safe to look up by value: 1, 1.0 and True are equal.
+            has_text_keys = node.kind is DICT and _TEXT.issuperset(map(type, node.context))
+            spelling = node.context if has_text_keys else id(node)
+            try:
+                if len(missing) >= MAX_DEPTH:
+                    raise ValueError(f"it is deeper than {MAX_DEPTH} levels")
+                if spelling not in known:
+                    known[spelling] = _brackets(*encode_node(node, dialect, namespace), dialect)
+            except (TypeError, ValueError) as error:
+                place = describe_place(extents_of(treespec).path(index))
+                failure = TypeError if isinstance(error, TypeError) else ValueError
+                raise failure(f"cannot dump {node.kind.label} at {place}: {error}") from error
+            opener, closer = known[spelling]
             pieces.append(opener)
             if node.arity:
                 closers.append(closer)
@@ -95,7 +109,7 @@ def _envelope(root: str, none_is_leaf: bool, namespace: str, dialect: Dialect) -
 
 def _brackets(name: str | None, context: Any, dialect: Dialect) -> tuple[str, str]:
     """The text before and after a node's children. A mapping in `context` keeps its order."""
-    name_text, context_text = json.dumps(name), json.dumps(context)
+    name_text, context_text = json.dumps(name), dump_json(context)
     if dialect == "torch":
         return f'{{"type": {name_text}, "context": {context_text}, "children_spec": [', "]}"
     return '{"children_spec": [', f'], "context": {context_text}, "type": {name_text}}}'
@@ -109,24 +123,26 @@ def encode_node(node: Node, dialect: Dialect, namespace: str) -> tuple[str, Any]
     if (name := _NAMES[dialect].get(kind)) is not None:
         if kind == DEFAULT_DICT:
             return name, _encode_defaultdict(node, dialect)
-        value = list(node.context) if isinstance(kind, MappingKind) else node.context
-        if dialect == "torch":
-            return name, torch_text(value, _KEY_ADVICE)
-        check_json_data(value, _KEY_ADVICE)
-        return name, value
+        value = node.context
+        if isinstance(kind, MappingKind):
+            value = checked_keys(value, dialect, in_text=dialect == "torch")
+        return name, json.dumps(value) if dialect == "torch" else value
     if isinstance(kind, NamedTupleKind | UnresolvedTuple):
         return _encode_namedtuple(node, kind, dialect, namespace)
     if isinstance(kind, CustomKind):
-        return _registered_name(kind, namespace), kind.dump_context(node, dialect)
+        # The class may have been registered again, and it is the new hooks that will load it.
+        name, current = _registered(kind, namespace)
+        return name, cast(CustomKind, current).dump_context(node, dialect)
     if isinstance(kind, UnresolvedKind) and isinstance(node, WireNode):
         return node.name, node.stored if node.dialect == dialect else _translate(node, dialect)
     raise ValueError(f"the {dialect} dialect has no such node")
 
 
 def _encode_defaultdict(node: Node, dialect: Dialect) -> dict[str, Any]:
-    factory, keys = node.context[0], list(node.context[1])
-    check_json_data(keys, _KEY_ADVICE)
-    path = factory and (factory.path if isinstance(factory, ImportName) else name_of(factory))
+    factory, keys = node.context[0], checked_keys(node.context[1], dialect, in_text=False)
+    path = None
+    if factory is not None:
+        path = factory.path if isinstance(factory, ImportName) else name_of(factory)
     if dialect == "native":
         return {"default_factory": path, "keys": keys}
     module, _, name = (path or "").partition(":")
@@ -143,7 +159,7 @@ def _encode_namedtuple(
         is_registered = ":" not in name or (isinstance(node, WireNode) and node.dialect == "torch")
     else:
         is_registered = find_by_class(kind.type, kind.namespace) is not None
-        name = _registered_name(kind, namespace) if is_registered else name_of(kind.type)
+        name = _registered(kind, namespace)[0] if is_registered else name_of(kind.type)
         fields = kind.fields
     if dialect == "torch":
         if kind.is_structseq or not is_registered:
@@ -151,32 +167,35 @@ def _encode_namedtuple(
         return NAMEDTUPLE, name
     if fields is None:
         raise ValueError("the native dialect needs its field names, which torch does not store")
-    return STRUCTSEQ if kind.is_structseq else NAMEDTUPLE, {"fields": fields, "name": name}
+    return STRUCTSEQ if kind.is_structseq else NAMEDTUPLE, {"fields": list(fields), "name": name}
 
 
-def _registered_name(kind: Kind, namespace: str) -> str:
+def _registered(kind: Kind, namespace: str) -> tuple[str, Kind]:
+    """The name under which loading finds an equal kind, and that kind."""
     registration = find_by_class(kind.type, kind.namespace)
     if registration is None or registration.kind != kind:
-        raise ValueError("the registration that the treespec was made with is gone")
+        raise ValueError("its class was unregistered or defined again after the treespec was made")
     if registration.name is None:
         raise ValueError(
             f"{kind.type.__qualname__} has no stable name; register it with a serialized_type_name"
         )
     if find_by_name(registration.name, namespace) is not registration:
         raise ValueError(f"in {namespace!r} its name {registration.name!r} means another class")
-    return registration.name
+    return registration.name, registration.kind
 
 
 def _translate(node: WireNode, dialect: Dialect) -> Any:
     """The context of an unresolved custom node, for the dialect that it was not read from."""
     context = node.context
+    if isinstance(node.kind, UnresolvedGraph):
+        return graph_context(context, dialect)
     if dialect == "native":
-        if any(reference.role == "enum" for reference in node.references) and node.in_text:
+        if node.in_text and any(reference.role == "enum" for reference in node.references):
             raise ValueError("the native dialect has no enum members in a custom context")
         check_json_data(context, "the native dialect is strict JSON")
         return context
     if isinstance(node.kind, UnresolvedRecord):
-        if "meta" not in context or any(value is not None for value in context["meta"].values()):
-            raise ValueError("the torch dialect holds only dataclasses whose meta fields are None")
-        context = [context["fields"], list(context["meta"])]
+        if "meta" not in context:
+            raise ValueError("the torch dialect has a form for dataclasses, and this is not one")
+        return torch_record(context["fields"], context["meta"])
     return torch_text(context, "the torch dialect reserves that key")

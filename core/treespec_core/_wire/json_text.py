@@ -4,7 +4,13 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Callable
 from typing import Any
+
+from treespec_core._deep import pack
+
+NAN: float = json.loads("NaN")
+"""The one NaN that parsing gives. Containers compare by identity first, so it equals itself."""
 
 _SPACE = re.compile(r"[ \t\n\r]*")
 _decode_at = json.JSONDecoder().raw_decode
@@ -13,9 +19,38 @@ _decode_at = json.JSONDecoder().raw_decode
 def parse_json(text: str) -> Any:
     """As `json.loads`. Raises `ValueError`."""
     try:
+        # Most texts are short contexts, for which skipping white space would be half the work.
+        if text[-1:] in ("]", "}") and text[0] in "[{":
+            value, end = _decode_at(text)
+            if end == len(text):
+                return value
         return json.loads(text)
     except RecursionError:
         return _parse_with_a_stack(text)
+
+
+def dump_json(
+    value: Any, allow_nan: bool = True, default: Callable[[Any], Any] | None = None
+) -> str:
+    """As `json.dumps`."""
+    try:
+        return json.dumps(value, allow_nan=allow_nan, default=default)
+    except RecursionError:
+        pass
+    pieces: list[str] = []
+    separators = [""]  # What precedes each value that is still to come; a closer has its own.
+    for cls, content in pack(value):
+        pieces.append(separators.pop())
+        if cls is None:
+            pieces.append(json.dumps(content, allow_nan=allow_nan, default=default))
+        else:
+            labels = [json.dumps({k: 0})[1:-2] for k in content] if cls is dict else [""] * content
+            pieces.append("{" if cls is dict else "[")
+            separators.append("}" if cls is dict else "]")
+            separators += reversed([", " + label if n else label for n, label in enumerate(labels)])
+        while separators and separators[-1] in ("]", "}"):
+            pieces.append(separators.pop())
+    return "".join(pieces)
 
 
 def _parse_with_a_stack(text: str) -> Any:

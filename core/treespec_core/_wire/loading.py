@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import json
 from typing import Any
 
-from treespec_core._containers import DEFAULT_DICT, NamedTupleKind
+from treespec_core._containers import DEFAULT_DICT, DICT, NamedTupleKind
 from treespec_core._custom import CustomKind
 from treespec_core._keys import describe_place
 from treespec_core._namedtuples import named_tuple_kind
@@ -18,7 +19,7 @@ from treespec_core._wire.records import SERIALIZATION_PROTOCOL, WireNode, count,
 from treespec_core._wire.unresolved import EnumName, ImportName, NamedKeysKind, UnresolvedTuple
 
 
-def treespec_loads(data: str, *, resolve: bool = True) -> TreeSpec:
+def treespec_loads(data: str | bytes, *, resolve: bool = True) -> TreeSpec:
     """Read a dump in either dialect.
 
     >>> text = '''[1, {"type": "shop.Order", "context": "[[\\\\"total\\\\"], []]",
@@ -27,7 +28,7 @@ def treespec_loads(data: str, *, resolve: bool = True) -> TreeSpec:
     TreeSpec(shop.Order(total=*))
 
     Args:
-        data: The text of the dump.
+        data: The text of the dump, or the bytes of a file in UTF-8 or UTF-16.
         resolve: Look custom types up in the registry, and import the factories, enums and
             namedtuple classes that the text names. With `False` nothing is imported: the spec
             prints, compares, slices, diffs and dumps, and only unflattening raises.
@@ -41,9 +42,11 @@ def treespec_loads(data: str, *, resolve: bool = True) -> TreeSpec:
     resolved: dict[int, Node] = {}
     for node in reading.distinct:
         try:
-            if node.problems:
+            if resolve and _is_registered_type(node, namespace):
+                resolved[id(node)] = _resolve_custom(node, namespace)
+            elif node.problems:
                 raise ValueError(node.problems[0].message)
-            if resolve and node.references:
+            elif resolve and node.references:
                 resolved[id(node)] = _resolve(node, namespace)
         except ValueError as error:
             index = next(n for n, other in enumerate(nodes_of(spec)) if other is node)
@@ -54,11 +57,12 @@ def treespec_loads(data: str, *, resolve: bool = True) -> TreeSpec:
     return TreeSpec(nodes, spec.num_leaves, spec.none_is_leaf)
 
 
-def _read(data: str) -> tuple[Reading, str]:
-    if not isinstance(data, str):
+def _read(data: str | bytes) -> tuple[Reading, str]:
+    if not isinstance(data, str | bytes | bytearray):
         raise TypeError(f"expected the text of a dump, got {type(data).__name__}")
     try:
-        document = parse_json(data.removeprefix("\ufeff"))
+        text = data if isinstance(data, str) else data.decode(json.detect_encoding(data))
+        document = parse_json(text.removeprefix("\ufeff"))
     except ValueError as error:
         raise ValueError(f"not a treespec dump: the text is not JSON: {error}") from None
     envelope = read_envelope(document)
@@ -103,10 +107,17 @@ def _resolve(node: WireNode, namespace: str) -> Node:
         return _resolve_mapping(node, node.kind.kind)
     if isinstance(node.kind, UnresolvedTuple):
         return Node(_resolve_namedtuple(node, namespace), node.arity)
+    raise ValueError(f"the type {node.name!r} is not registered in {describe(namespace)}")
+
+
+def _is_registered_type(node: WireNode, namespace: str) -> bool:
+    """No registration can take a built-in name, but one can take `torch.Size` and its like."""
+    return node.kind is not DICT and find_by_name(node.name, namespace) is not None
+
+
+def _resolve_custom(node: WireNode, namespace: str) -> Node:
     registration = find_by_name(node.name, namespace)
-    if registration is None:
-        raise ValueError(f"the type {node.name!r} is not registered in {describe(namespace)}")
-    if not isinstance(registration.kind, CustomKind):
+    if registration is None or not isinstance(registration.kind, CustomKind):
         raise ValueError(f"{node.name!r} names a namedtuple, which is no node type of its own")
     try:
         return registration.kind.load_node(node)
@@ -118,7 +129,10 @@ def _resolve(node: WireNode, namespace: str) -> Node:
 def _resolve_mapping(node: WireNode, kind: Kind) -> Node:
     if kind is not DEFAULT_DICT:
         keys = (import_enum(*key) if isinstance(key, EnumName) else key for key in node.context)
-        return Node(kind, node.arity, tuple(keys))
+        resolved = tuple(keys)
+        if len(set(resolved)) < node.arity:
+            raise ValueError(f"two of the keys {list(node.context)} are the same key to Python")
+        return Node(kind, node.arity, resolved)
     name: ImportName = node.context[0]
     if not callable(factory := import_name(name.path)):
         raise ValueError(f"the default factory {name.path!r} cannot be called")

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from treespec_core._nodes import LEAF, MAX_DEPTH, Node
 from treespec_core._spec import TreeSpec
-from treespec_core._wire.decoding import BUILT_IN_NAMES, Options, decode_node
-from treespec_core._wire.records import SERIALIZATION_PROTOCOL, Reference, Steps, WireNode
+from treespec_core._wire.decoding import BUILT_IN_NAMES, decode_node
+from treespec_core._wire.records import SERIALIZATION_PROTOCOL, Options, Reference, Steps, WireNode
 from treespec_core._wire.unresolved import BrokenKind
 
 NODE_KEYS = ("type", "context", "children_spec")

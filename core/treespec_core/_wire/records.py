@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, NamedTuple, TypeAlias
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeGuard
 
+from treespec_core._deep import Packed, pack, unpack
 from treespec_core._nodes import Kind, Node
 
 Dialect: TypeAlias = Literal["native", "torch"]
@@ -76,13 +78,43 @@ class WireNode(Node):
         self.problems: tuple[Problem, ...] = ()
         self.references: tuple[Reference, ...] = ()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Packed, since `pickle` recurses and a context may nest deeply.
+        contexts = pack([self.context, self.stored, self.value])
+        rest = (self.detail, self.in_text, self.problems, self.references)
+        return _unpickle, (self.kind, self.arity, self.dialect, self.name, contexts, rest)
+
+
+def _unpickle(
+    kind: Kind, arity: int, dialect: Dialect, name: str, contexts: Packed, rest: tuple[Any, ...]
+) -> WireNode:
+    node = WireNode(kind, arity, dialect, name, None)
+    node.context, node.stored, node.value = unpack(contexts)
+    node.detail, node.in_text, node.problems, node.references = rest
+    return node
+
+
+class Options(NamedTuple):
+    """What holds for every node of one spec.
+
+    Attributes:
+        namedtuple_fields: Field names by serialized name, which the torch dialect leaves out
+            and the file around a spec may supply.
+    """
+
+    dialect: Dialect
+    namespace: str = ""
+    none_is_leaf: bool = True
+    namedtuple_fields: Mapping[str, Sequence[str]] = {}
+
 
 class Findings:
     """Collects the problems and references of one node while it is decoded."""
 
-    __slots__ = ("problems", "references")
+    __slots__ = ("has_float_tags", "problems", "references")
 
     def __init__(self) -> None:
+        self.has_float_tags = False
         self.problems: list[Problem] = []
         self.references: list[Reference] = []
 
@@ -103,6 +135,10 @@ def describe_json(value: Any) -> str:
     if isinstance(value, int | float):
         return f"the number {quote(value)}"
     return "an array" if isinstance(value, list) else "an object"
+
+
+def is_names(value: Any) -> TypeGuard[list[str]]:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)
 
 
 def quote(value: Any, limit: int = 60) -> str:

@@ -7,11 +7,15 @@ tags mark where the node's children belong.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import reduce
+from operator import getitem
 from typing import Any, TypeAlias
 
+from treespec_core._deep import pack, unpack
 from treespec_core._keys import GetAttrKey, KeyEntry, KeyPath, MappingKey, SequenceKey
 from treespec_core._layout import Doc, Group, lay_out, printable, unlabelled
 from treespec_core._nodes import MAX_DEPTH
+from treespec_core._wire.json_text import NAN
 from treespec_core._wire.records import (
     Findings,
     Reference,
@@ -67,7 +71,16 @@ Part: TypeAlias = tuple[Steps, KeyEntry, Any]
 """A value inside another: the JSON steps to it, its key in the object described, and the value."""
 
 
-class _CompoundKey:
+class KeyItself(SequenceKey):
+    """The step to the key of a mapping's item, as opposed to its value."""
+
+    __slots__ = ()
+
+    def __str__(self) -> str:
+        return f".keys()[{self.idx}]"
+
+
+class CompoundKey:
     """A key that is itself tagged, such as a tuple. It prints and compares as what it describes."""
 
     __slots__ = ("value",)
@@ -79,7 +92,7 @@ class _CompoundKey:
         return lay_out(draw(self.value, [], inside_key=True), None)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _CompoundKey) and repr(self) == repr(other)
+        return isinstance(other, CompoundKey) and repr(self) == repr(other)
 
     def __hash__(self) -> int:
         return hash(repr(self))
@@ -105,11 +118,8 @@ def inspect(context: Any, arity: int, findings: Findings, at: Steps = ()) -> lis
                 continue
             if "p" in TAG_KEYS[name]:
                 findings.references += _references(value, (*steps, "p"))
-            if name in ("items", "pairs"):
-                for position, (key, _) in enumerate(value["v"]):
-                    if isinstance(key, dict):
-                        pending.append(((*steps, "v", position, 0), (*path, SequenceKey(0)), key))
-        inner = [part for part in parts(value) if isinstance(part[2], list | dict)]
+            findings.has_float_tags |= name == "float"
+        inner = [part for part in parts(value, keys=True) if isinstance(part[2], list | dict)]
         pending.extend(((*steps, *more), (*path, key), item) for more, key, item in reversed(inner))
     # After any other fault, an unused child is likely just its echo.
     if len(findings.problems) == known_problems and len(paths) < arity:
@@ -130,6 +140,21 @@ def is_tag(value: Any) -> bool:
 def read_text_form(tag: dict[str, Any]) -> Any:
     """The value of a `float`, `complex`, `bytes` or `bytearray` tag."""
     return _TEXT_FORMS[tag["_t"]][0](tag["s"])
+
+
+def without_float_tags(context: Any) -> Any:
+    """A copy of a sound context, with plain numbers in place of its `float` tags."""
+    copy = unpack(pack(context))
+    pending = [copy]
+    while pending:
+        value = pending.pop()
+        for steps, _, item in list(parts(value, keys=True)):
+            if is_tag(item) and item["_t"] == "float":
+                number = float(item["s"])
+                reduce(getitem, steps[:-1], value)[steps[-1]] = number if number == number else NAN
+            else:
+                pending.append(item)
+    return copy
 
 
 def _references(tag: dict[str, Any], at: Steps) -> list[Reference]:
@@ -201,8 +226,11 @@ def _check_index(
         findings.report("shape", f"child {index} is used twice", at, hint)
 
 
-def parts(value: Any) -> Iterator[Part]:
-    """What stands directly inside `value`, whose tag, if it has one, is sound."""
+def parts(value: Any, keys: bool = False) -> Iterator[Part]:
+    """What stands directly inside `value`, whose tag, if it has one, is sound.
+
+    With `keys`, the key of each `[key, value]` pair is a part too, before its value.
+    """
     tag = value["_t"] if is_tag(value) else None
     if isinstance(value, list):
         yield from (((n,), SequenceKey(n), item) for n, item in enumerate(value))
@@ -216,7 +244,9 @@ def parts(value: Any) -> Iterator[Part]:
             yield ("m",), GetAttrKey("maxlen"), value["m"]
     elif tag in ("items", "pairs"):
         for n, (key, item) in enumerate(value["v"]):
-            yield ("v", n, 1), MappingKey(_CompoundKey(key) if is_tag(key) else key), item
+            if keys:
+                yield ("v", n, 0), KeyItself(n), key
+            yield ("v", n, 1), MappingKey(CompoundKey(key) if is_tag(key) else key), item
     elif tag == "map":
         yield from ((("v", key), MappingKey(key), item) for key, item in value["v"].items())
     elif tag == "slice":
@@ -248,7 +278,7 @@ def _label(key: KeyEntry, inside_key: bool) -> str:
     if isinstance(key, GetAttrKey) and key.name.isidentifier():
         return f"{key.name}="
     # Keys within keys could nest without end, so they are left out.
-    return "...: " if inside_key and isinstance(key.entry, _CompoundKey) else f"{key.entry!r}: "
+    return "...: " if inside_key and isinstance(key.entry, CompoundKey) else f"{key.entry!r}: "
 
 
 def _draw_value(value: Any, items: list[tuple[str, Doc]], children: list[Doc] | None) -> Doc:

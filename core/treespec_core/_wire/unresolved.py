@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 from treespec_core._containers import MappingKind, SequenceKind, draw_call, draw_opaque
 from treespec_core._keys import GetAttrKey, KeyEntry, KeyPath, MappingKey, SequenceKey
 from treespec_core._layout import Doc, printable
-from treespec_core._nodes import Attributes, Kind, Node, without_names
+from treespec_core._nodes import Attributes, Kind, Node, singleton, without_names
 from treespec_core._wire import tagged
 
 
@@ -43,6 +43,9 @@ class UnresolvedKind(Kind):
     def __init__(self, name: str, namespace: str = "") -> None:
         super().__init__(name, printable(name))
         self.namespace = namespace
+
+    def match(self, node: Node, value: Any) -> NoReturn:
+        refuse_to_rebuild(self.type)
 
     def close(self, node: Node, children: list[Any]) -> NoReturn:
         refuse_to_rebuild(self.type)
@@ -105,6 +108,7 @@ class UnresolvedTuple(UnresolvedKind):
         super().__init__(name, namespace)
         self.is_structseq = is_structseq
         self.is_custom = not is_structseq
+        self.family = "structseq" if is_structseq else "namedtuple"
 
     def key(self, node: Node, position: int) -> KeyEntry:
         return SequenceKey(position) if node.context is None else GetAttrKey(node.context[position])
@@ -137,12 +141,21 @@ class BrokenKind(UnresolvedKind):
 
 
 class _TorchSequence(SequenceKind):
+    def match(self, node: Node, value: Any) -> Iterable[Any] | None:
+        plain = tuple if self is TORCH_SIZE else list
+        fits = type(value) in (plain, _torch_class(self.type, plain))
+        return value if fits and len(value) == node.arity else None
+
     def close(self, node: Node, children: list[Any]) -> Any:
         # torch rebuilds a Size as a tuple too, since its leaves need not be integers.
         return tuple(children) if self is TORCH_SIZE else _torch_class(self.type, list)(children)
 
 
 class _TorchMapping(MappingKind):
+    def match(self, node: Node, value: Any) -> Iterable[Any] | None:
+        is_own = type(value) is _torch_class(self.type, dict)
+        return super().match(node, dict(value) if is_own else value)
+
     def build(self, node: Node, items: dict[Any, Any]) -> Any:
         return _torch_class(self.type, dict)(items)
 
@@ -164,6 +177,8 @@ _IMMUTABLE = "torch.fx.immutable_collections.immutable"
 TORCH_SIZE = _TorchSequence("torch.Size", "torch.Size", "torch.Size([", "])")
 IMMUTABLE_LIST = _TorchSequence(f"{_IMMUTABLE}_list", "immutable_list", "immutable_list([", "])")
 IMMUTABLE_DICT = _TorchMapping(f"{_IMMUTABLE}_dict", "immutable_dict")
+TORCH_KINDS = tuple(map(singleton, (TORCH_SIZE, IMMUTABLE_LIST, IMMUTABLE_DICT)))
+"""What torch has built in and this engine has not. A user's registration takes precedence."""
 
 
 class NamedKeysKind(MappingKind):
@@ -172,6 +187,10 @@ class NamedKeysKind(MappingKind):
     def __init__(self, kind: MappingKind) -> None:
         super().__init__(kind.type, kind.label)
         self.kind = kind
+        self.family = kind.family
+
+    def match(self, node: Node, value: Any) -> NoReturn:
+        self.close(node, [])
 
     def close(self, node: Node, children: list[Any]) -> NoReturn:
         parts = (node.context[0], *self.entries(node))

@@ -1,0 +1,45 @@
+"""Every public name is documented, its examples hold, and docs/api.md says the same."""
+
+import doctest
+from pathlib import Path
+
+import pytest
+
+import treespec_core as pytree
+from tests.core.api_reference import PAGE, SECTIONS, VALUES, render
+
+NEEDS_NUMPY = ["flatten_to_context", "register_object_graph", "tree_ravel"]
+DOCUMENTED = [name for name in pytree.__all__ if name not in VALUES]
+
+
+def run_examples(name, text):
+    scope = {"pytree": pytree, "__name__": __name__}
+    examples = doctest.DocTestParser().get_doctest(text, scope, name, None, 0)
+    report = []
+    runner = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE)
+    failed, attempted = runner.run(examples, out=report.append)
+    assert attempted, f"{name} has no example"
+    assert not failed, "".join(report)
+
+
+@pytest.mark.parametrize("name", sorted(set(DOCUMENTED) - set(NEEDS_NUMPY)))
+def test_the_examples_hold(name):
+    run_examples(name, getattr(pytree, name).__doc__)
+
+
+def test_the_examples_of_the_guide_hold():
+    text = (Path(__file__).parents[2] / "docs/engine.md").read_text(encoding="utf-8")
+    run_examples("engine.md", text.replace("\n```\n", "\n\n"))
+
+
+def test_the_reference_lists_each_public_name_once():
+    listed = [name for names in SECTIONS.values() for name in names.split()]
+    assert sorted(listed) == sorted(pytree.__all__)
+
+
+def test_nothing_else_is_public():
+    assert {name for name in vars(pytree) if not name.startswith("_")} == set(pytree.__all__)
+
+
+def test_the_reference_is_current():
+    assert PAGE.read_text(encoding="utf-8") == render(), "run: python -m tests.core.api_reference"
