@@ -1,0 +1,88 @@
+/** The language client for one run of one server. */
+
+import { createInterface } from "node:readline";
+import * as vscode from "vscode";
+import {
+  CloseAction,
+  DidChangeConfigurationNotification,
+  ErrorAction,
+  LanguageClient,
+} from "vscode-languageclient/node";
+import { causeIn, type Programs } from "./programs";
+import type { FoundServer } from "./search";
+
+const SPEC_LANGUAGES = ["treespec", "json", "jsonc", "cpp", "mlir"];
+// These hold no specs, but their unsaved text decides what is registered.
+const OVERLAY_LANGUAGES = ["python", "toml"];
+const KEPT_LINES = 20;
+
+export class Client extends LanguageClient {
+  private readonly lastLines: string[];
+
+  constructor(
+    server: FoundServer,
+    programs: Programs,
+    private readonly python: string | undefined,
+    log: vscode.LogOutputChannel,
+    onClosed: () => void,
+  ) {
+    const lastLines: string[] = [];
+    const forward = (input: NodeJS.ReadableStream) => {
+      createInterface({ input }).on("line", (line) => {
+        log.info(`server: ${line}`);
+        lastLines.push(line);
+        lastLines.splice(0, lastLines.length - KEPT_LINES);
+      });
+    };
+    super(
+      "treespec",
+      "Treespec",
+      { command: server.program, args: [...server.args, "server"], options: programs.spawnOptions },
+      {
+        documentSelector: [
+          ...[...SPEC_LANGUAGES, ...OVERLAY_LANGUAGES].map((language) => ({
+            scheme: "file",
+            language,
+          })),
+          ...SPEC_LANGUAGES.map((language) => ({ scheme: "untitled", language })),
+        ],
+        outputChannel: log,
+        stdioOptions: { stdout: forward, stderr: forward },
+        initializationOptions: settingsFor(python),
+        initializationFailedHandler: () => false,
+        errorHandler: {
+          error: () => ({ action: ErrorAction.Continue, handled: true }),
+          closed: () => {
+            onClosed();
+            return { action: CloseAction.DoNotRestart, handled: true };
+          },
+        },
+      },
+    );
+    this.lastLines = lastLines;
+  }
+
+  /** What the server last complained of. */
+  get lastWords(): string | undefined {
+    return causeIn(this.lastLines.join("\n"));
+  }
+
+  sendSettings(): Promise<void> {
+    const settings = { treespec: settingsFor(this.python) };
+    return this.sendNotification(DidChangeConfigurationNotification.type, { settings });
+  }
+
+  /** Protocol errors go to the log alone. `Server` tells the user, once and in plain words. */
+  override error(message: string, data?: unknown): void {
+    super.error(message, data, false);
+  }
+}
+
+function settingsFor(python: string | undefined): object {
+  const isJsonChecked = vscode.workspace.getConfiguration("json").get("validate.enable", false);
+  return {
+    python: python ?? null,
+    syntaxCheckedLanguages: isJsonChecked ? ["json", "jsonc"] : [],
+    clientCommands: ["treespec.copyText"],
+  };
+}

@@ -1,0 +1,48 @@
+/**
+ * Notices open files that look as if they hold a spec.
+ *
+ * Any JSON file activates the extension, and someone who opens a package.json should hear nothing
+ * from it. This guess only decides when to speak up; the server decides what a file holds.
+ */
+
+import * as vscode from "vscode";
+
+const CONTAINER_LANGUAGES = ["json", "jsonc", "cpp", "mlir"];
+const MARK = "children_spec";
+
+export function watchForSpecFiles(onFound: () => void): vscode.Disposable {
+  const paths = new Set<string>();
+
+  function look(document: vscode.TextDocument): void {
+    if (looksLikeSpec(document)) {
+      paths.add(document.uri.fsPath).add(document.uri.path);
+      void vscode.commands.executeCommand("setContext", "treespec.specFiles", [...paths]);
+      onFound();
+    }
+  }
+
+  function lookAtVisible(): void {
+    for (const editor of vscode.window.visibleTextEditors) {
+      look(editor.document);
+    }
+  }
+
+  lookAtVisible();
+  return vscode.Disposable.from(
+    vscode.window.onDidChangeVisibleTextEditors(lookAtVisible),
+    // A change of language reopens the document.
+    vscode.workspace.onDidOpenTextDocument(lookAtVisible),
+    vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
+      if (!paths.has(document.uri.path) && contentChanges.some(({ text }) => text.includes(MARK))) {
+        look(document);
+      }
+    }),
+  );
+}
+
+function looksLikeSpec(document: vscode.TextDocument): boolean {
+  return (
+    document.languageId === "treespec" ||
+    (CONTAINER_LANGUAGES.includes(document.languageId) && document.getText().includes(MARK))
+  );
+}

@@ -1,0 +1,134 @@
+/**
+ * What the server, the extension and the webview say to each other.
+ *
+ * The server's side is treespec_lsp/lsp/structure.py. Nobody else speaks this protocol, so it may
+ * change freely, as long as both sides raise their version.
+ */
+
+export const PROTOCOL_VERSION = 1;
+
+/** The server sends this when a registration or a setting may have changed its answers. */
+export const REFRESH = "treespec/refresh";
+
+/** Each is sent as `treespec/<name>`, with the file's `uri` and the `protocol` version added. */
+export interface Requests {
+  structure: { params: object; result: Structure };
+  nodes: { params: Window & { folds: Fold[] }; result: Page<NodeRow> };
+  leaves: { params: Window & { query: string }; result: Page<LeafRow> };
+  locate: { params: { spec: number; path: NodePath }; result: Place | null };
+  compare: { params: { oldUri: string }; result: Comparison };
+}
+
+export type RequestName = keyof Requests;
+
+/** Which child to take at each level. Unlike a node's index, it outlasts most edits. */
+export type NodePath = number[];
+
+export interface Window {
+  spec: number;
+  start: number;
+  count: number;
+}
+
+/** Some consecutive items of a list, and the length of all of it. */
+export interface Page<Item> {
+  total: number;
+  items: Item[];
+}
+
+export interface Fold {
+  path: NodePath;
+  isOpen: boolean;
+}
+
+export interface Place {
+  uri: string;
+  range: Record<"start" | "end", { line: number; character: number }>;
+}
+
+export interface Structure {
+  specs: Page<Spec>;
+  problems: Page<Problem>;
+  types: Page<NeededType>;
+  /** Whether an editor can show the file, so that a node can be jumped to. */
+  isText: boolean;
+}
+
+export type LeafColumn = "dtype" | "shape" | "encoding" | "value";
+
+export interface Spec {
+  title: string;
+  caption: string;
+  leafCount: number;
+  /** The columns that the file has something to say in. */
+  columns: LeafColumn[];
+  isWhole: boolean;
+}
+
+export interface NodeRow {
+  path: NodePath;
+  parentRow: number | null;
+  siblings: number;
+  key: string;
+  /** Empty for a leaf. */
+  type: string;
+  detail: string;
+  leaves: string;
+  /** Null for a node without children. */
+  isOpen: boolean | null;
+}
+
+export interface LeafRow extends Record<LeafColumn, string> {
+  path: NodePath;
+  number: number;
+  label: string;
+}
+
+export interface Problem {
+  severity: "error" | "warning";
+  rule: string;
+  message: string;
+  help: string | null;
+  where: string;
+  place: Place | null;
+}
+
+export interface NeededType {
+  name: string;
+  status: "registered" | "conditional" | "unregistered";
+  origin: string;
+  place: Place | null;
+}
+
+export interface Comparison {
+  breakingCount: number;
+  changes: Page<{ where: string; isBreaking: boolean; message: string }>;
+  moves: Page<{ where: string; oldIndex: number; newIndex: number }>;
+}
+
+export interface Action {
+  title: string;
+  command: "installServer" | "restart" | "showLog";
+}
+
+export interface Notice {
+  text: string;
+  actions: Action[];
+}
+
+export type Subject =
+  | { kind: "structure"; name: string }
+  | { kind: "comparison"; name: string; oldName: string; oldUri: string };
+
+export type ToWebview =
+  | { kind: "show"; subject: Subject }
+  | { kind: "notice"; notice: Notice }
+  | { kind: "answer"; id: number; result: unknown }
+  | { kind: "refusal"; id: number; notice: Notice };
+
+export type FromWebview =
+  | { kind: "ready" }
+  | { kind: "ask"; id: number; name: RequestName; params: object }
+  | { kind: "reveal"; place: Place; keepFocus: boolean }
+  | { kind: "run"; command: Action["command"] }
+  | { kind: "swap" };

@@ -1,0 +1,86 @@
+/** The leaves of one spec in flat order, with what the file states about each. */
+
+import type { LeafColumn, LeafRow, Spec } from "../src/view/protocol";
+import { clipped, count, element, fill } from "./elements";
+import { ask } from "./host";
+import type { Jump } from "./node-tree";
+import { PagedList, type RowSource } from "./paged-list";
+
+const FEWEST_TO_FILTER = 17;
+const TYPING_PAUSE_MS = 150;
+const COLUMNS: Record<LeafColumn, { title: string; width: string }> = {
+  dtype: { title: "Dtype", width: "10ch" },
+  shape: { title: "Shape", width: "minmax(0, 2fr)" },
+  encoding: { title: "Encoding", width: "minmax(0, 2fr)" },
+  value: { title: "Value", width: "minmax(0, 1fr)" },
+};
+
+export class LeafTable implements RowSource<LeafRow> {
+  private readonly heading = element("div", "row heading");
+  private readonly filter = element("input", "");
+  private readonly matches = element("span", "muted");
+  private readonly toolbar = element("div", "toolbar", this.filter, this.matches);
+  private readonly list = new PagedList(this, this.heading);
+  readonly root = element("div", "leaf-table", this.toolbar, this.list.root);
+  jump: Jump | undefined;
+
+  private columns: LeafColumn[] = [];
+
+  constructor(private readonly spec: number) {
+    this.list.root.role = "grid";
+    this.heading.role = "row";
+    this.matches.role = "status";
+    this.filter.type = "search";
+    this.filter.placeholder = this.filter.ariaLabel = "Filter leaves by label";
+    let timer: number | undefined;
+    this.filter.addEventListener("input", () => {
+      clearTimeout(timer);
+      timer = setTimeout(() => {
+        this.list.moveTo(0);
+        void this.list.reload();
+      }, TYPING_PAUSE_MS);
+    });
+  }
+
+  show({ title, columns, leafCount }: Spec): void {
+    this.columns = columns;
+    const widths = [
+      `${String(leafCount).length + 1}ch`,
+      "minmax(0, 5fr)",
+      ...columns.map((name) => COLUMNS[name].width),
+    ];
+    this.root.style.setProperty("--columns", widths.join(" "));
+    this.root.hidden = leafCount === 0;
+    this.toolbar.hidden = leafCount < FEWEST_TO_FILTER && this.filter.value === "";
+    this.list.root.ariaLabel = `${title}: leaves`;
+    fill(
+      this.heading,
+      ...cells("columnheader", ["#", "Leaf", ...columns.map((name) => COLUMNS[name].title)]),
+    );
+    void this.list.reload();
+  }
+
+  async fetch(start: number, length: number) {
+    const query = this.filter.value.trim();
+    const page = await ask("leaves", { spec: this.spec, start, count: length, query });
+    this.matches.textContent = query && count(page.total, "match", "matches");
+    this.list.root.ariaRowCount = String(page.total + 1);
+    return page;
+  }
+
+  draw(row: LeafRow, index: number): HTMLElement {
+    const texts = [String(row.number), row.label, ...this.columns.map((name) => row[name])];
+    const line = element("div", "row", ...cells("gridcell", texts));
+    line.role = "row";
+    line.ariaRowIndex = String(index + 2);
+    return line;
+  }
+
+  activate(row: LeafRow, event: MouseEvent | KeyboardEvent): void {
+    this.jump?.(row.path, event);
+  }
+}
+
+function cells(role: string, texts: string[]): HTMLElement[] {
+  return texts.map((text) => Object.assign(clipped("cell", text), { role }));
+}

@@ -1,0 +1,78 @@
+/** The collapsible tree of one spec. The server lays it out, given the folds that the user made. */
+
+import type { Fold, NodePath, NodeRow } from "../src/view/protocol";
+import { clipped, element } from "./elements";
+import { ask } from "./host";
+import { PagedList, type RowSource } from "./paged-list";
+
+export type Jump = (path: NodePath, event: MouseEvent | KeyboardEvent) => void;
+
+const DEEPEST_INDENT = 24;
+
+export class NodeTree implements RowSource<NodeRow> {
+  readonly list = new PagedList(this);
+  /** Without it, as in a binary file, activating a node folds it. */
+  jump: Jump | undefined;
+
+  private readonly folds = new Map<string, Fold>();
+
+  constructor(private readonly spec: number) {
+    this.list.root.role = "tree";
+  }
+
+  fetch(start: number, count: number) {
+    return ask("nodes", { spec: this.spec, start, count, folds: [...this.folds.values()] });
+  }
+
+  draw(row: NodeRow): HTMLElement {
+    const line = element(
+      "div",
+      "row node",
+      element("span", "twistie"),
+      row.key !== "" && clipped("key", row.key),
+      row.type !== "" && clipped("type", row.type),
+      clipped("detail", row.detail),
+      element("span", "leaves", row.leaves),
+    );
+    line.role = "treeitem";
+    line.ariaLevel = String(row.path.length + 1);
+    line.ariaPosInSet = String((row.path.at(-1) ?? 0) + 1);
+    line.ariaSetSize = String(row.siblings);
+    line.ariaExpanded = row.isOpen === null ? null : String(row.isOpen);
+    line.style.setProperty("--depth", String(Math.min(row.path.length, DEEPEST_INDENT)));
+    return line;
+  }
+
+  activate(row: NodeRow, event: MouseEvent | KeyboardEvent): void {
+    const isOnTwistie = event.target instanceof Element && event.target.matches(".twistie");
+    if (this.jump && !(isOnTwistie && row.isOpen !== null)) {
+      this.jump(row.path, event);
+    } else {
+      this.toggle(row);
+    }
+  }
+
+  pressKey(row: NodeRow, key: string): boolean {
+    if (
+      key === " " ||
+      (key === "ArrowRight" && row.isOpen === false) ||
+      (key === "ArrowLeft" && row.isOpen)
+    ) {
+      this.toggle(row);
+    } else if (key === "ArrowRight" && row.isOpen) {
+      this.list.moveTo(this.list.cursor + 1);
+    } else if (key === "ArrowLeft" && row.parentRow !== null) {
+      this.list.moveTo(row.parentRow);
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  private toggle({ path, isOpen }: NodeRow): void {
+    if (isOpen !== null) {
+      this.folds.set(path.join(), { path, isOpen: !isOpen });
+      void this.list.reload();
+    }
+  }
+}

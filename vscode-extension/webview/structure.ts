@@ -1,0 +1,125 @@
+/** The page for one file: its problems, each spec's tree and leaves, and the types that it needs. */
+
+import type { NeededType, Problem, Spec, Structure } from "../src/view/protocol";
+import { badge, clipped, count, element, fill, linkTo, remainder, tableCard } from "./elements";
+import { ask, tell } from "./host";
+import { LeafTable } from "./leaf-table";
+import { type Jump, NodeTree } from "./node-tree";
+
+const TONES = { registered: "good", conditional: "warning", unregistered: "error" } as const;
+
+/** It is updated in place, so that folds, scrolling and the focus outlast an edit. */
+export class StructurePage {
+  private readonly title = element("h1", "");
+  private readonly verdict = element("span", "verdict", element("span", "muted", "Reading…"));
+  private readonly problems = element("div", "");
+  private readonly specs = element("div", "specs");
+  private readonly moreSpecs = element("div", "");
+  private readonly types = element("div", "");
+  readonly root = element(
+    "main",
+    "",
+    element("header", "", this.title, this.verdict),
+    this.problems,
+    this.specs,
+    this.moreSpecs,
+    this.types,
+  );
+
+  private readonly cards: SpecCard[] = [];
+  private shownFindings = "";
+
+  async show(name: string): Promise<void> {
+    this.title.textContent = name;
+    const structure = await ask("structure", {});
+    const { specs, isText } = structure;
+    for (const card of this.cards.splice(specs.items.length)) {
+      card.root.remove();
+    }
+    specs.items.forEach((spec, number) => {
+      if (number === this.cards.length) {
+        const card = new SpecCard(number);
+        this.cards.push(card);
+        this.specs.append(card.root);
+      }
+      this.cards[number]?.show(spec, isText);
+    });
+    fill(this.moreSpecs, remainder(specs, "treespec show"));
+    this.showFindings(structure);
+  }
+
+  private showFindings({ problems, types, specs }: Structure): void {
+    const serialized = JSON.stringify([problems, types, specs.total]);
+    if (serialized === this.shownFindings) {
+      return;
+    }
+    this.shownFindings = serialized;
+    const tone = problems.items.some((problem) => problem.severity === "error")
+      ? "error"
+      : "warning";
+    this.verdict.role = "status";
+    const clean = specs.total
+      ? badge("good", "No problems")
+      : badge("warning", "This file holds no treespec");
+    fill(this.verdict, problems.total ? badge(tone, count(problems.total, "problem")) : clean);
+    fill(this.problems, tableCard("Problems", problems, "treespec check", problemCells));
+    fill(this.types, tableCard("Types needed to load it", types, "treespec types", typeCells));
+  }
+}
+
+class SpecCard {
+  private readonly header = element("header", "");
+  private readonly tree: NodeTree;
+  private readonly table: LeafTable;
+  readonly root: HTMLElement;
+
+  constructor(private readonly number: number) {
+    this.tree = new NodeTree(number);
+    this.table = new LeafTable(number);
+    this.root = element("section", "card spec", this.header, this.tree.list.root, this.table.root);
+  }
+
+  show(spec: Spec, isText: boolean): void {
+    this.root.ariaLabel = spec.title;
+    this.root.classList.toggle("jumps", isText);
+    this.tree.jump = this.table.jump = isText ? this.jump : undefined;
+    this.tree.list.root.ariaLabel = `${spec.title}: tree`;
+    fill(
+      this.header,
+      element("h2", "", spec.title),
+      clipped("muted", spec.caption),
+      !spec.isWhole && badge("warning", "read in part"),
+      element("span", "muted total", count(spec.leafCount, "leaf", "leaves")),
+    );
+    void this.tree.list.reload();
+    this.table.show(spec);
+  }
+
+  /** As in VS Code's own lists, a click leaves the focus here, and Enter or a double click moves it. */
+  private readonly jump: Jump = async (path, event) => {
+    const place = await ask("locate", { spec: this.number, path });
+    if (place) {
+      tell({ kind: "reveal", place, keepFocus: event instanceof MouseEvent && event.detail < 2 });
+    }
+  };
+}
+
+function problemCells({ severity, message, help, rule, where, place }: Problem) {
+  const origin = element("div", "muted", linkTo(place, where), where && " · ", rule);
+  return [
+    badge(severity, severity),
+    element("div", "", element("div", "", message), help && element("div", "muted", help), origin),
+  ];
+}
+
+function typeCells({ name, status, origin, place }: NeededType) {
+  return [
+    badge(TONES[status], status),
+    element(
+      "div",
+      "",
+      element("div", "code", linkTo(place, name)),
+      element("div", "muted", origin),
+    ),
+  ];
+}
