@@ -53,7 +53,8 @@ def resolve(
         return _missing(
             f"{qualname!r} was defined in the script that saved the spec, and '__main__' is "
             "another module in any other program",
-            "move it to a module that the loader can import, and save the spec again",
+            "the loader imports the module that the spec names, so move it to one that every "
+            "program can import, and save the spec again",
         )
     if f"{module_name}.{qualname}" in _PLAIN_CLASSES:
         return Target("class", is_plain=True)

@@ -1,0 +1,221 @@
+"""Each way of registering is found, and nothing else is."""
+
+import pytest
+
+from tests.discovery.patterns import NATIVE_NAMES, NOTEBOOK, PROJECT, TORCH_CALLS, TORCH_NAMES
+from tests.discovery.workspace import TRANSFORMERS, known_types
+
+
+@pytest.fixture(scope="module")
+def types(tmp_path_factory):
+    return known_types(tmp_path_factory.mktemp("patterns"), PROJECT + NOTEBOOK)
+
+
+@pytest.mark.parametrize(("name", "module"), TORCH_NAMES.items())
+def test_a_name_is_registered_by_its_import(types, name, module):
+    info = types.lookup(name, "torch")
+    assert (info.status, info.module, info.call, info.rivals) == ("registered", module, None, ())
+
+
+@pytest.mark.parametrize(("name", "call"), TORCH_CALLS.items())
+def test_a_call_that_import_does_not_make_is_named(types, name, call):
+    info = types.lookup(name, "torch")
+    assert (info.status, info.call) == ("conditional", call)
+
+
+@pytest.mark.parametrize(("name", "home"), NATIVE_NAMES.items())
+def test_the_engine_keeps_to_its_dialect_and_namespace(types, name, home):
+    namespace, module = home
+    info = types.lookup(name, "native", namespace)
+    assert (info.status, info.module) == ("registered", module)
+    assert types.lookup(name, "torch").reason == "other-dialect"
+    assert types.lookup(name, "native", "other").reason == (
+        "other-namespace" if namespace else None
+    )
+
+
+def test_nothing_is_invented(types):
+    assert set(types.names("torch")) == {*TORCH_NAMES, *TORCH_CALLS, "__main__.Sample"}
+    for namespace in ("", "space", "scoped"):
+        visible = {name for name, (home, _) in NATIVE_NAMES.items() if home in ("", namespace)}
+        assert set(types.names("native", namespace)) == visible
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [
+        ("shop.WithJax", "other-library"),
+        ("shop.elsewhere.WithOptree", "other-library"),
+        ("shop.guarded.Nameless", "no-name"),
+        ("guarded.Never", "class-not-registered"),
+        ("shop.middle.Aloof", "class-not-registered"),
+        ("shop.deep.leaves.BehindWall", "class-not-registered"),
+        ("shop.aliases.Row", "other-name"),
+        ("shop.Broken", "unparsable-source"),
+        ("acme.Thing", "package-absent"),
+        ("shop.Thing", "unknown"),
+    ],
+)
+def test_an_unregistered_name_has_its_reason(types, name, reason):
+    info = types.lookup(name, "torch")
+    assert (info.status, info.reason) == ("unregistered", reason)
+
+
+@pytest.mark.parametrize(
+    ("name", "fields"),
+    [
+        ("shop.Row", "left! right"),
+        ("shop.Named", "first! second"),
+        ("loop.Pair", "a! b"),
+        ("loop.Triple", "a! b! c"),
+    ],
+)
+def test_fields_include_inherited_ones(types, name, fields):
+    found = types.lookup(name, "torch").cls.fields
+    assert " ".join(field.name + "!" * field.required for field in found) == fields
+
+
+def test_a_notebook_counts_by_cell(types):
+    info = types.lookup("__main__.Sample", "torch")
+    assert info.origin == "Registered by running a notebook (explore.ipynb:cell 4:5)."
+
+
+def test_places_mark_the_class_and_the_outermost_call(types):
+    def marked(place):
+        line = place.path.read_text().splitlines()[place.line - 1]
+        return line[place.column - 1 : place.end_column - 1]
+
+    info = types.lookup("old@3", "torch")
+    assert (marked(info.place), marked(info.cls.place)) == ("versioned", "Old")
+
+
+REGISTER = "pytree.register_pytree_node"
+
+
+@pytest.mark.parametrize(
+    ("files", "name", "status"),
+    [
+        pytest.param(
+            f"#- tools/run.py\n$TORCH\nclass A: ...\n"
+            f"{REGISTER}(A, *F, serialized_type_name=f'{{A.__module__}}.A')\n",
+            name,
+            status,
+            id=f"a script as {name}",
+        )
+        for name, status in [
+            ("run.A", "registered"),
+            ("tools.run.A", "registered"),
+            ("__main__.A", "conditional"),
+            ("other.A", "unregistered"),
+        ]
+    ]
+    + [
+        pytest.param(
+            f"#- tools/names.py\nNAME = 'x.A'\n#- tools/run.py\n$TORCH\nfrom names import NAME\n"
+            f"class A: ...\n{REGISTER}(A, *F, serialized_type_name=NAME)\n",
+            "x.A",
+            "registered",
+            id="a script's neighbour",
+        ),
+        pytest.param(
+            f"#- a.py\n$TORCH\nimport os\nclass A: ...\nname = 'new.A' if os.name else 'old.A'\n"
+            f"{REGISTER}(A, *F, serialized_type_name=name)\n",
+            "old.A",
+            "registered",
+            id="either branch",
+        ),
+        pytest.param(
+            f"#- a.py\n$TORCH\nimport os\nclass A: ...\n"
+            f"{REGISTER}(A, *F, serialized_type_name=os.environ['X'] + '.A')\n",
+            "x.A",
+            "conditional",
+            id="a computed name",
+        ),
+        pytest.param(
+            f"#- base.py\nclass Base: ...\n#- sub.py\nfrom base import Base\nclass A(Base): ...\n"
+            f"#- a.py\n$TORCH\nimport sub\nfrom base import Base\nfor c in Base.__subclasses__():\n"
+            f"    {REGISTER}(c, *F, serialized_type_name=c.__module__ + '.' + c.__name__)\n",
+            "sub.A",
+            "conditional",
+            id="a loop over subclasses",
+        ),
+        pytest.param(
+            f"#- a.py\n$TORCH\nclass A: ...\ndef add(cls):\n"
+            f"    {REGISTER}(cls, *F, serialized_type_name='x.' + cls.__name__)\n"
+            "#- b.py\nfrom a import add, A\ndef main():\n    add(A)\n"
+            "#- c.py\nimport b\nb.main()\n",
+            "x.A",
+            "registered",
+            id="a call from a third file",
+        ),
+        pytest.param(
+            f"#- a.py\n$TORCH\nclass A: ...\ndef setup(export=False):\n    if export:\n"
+            f"        {REGISTER}(A, *F, serialized_type_name='x.A')\nsetup()\n",
+            "x.A",
+            "conditional",
+            id="a flag that is off",
+        ),
+        pytest.param(
+            "#- a.py\ndef register_pytree_node(cls, **options): ...\nclass A: ...\n"
+            "register_pytree_node(A, serialized_type_name='x.A')\n",
+            "x.A",
+            "unregistered",
+            id="a function of the same name",
+        ),
+        pytest.param(
+            "#- a.py\nfrom torch.utils._pytree import *\nclass A: ...\n"
+            "register_pytree_node(A, None, None, serialized_type_name='x.A')\n",
+            "x.A",
+            "registered",
+            id="a star import",
+        ),
+        pytest.param(
+            "#- a.py\nfrom transformers.utils import ModelOutput\nclass A(ModelOutput): ...\n",
+            "a.A",
+            "registered",
+            id="an output of an absent library",
+        ),
+        pytest.param(
+            TRANSFORMERS + "#- a.py\nfrom transformers.integrations import executorch\n"
+            "executorch.register_dynamic_cache_export_support()\n",
+            "transformers.cache_utils.DynamicCache",
+            "registered",
+            id="the workspace makes a library's call",
+        ),
+        pytest.param(
+            TRANSFORMERS + "#- a.py\nfrom transformers import StaticCache\n"
+            "from transformers.exporters.exporter_dynamo import register_pytree_node\n"
+            "register_pytree_node(StaticCache)\n",
+            "transformers.cache_utils:StaticCache",
+            "registered",
+            id="the workspace registers a cache",
+        ),
+        pytest.param(
+            f"#- $SITE/acme/__init__.py\nfrom ._impl import node\n#- $SITE/acme/_impl.py\n$TORCH\n"
+            f"def node(name):\n    return lambda cls: {REGISTER}(cls, *F, serialized_type_name=name)\n"
+            "#- a.py\nimport acme\n@acme.node('quite.unlike')\nclass A: ...\n",
+            "quite.unlike",
+            "registered",
+            id="an installed decorator",
+        ),
+        pytest.param(
+            "#- $SITE/acme/__init__.py\nfrom . import glue\n#- $SITE/acme/data.py\nclass A: ...\n"
+            f"#- $SITE/acme/glue.py\n$TORCH\nfrom .data import A\n"
+            f"{REGISTER}(A, *F, serialized_type_name='acme.A')\n",
+            "acme.A",
+            "registered",
+            id="elsewhere in an installed package",
+        ),
+        pytest.param(
+            f"#- a.py\n$TORCH\nfrom b import B\nclass A(B): ...\ndef f(x): return f(x + x)\n"
+            "text = 'ab'\nfor i in range(99): text += text\nwhile True: f('a')\n"
+            f"deep = {'[' * 150}{']' * 150}\nlong = 1{' + 1' * 900}\n"
+            f"{REGISTER}(A, *F, serialized_type_name='x.A')\n#- b.py\nfrom a import A\nclass B(A): ...\n",
+            "x.A",
+            "registered",
+            id="cycles and endless work",
+        ),
+    ],
+)
+def test_status(tmp_path, files, name, status):
+    assert known_types(tmp_path, files).lookup(name, "torch").status == status

@@ -1,0 +1,256 @@
+"""The rules that need to know types, through `treespec_lsp.check`."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import treespec_lsp
+from tests.discovery.workspace import TRANSFORMERS, make_config, native_spec, torch_spec
+from treespec_lsp.diagnostics import details_of
+
+DATA = Path(__file__).parents[1] / "data"
+VERDICTS = json.loads((DATA / "corpus/torch_verdicts.json").read_text())
+# torch writes these, and cannot restore them.
+UNRESTORABLE = {"defaultdict_lambda.json", "dict_tuple_keys.json"}
+
+SHOP = """
+#- shop.py
+$TORCH
+import treespec_core as engine
+@dataclasses.dataclass
+class Base:
+    tokens: int
+@dataclasses.dataclass
+class Batch(Base):
+    mask: int = 0
+@dataclasses.dataclass
+class Loose:
+    def __init__(self, **anything): ...
+class Point(typing.NamedTuple):
+    x: int
+    y: int = 0
+class Box: ...
+class Perm(enum.Flag):
+    READ = 1
+    WRITE = 2
+def make(): ...
+pytree.register_dataclass(Batch, serialized_type_name="shop.Batch")
+pytree.register_dataclass(Loose, serialized_type_name="shop.Loose")
+pytree._register_namedtuple(Point, serialized_type_name="shop.Point")
+pytree.register_pytree_node(Box, *F, serialized_type_name="shop.Box")
+engine.register_dataclass(Batch)
+engine.register_generic(Box)
+engine.register_object_graph(Loose)
+"""
+OUTPUT = "transformers.modeling_outputs.CausalLMOutputWithCrossAttentions"
+
+
+@pytest.fixture(scope="module")
+def config(tmp_path_factory):
+    root = tmp_path_factory.mktemp("project")
+    shutil.copy(DATA / "corpus/demo_types.py", root)
+    return make_config(root, SHOP + TRANSFORMERS)
+
+
+def check_text(config, text):
+    path = Path(config.root, "spec.treespec")
+    path.write_text(text, "utf-8")
+    return treespec_lsp.check(path, config).diagnostics
+
+
+def errors(diagnostics):
+    return [each for each in diagnostics if each.severity == "error"]
+
+
+def namedtuple(name, *fields):
+    return native_spec("collections.namedtuple", {"fields": fields, "name": name}, len(fields))
+
+
+def enum_key(name, member):
+    key = {"__enum__": True, "fqn": name, "name": member}
+    return torch_spec("builtins.dict", json.dumps([key]))
+
+
+def factory(module, name):
+    context = {"default_factory_module": module, "default_factory_name": name, "dict_context": []}
+    return torch_spec("collections.defaultdict", context, 0)
+
+
+def graph(**inner):
+    return native_spec("shop.Loose", {"_t": "obj", "p": "shop:Loose", "s": {"a": inner}}, 0)
+
+
+@pytest.mark.parametrize(
+    ("text", "rule", "marked", "words"),
+    [
+        (torch_spec("shop.Bacth", "null"), "unregistered-type", "shop.Bacth", "at shop.py:22?"),
+        (torch_spec(OUTPUT[:-1], "[]", 0), "unregistered-type", OUTPUT[:-1], f"mean '{OUTPUT}'"),
+        (
+            torch_spec("transformers.cache_utils.StaticCache", "null"),
+            "unregistered-type",
+            "transformers.cache_utils.StaticCache",
+            "did you mean 'transformers.cache_utils:StaticCache'",
+        ),
+        (
+            torch_spec("shop.Base", '[["tokens"], []]'),
+            "unregistered-type",
+            "shop.Base",
+            'add `pytree.register_dataclass(Base, serialized_type_name="shop.Base")`',
+        ),
+        (torch_spec("shop.Batch", '[["token"], []]'), "invalid-context", "token", "'tokens'?"),
+        (torch_spec("shop.Batch", '[["mask"], []]'), "invalid-context", None, "field 'tokens'"),
+        (torch_spec("shop.Batch", '[["tokens"], ["tokens"]]'), "duplicate-key", "tokens", "twice"),
+        (torch_spec("shop.Batch", '[["tokens"], []]', 2), "child-count-mismatch", None, "1 field"),
+        (torch_spec("shop.Box", None), "invalid-context", "null", "a string that holds JSON"),
+        (torch_spec("shop.Box", "None"), "invalid-context", "None", "not valid JSON"),
+        (torch_spec(OUTPUT, '["logit"]'), "invalid-context", "logit", "'logits'?"),
+        (torch_spec(OUTPUT, '["loss"]', 2), "child-count-mismatch", None, "2 children"),
+        (torch_spec(OUTPUT, "{}", 0), "invalid-context", "{}", "an array of field names"),
+        (
+            torch_spec("collections.namedtuple", "shop.Point", 0),
+            "child-count-mismatch",
+            None,
+            "'y'",
+        ),
+        (torch_spec("collections.namedtuple", "shop.Box"), "invalid-context", None, "not a namedt"),
+        (native_spec("shop.Batch", {"fields": ["x"], "meta": {}}), "invalid-context", "x", "no fi"),
+        (native_spec("shop.Box", {"fields": ["a", "a"]}, 2), "duplicate-key", "a", "twice"),
+        (native_spec("shop.Loose", [], 0), "invalid-context", "[]", "'_t'"),
+        (namedtuple("shop:Point", "y", "x"), "invalid-context", None, "'x', 'y', not 'y', 'x'"),
+        (namedtuple("shop:Point", "x"), "child-count-mismatch", None, "2 fields"),
+        (namedtuple("shop:Piont", "x"), "unimportable-name", "shop:Piont", "mean 'Point'"),
+        (namedtuple("shop.Other", "x"), "unregistered-type", "shop.Other", "the namedtuple"),
+        (enum_key("shop:Perm", "REED"), "unimportable-name", "REED", "mean 'READ'"),
+        (enum_key("shop:Perm", "READ|WRITE"), "unimportable-name", "READ|WRITE", "combination"),
+        (enum_key("shop:Box", "A"), "unimportable-name", "shop:Box", "not an enum"),
+        (enum_key("os:environ", "HOME"), None, None, None),
+        (factory("shop", "F"), "unimportable-name", "F", "cannot be called"),
+        (factory("shop", "make"), "unsafe-import", "make", "every missing key"),
+        (factory("os", "abort"), "unsafe-import", "abort", "add 'os.abort' to"),
+        (graph(_t="seq", p="subprocess:Popen", v=[]), "unsafe-import", "subprocess:Popen", "data"),
+        (
+            graph(_t="map", p="collections:defaultdict", v={}, f={"_t": "type", "p": "os:abort"}),
+            "unsafe-import",
+            "os:abort",
+            "every missing key",
+        ),
+        (graph(_t="type", p="shop:Gone"), "unimportable-name", "shop:Gone", "has no 'Gone'"),
+        (graph(_t="enum", p="shop:Perm", n="READ|WRITE"), None, None, None),
+        (graph(_t="seq", p="shop:Point", v=[1, 2]), None, None, None),
+        (factory("collections", "Counter"), None, None, None),
+        (factory("shop", "Box"), None, None, None),
+        (namedtuple("shop:Point", "x", "y"), None, None, None),
+        (torch_spec("collections.namedtuple", "shop.Point", 1), None, None, None),
+        (torch_spec("shop.Batch", '[["mask"], ["tokens"]]'), None, None, None),
+        (torch_spec("shop.Loose", '[["anything"], []]'), None, None, None),
+        (torch_spec(OUTPUT, '["loss", "past_key_values"]', 2), None, None, None),
+        (native_spec("shop.Batch", {"fields": ["tokens"], "meta": {"mask": 1}}), None, None, None),
+    ],
+)
+def test_one_fault_gives_one_diagnostic(config, text, rule, marked, words):
+    diagnostics = check_text(config, text)
+    assert [each.rule for each in diagnostics] == ([rule] if rule else [])
+    for each in diagnostics:
+        assert words in f"{each.message}\n{each.help}"
+        assert marked in (None, text[each.start.column - 1 : each.end.column - 1])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        torch_spec("shop.Bacth", '[["tokens"], []]'),
+        torch_spec("shop.Batch", '[["token"], []]'),
+        torch_spec("shop.Box", {"a": 1}),
+        enum_key("shop:Perm", "REED"),
+    ],
+)
+def test_the_first_fix_mends_the_file(config, text):
+    (diagnostic,) = check_text(config, text)
+    edit = details_of(diagnostic).edits[0]
+    assert check_text(config, text[: edit.span.start] + edit.text + text[edit.span.end :]) == []
+
+
+@pytest.mark.parametrize("name", [name for name, it in VERDICTS.items() if it["want"] != "either"])
+def test_the_verdicts_of_torch(config, name):
+    found = errors(check_text(config, VERDICTS[name]["text"]))
+    assert bool(found) == (VERDICTS[name]["want"] == "flagged")
+
+
+def test_what_torch_restores_gets_no_error(config):
+    folders = [DATA / "corpus" / name for name in ("bare", "pt2", "hf_dynamo", "litdata", "other")]
+    found = errors(treespec_lsp.check(folders, config).diagnostics)
+    assert {Path(each.path).name for each in found} == UNRESTORABLE
+
+
+def test_without_its_module_each_demo_type_is_flagged(tmp_path):
+    report = treespec_lsp.check(DATA / "corpus/bare", make_config(tmp_path, TRANSFORMERS))
+    found = [each for each in report.diagnostics if each.rule == "unregistered-type"]
+    names = {f"demo.{name}" for name in ("Batch", "Box", "Point", "Scaled", "Span", "Tagged")}
+    assert {details_of(each).type_name for each in found} == {*names, "demo_types.Prediction"}
+
+
+def test_an_absent_package_is_one_fault_and_can_be_declared(tmp_path):
+    path = DATA / "corpus/bare/hf_static_cache.json"
+    (diagnostic,) = treespec_lsp.check(path, make_config(tmp_path)).diagnostics
+    assert "no package 'transformers' is installed" in diagnostic.help
+    assert "set 'python'" in diagnostic.help and "'known-types'" in diagnostic.help
+    declared = make_config(tmp_path, known_types=["transformers.*"])
+    assert treespec_lsp.check(path, declared).diagnostics == []
+
+
+def test_two_classes_with_one_name(tmp_path):
+    config = make_config(tmp_path, SHOP + SHOP.replace("shop.py", "copy_of_shop.py"))
+    (diagnostic,) = check_text(config, torch_spec("shop.Batch", '[["unknown"], []]'))
+    assert (diagnostic.rule, diagnostic.severity) == ("duplicate-registration", "warning")
+    assert "Batch at shop.py:22, Batch at copy_of_shop.py:22" in diagnostic.message
+
+
+@pytest.mark.parametrize(
+    ("fields", "rules"),
+    [
+        ("x y", []),
+        ("first second", []),
+        ("y x", ["container-mismatch"]),
+        ("x y z", ["child-count-mismatch"]),
+    ],
+)
+def test_a_namedtuple_against_the_fields_that_a_pt2_saved(tmp_path, fields, rules):
+    source = (DATA / "corpus/demo_types.py").read_text()
+    changed = f"Point = collections.namedtuple('Point', {fields!r})\npytree._register_namedtuple(P"
+    source = source.replace("pytree._register_namedtuple(P", changed)
+    config = make_config(tmp_path, f"#- demo_types.py\n{source}")
+    found = treespec_lsp.check(DATA / "corpus/pt2/namedtuple.pt2", config).diagnostics
+    assert sorted({each.rule for each in found}) == rules
+    if fields == "y x":
+        assert "the value of 'x' silently lands in 'y'" in found[0].message
+
+
+@pytest.mark.parametrize(
+    ("case", "files", "rules", "phrases"),
+    [
+        ("01-unregistered-output.out", TRANSFORMERS, [], []),
+        (
+            "01-unregistered-output.out",
+            "",
+            ["unregistered-type"],
+            ["first `import transformers.modeling_outputs`", "plain tuple or dict"],
+        ),
+        (
+            "02-cache-layout-drift.old",
+            TRANSFORMERS,
+            ["conditional-registration", "invalid-context"],
+            ["register_dynamic_cache_export_support()", "older transformers", "export the model"],
+        ),
+        ("02-cache-layout-drift.new", TRANSFORMERS, ["conditional-registration"], []),
+        ("03-namedtuple-fields.saved", "", ["unregistered-type"], ["no field names", "snapshot"]),
+        ("05-enum-keys.tagged", "", ["unimportable-name"] * 2, ["'__main__'", "loader imports"]),
+        ("05-enum-keys.by-value", "", [], []),
+    ],
+)
+def test_reported_cases(tmp_path, case, files, rules, phrases):
+    report = treespec_lsp.check(DATA / f"cases/{case}.json", make_config(tmp_path, files))
+    assert [each.rule for each in report.diagnostics] == rules
+    said = "\n".join(f"{each.message}\n{each.help}" for each in report.diagnostics)
+    assert [phrase for phrase in phrases if phrase not in said] == []
