@@ -6,7 +6,7 @@ The two packages ship together, so these names carry no promise to anyone else.
 from treespec_core._diff import located_differences, paired_leaves
 from treespec_core._keys import KeyEntry
 from treespec_core._layout import lay_out
-from treespec_core._nodes import LEAF, MAX_DEPTH, Extents, Node
+from treespec_core._nodes import LEAF, MAX_DEPTH, Extents, Kind, Node
 from treespec_core._pprint import COLUMNS, draw, print_spec
 from treespec_core._spec import extents_of, nodes_of, subspec
 from treespec_core._wire.decoding import BUILT_IN_NAMES, NAMEDTUPLE
@@ -52,6 +52,7 @@ __all__ = [
     "Envelope",
     "Extents",
     "KeyEntry",
+    "Kind",
     "Node",
     "Options",
     "Problem",

@@ -52,6 +52,11 @@ def label(spec: LocatedSpec, index: int) -> str:
     return _finish(spec, text)
 
 
+def last_step(spec: LocatedSpec, call: Call | None, index: int) -> str:
+    """What a node below the root adds to its parent's label, or the name that replaces that."""
+    return _extend(spec, call, "", index)
+
+
 def leaf_rows(spec: LocatedSpec) -> Iterator[LeafRow]:
     """Every leaf, in flat order."""
     call, extents = call_of(spec), spec.extents

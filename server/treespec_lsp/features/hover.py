@@ -8,6 +8,7 @@ from treespec_lsp.features.markup import Block, Code, CodeBlock, Paragraph, with
 from treespec_lsp.features.spots import child_named_at, references_of, spec_at, spot_at
 from treespec_lsp.labels import call_of, label
 from treespec_lsp.located import LocatedSpec
+from treespec_lsp.rules.named_types import REGISTERED_ROLES, type_info
 from treespec_lsp.text.lines import Span
 
 if TYPE_CHECKING:
@@ -57,7 +58,7 @@ def _describe(spec: LocatedSpec, index: int, types: "KnownTypes | None") -> Iter
     if signature := _signature(spec, index):
         yield ["Called as ", Code(signature)]
     for reference in references_of(spec.nodes[index]):
-        if reference.role in ("type", "namedtuple"):
+        if reference.role in REGISTERED_ROLES:
             yield _origin(spec, reference, types)
 
 
@@ -92,6 +93,6 @@ def _signature(spec: LocatedSpec, index: int) -> str | None:
 def _origin(spec: LocatedSpec, reference: Reference, types: "KnownTypes | None") -> Paragraph:
     if types is None:
         return [Code(reference.name), ": the Python files are still being read."]
-    info = types.lookup(reference.name, spec.dialect, spec.namespace)
+    info = type_info(spec, reference, types)
     verdict = " is not registered. " if info.status == "unregistered" else ": "
     return [Code(reference.name), verdict, *with_code(info.origin)]

@@ -5,18 +5,20 @@ document, whose lines and columns are not those of the protocol.
 """
 
 import asyncio
+import json
 import logging
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
+from contextlib import ExitStack
 from functools import cache
 from typing import Any, BinaryIO, cast
 
 from cattrs import Converter
 from lsprotocol import converters
 from lsprotocol import types as lsp
-from pygls import io_
 from pygls.exceptions import JsonRpcException
+from pygls.io_ import StdoutWriter
 from pygls.protocol import JsonRPCProtocol
 from pygls.server import JsonRPCServer
 
@@ -32,6 +34,7 @@ class Connection(JsonRPCProtocol):
     def __init__(self, server: JsonRPCServer, converter: Converter) -> None:
         super().__init__(server, converter)
         self.is_initialized = False
+        self.at_exit = ExitStack()
         self._is_shut_down = False
         self._unanswered: set[int | str] = set()
 
@@ -59,8 +62,11 @@ class Connection(JsonRPCProtocol):
         """Handle messages in order, until `exit` or the end of input. Gives the exit status."""
         loop = asyncio.get_running_loop()
         inbox: asyncio.Queue[Any] = asyncio.Queue()
-        forwarder = _Forwarder(lambda item: loop.call_soon_threadsafe(inbox.put_nowait, item))
-        threading.Thread(target=forwarder.read, args=(reader,), daemon=True).start()
+
+        def deliver(message: Any) -> None:
+            loop.call_soon_threadsafe(inbox.put_nowait, message)
+
+        threading.Thread(target=_read_messages, args=(reader, deliver), daemon=True).start()
         while (message := await inbox.get()) is not _END_OF_INPUT:
             method = message.get("method") if isinstance(message, dict) else None
             if method == lsp.EXIT:
@@ -70,6 +76,7 @@ class Connection(JsonRPCProtocol):
             else:
                 self._receive(message)
                 await asyncio.sleep(0)  # The handler starts now, on the text as it is now.
+        self.at_exit.close()
         return 0 if self._is_shut_down else 1
 
     def get_message_type(self, method: str) -> type[Any] | None:
@@ -151,29 +158,28 @@ class Connection(JsonRPCProtocol):
                 self.writer = None
 
 
-class _Forwarder:
-    """Stands in for the protocol in pygls's read loop, which then only frames and decodes."""
-
-    def __init__(self, deliver: Callable[[Any], object]) -> None:
-        self.handle_message = deliver
-
-    def read(self, reader: BinaryIO) -> None:
-        try:
-            protocol = cast(JsonRPCProtocol, self)
-            io_.run(threading.Event(), reader, protocol, error_handler=self._report)
-        finally:
-            self.handle_message(_END_OF_INPUT)
-
-    def structure_message(self, data: dict[str, Any]) -> dict[str, Any]:
-        return data
-
-    def _report(self, error: Exception, kind: type[JsonRpcException]) -> None:
-        self.handle_message(error)
+def _read_messages(reader: BinaryIO, deliver: Callable[[Any], object]) -> None:
+    """Deliver each message, or the error that it gave. pygls's own loop takes only one spelling
+    of a header, and reads in threads that keep the process from ending."""
+    length = None
+    try:
+        while line := reader.readline():
+            name, _, value = line.partition(b":")
+            if name.lower() == b"content-length" and value.strip().isdigit():
+                length = int(value)
+            elif length is not None and not line.strip():
+                try:
+                    deliver(json.loads(reader.read(length)))
+                except (ValueError, RecursionError) as error:
+                    deliver(error)
+                length = None
+    finally:
+        deliver(_END_OF_INPUT)
 
 
 def connect(writer: BinaryIO) -> Connection:
     connection = cast(Connection, JsonRPCServer(Connection, _converter).protocol)
-    connection.set_writer(io_.StdoutWriter(writer))
+    connection.set_writer(StdoutWriter(writer))
     return connection
 
 

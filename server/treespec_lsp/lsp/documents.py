@@ -53,7 +53,8 @@ class View:
 
     @property
     def types(self) -> "KnownTypes | None":
-        return self.project.types if self.is_complete else None
+        """`None` until the Python files have been read, so that asking never takes long."""
+        return self.project.types if self.is_complete and self.project.types.is_warm else None
 
 
 class Revision:
@@ -89,27 +90,31 @@ class Revision:
     def edited(
         self, version: int, changes: Sequence[lsp.TextDocumentContentChangeEvent]
     ) -> "Revision":
-        revision = self
+        revision = Revision(self.uri, self.language, version, self.text, self._encoding)
+        revision._positions = self._positions
         for change in changes:
             text, before = change.text, revision.text or ""
             if isinstance(change, lsp.TextDocumentContentChangePartial):
                 start, end = revision.positions.span(change.range)
                 text = "".join((before[:start], text, before[end:]))
             revision = Revision(self.uri, self.language, version, text, self._encoding)
-        return revision if changes else self.edited(version, [_whole(self.text or "")])
+        return revision
 
     def read(self) -> list[LocatedSpec] | None:
         """Every spec; `None` if the text is none of our business."""
         if self._documents is None:
-            started, name = time.perf_counter(), str(self.path or self.uri)
-            if self.text is None:
-                documents = list(read_file(name))
-            else:
-                documents = read_buffer(name, self.text, is_spec=self.language == "treespec")
-            self._documents = [(each, locate_specs(each)) for each in documents]
+            started = time.perf_counter()
+            self._documents = [(each, locate_specs(each)) for each in self.read_afresh()]
             seconds = time.perf_counter() - started
             _log.debug("read version %s of %s in %.3f s", self.version, self.uri, seconds)
         return [spec for _, specs in self._documents for spec in specs] if self._documents else None
+
+    def read_afresh(self) -> list[Document]:
+        """Documents that share nothing with those of `read`, so any thread may use them."""
+        name = str(self.path or self.uri)
+        if self.text is None:
+            return list(read_file(name))
+        return read_buffer(name, self.text, is_spec=self.language == "treespec")
 
     def check(self, project: Project, epoch: int, with_types: bool) -> list[View]:
         """Run the rules on what `read` found, unless that was done in this `epoch`."""
@@ -148,7 +153,3 @@ def path_of(uri: str) -> Path | None:
     except ValueError:
         return None
     return Path(os.path.abspath(path)) if path and "\0" not in path else None
-
-
-def _whole(text: str) -> lsp.TextDocumentContentChangeEvent:
-    return lsp.TextDocumentContentChangeWholeDocument(text)

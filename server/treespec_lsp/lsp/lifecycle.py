@@ -5,7 +5,20 @@ from typing import Any
 
 from lsprotocol import types as lsp
 
-from treespec_lsp.lsp import diagnostics, hover, synchronization, workspace
+from treespec_lsp.lsp import (
+    actions,
+    completion,
+    diagnostics,
+    formatting,
+    hover,
+    inlay_hints,
+    navigation,
+    outline,
+    ranges,
+    structure,
+    synchronization,
+    workspace,
+)
 from treespec_lsp.lsp.client import Client
 from treespec_lsp.lsp.connection import Connection, invalid_params
 from treespec_lsp.lsp.session import Session
@@ -18,6 +31,14 @@ HANDLERS = (
     workspace,
     diagnostics,
     hover,
+    inlay_hints,
+    outline,
+    ranges,
+    navigation,
+    completion,
+    actions,
+    formatting,
+    structure,
 )
 
 

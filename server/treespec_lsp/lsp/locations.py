@@ -10,6 +10,8 @@ from treespec_lsp.lsp.positions import Positions
 from treespec_lsp.lsp.session import Session
 from treespec_lsp.text.encoding import detect_encoding
 
+START = lsp.Range(lsp.Position(0, 0), lsp.Position(0, 0))
+
 _SEARCHED_BYTES = 32 * 1024 * 1024
 
 
@@ -39,7 +41,7 @@ class Files:
     def location(self, path: Path, start: Position, end: Position) -> lsp.Location:
         """A notebook's lines count within a cell, so its location is the start of the file."""
         if path.suffix == ".ipynb" or start == end == (1, 1):
-            return lsp.Location(self.uri(path), lsp.Range(lsp.Position(0, 0), lsp.Position(0, 0)))
+            return lsp.Location(self.uri(path), START)
         positions = self.positions(path)
         first, last = (positions.position(positions.offset_of(each)) for each in (start, end))
         return lsp.Location(self.uri(path), lsp.Range(first, last))

@@ -1,5 +1,6 @@
 """Finds the settings for a document as the command does, and keeps one index for each project."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 from treespec_lsp.config import Config, SettingsError
 from treespec_lsp.lsp.client import Client
 from treespec_lsp.lsp.index import Index
-from treespec_lsp.settings import SettingsFinder
+from treespec_lsp.settings import SETTINGS_FILES, SettingsFinder
 from treespec_lsp.targets import open_project
 
 # Past this many changed files, reading them all again is the cheaper way.
@@ -51,14 +52,13 @@ class Projects:
         return self._by_folder[folder]
 
     def settings_file_for(self, path: Path | None) -> Path | None:
-        """The file that a document's settings come from, if there is a usable one."""
-        folder = path and path.parent
-        if (working := self._working_folder(folder)) is None:
+        """The file that a document's settings are in, or would best be put in."""
+        if self._working_folder(path and path.parent) is None:
             return None
-        try:
-            return SettingsFinder(working, overlays=self.overlays).file_for(folder or working)
-        except SettingsError:
-            return None
+        root = Path(self.index_for(path).config.root)
+        candidates = [root / name for name in SETTINGS_FILES]
+        existing = (each for each in candidates if each in self.overlays or os.path.isfile(each))
+        return next(existing, candidates[0])
 
     def is_snapshot(self, path: Path) -> bool:
         return any(index.snapshot == path for index in self._by_root.values())

@@ -69,13 +69,18 @@ class Session:
 
         self.connection.on_request(method, answer)
 
-    async def ask(self, uri: str, question: Callable[[View], _T]) -> _T | None:
+    async def ask(
+        self, uri: str, question: Callable[[View], _T], *, needs_types: bool = False
+    ) -> _T | None:
         """Answer a question about an open document, as it is now, in that document's thread.
 
         Gives `None` for a document that is not open, or that is none of our business.
+
+        Args:
+            needs_types: Have the Python files read, even if no spec names a type.
         """
         buffer = self.buffers.get(uri)
-        if buffer is None or not (views := await self.views_of(buffer)):
+        if buffer is None or not (views := await self.views_of(buffer, needs_types=needs_types)):
             return None
         return await buffer.run(lambda: question(views[0]))
 
@@ -89,7 +94,9 @@ class Session:
         views = await self.views_of(buffer, patiently=True)
         return await buffer.run(lambda: question(views))
 
-    async def views_of(self, buffer: Buffer, *, patiently: bool = False) -> list[View]:
+    async def views_of(
+        self, buffer: Buffer, *, patiently: bool = False, needs_types: bool = False
+    ) -> list[View]:
         """The analysis of the buffer's present text.
 
         While Python files are being read, and unless we wait `patiently`, that is the last
@@ -98,10 +105,10 @@ class Session:
         revision = buffer.revision
         if revision.is_overlay or (specs := await buffer.run(revision.read)) is None:
             return []
-        index, needs_types = self.projects.index_for(revision.path), _names_something(specs)
-        if needs_types:
+        index, names_types = self.projects.index_for(revision.path), _names_something(specs)
+        if needs_types or names_types:
             await index.wait(patiently=patiently)
-        with_types = index.types.is_warm or not needs_types
+        with_types = index.types.is_warm or not names_types
         if not with_types and revision.views is not None:
             return revision.views
         project, epoch = Project(index.config, index.types), self.projects.epoch

@@ -13,7 +13,9 @@ from treespec_lsp.project import Project
 from treespec_lsp.rules.framework import Fix, references
 
 if TYPE_CHECKING:
-    from treespec_lsp.discovery import Place, Target, TypeInfo
+    from treespec_lsp.discovery import KnownTypes, Place, Target, TypeInfo
+
+REGISTERED_ROLES = ("type", "namedtuple", "structseq")
 
 
 class NamedType(NamedTuple):
@@ -33,10 +35,13 @@ class NamedImport(NamedTuple):
 
 
 def named_types(spec: LocatedSpec, project: Project) -> Iterator[NamedType]:
-    for node, reference in references(spec, "type", "namedtuple", "structseq"):
-        types = project.types
-        lookup = types.lookup if reference.role == "type" else types.lookup_tuple
-        yield NamedType(node, reference, lookup(reference.name, spec.dialect, spec.namespace))
+    for node, reference in references(spec, *REGISTERED_ROLES):
+        yield NamedType(node, reference, type_info(spec, reference, project.types))
+
+
+def type_info(spec: LocatedSpec, reference: Reference, types: KnownTypes) -> TypeInfo:
+    lookup = types.lookup if reference.role == "type" else types.lookup_tuple
+    return lookup(reference.name, spec.dialect, spec.namespace)
 
 
 def named_imports(spec: LocatedSpec, project: Project) -> Iterator[NamedImport]:

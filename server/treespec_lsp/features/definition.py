@@ -1,0 +1,54 @@
+"""Where a name in a spec comes from: its registration or class, or for a key, its child."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from treespec_core._internal import Reference
+from treespec_lsp.features.spots import child_named_at, reference_at, spot_at
+from treespec_lsp.located import LocatedSpec
+from treespec_lsp.rules.named_types import REGISTERED_ROLES, type_info
+from treespec_lsp.text.lines import Span
+
+if TYPE_CHECKING:
+    from treespec_lsp.discovery import KnownTypes, Place
+
+
+class Definition(NamedTuple):
+    """`targets` are places in Python, or ranges of the same file."""
+
+    origin: Span
+    targets: "Sequence[Place | Span]"
+
+
+def definition(
+    specs: Sequence[LocatedSpec],
+    offset: int,
+    types: "KnownTypes | None",
+    *,
+    of_class: bool = False,
+) -> Definition | None:
+    """With `of_class`, a type leads to its class even where it has a registration."""
+    spot = spot_at(specs, offset)
+    if spot is None:
+        return None
+    if reference := reference_at(spot):
+        places = places_of(spot.spec, reference, types, of_class=of_class) if types else []
+        return Definition(spot.span, places) if places else None
+    if (child := child_named_at(spot)) is not None and not of_class:
+        value = spot.spec.node_value(child)
+        return Definition(spot.span, [spot.spec.source.embedding.to_file(value.span)])
+    return None
+
+
+def places_of(
+    spec: LocatedSpec, reference: Reference, types: "KnownTypes", *, of_class: bool = False
+) -> "list[Place]":
+    if reference.role not in REGISTERED_ROLES:
+        module, _, qualname = reference.name.partition(":")
+        places = [types.resolve(module, qualname).place]
+    else:
+        info = type_info(spec, reference, types)
+        places = [] if of_class else [info.place, *(rival.place for rival in info.rivals)]
+        if info.cls and not any(places):
+            places = [info.cls.place]
+    return list(dict.fromkeys(filter(None, places)))

@@ -1,0 +1,66 @@
+"""The outline: a symbol for each node, named so that the breadcrumbs spell its path."""
+
+from collections import deque
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from treespec_core._internal import LEAF, Node, count
+from treespec_lsp.features.hover import summary
+from treespec_lsp.features.markup import clipped
+from treespec_lsp.features.placed import Placed
+from treespec_lsp.labels import call_of, last_step
+from treespec_lsp.located import LocatedSpec
+from treespec_lsp.text.lines import Span
+
+MOST_SYMBOLS = 5000
+MOST_LEVELS = 50
+
+_WIDEST_NAME = 100
+
+Shape = Literal["leaf", "sequence", "mapping", "custom", "note"]
+
+
+class Symbol(NamedTuple):
+    name: str
+    detail: str
+    shape: Shape
+    span: Span
+    children: list["Symbol"]
+
+
+def outline(specs: Sequence[LocatedSpec]) -> list[Symbol]:
+    """A symbol for each spec. Under the cap the upper levels win, and a note counts the rest."""
+    top: list[Symbol] = []
+    room = MOST_SYMBOLS - 1
+    roots = [Placed.root(spec) for spec in specs if spec.nodes][:room]
+    calls = {id(root.spec): call_of(root.spec) for root in roots}
+    pending = deque((root, 1, top) for root in roots)
+    room -= len(roots)
+    while pending:
+        placed, level, siblings = pending.popleft()
+        spec, index = placed.spec, placed.node
+        name = last_step(spec, calls[id(spec)], index) if index else spec.name or "root"
+        symbol = Symbol(
+            clipped(name if name.strip() else repr(name), _WIDEST_NAME),
+            clipped(summary(spec, index), _WIDEST_NAME),
+            _shape(spec.nodes[index]),
+            placed.span,
+            [],
+        )
+        siblings.append(symbol)
+        listed = min(placed.arity, room) if level < MOST_LEVELS else 0
+        pending.extend((placed.child(each), level + 1, symbol.children) for each in range(listed))
+        room -= listed
+    if left_out := sum(len(spec.nodes) for spec in specs) - (MOST_SYMBOLS - 1 - room):
+        end = top[-1].span.end
+        note = f"... {count(left_out, 'more node')}"
+        top.append(Symbol(note, "not listed", "note", Span(end, end), []))
+    return top
+
+
+def _shape(node: Node) -> Shape:
+    if node is LEAF:
+        return "leaf"
+    if node.kind.is_custom:
+        return "custom"
+    return "sequence" if node.kind.names(node) is None else "mapping"
