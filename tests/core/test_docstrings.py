@@ -1,6 +1,8 @@
 """Every public name is documented, its examples hold, and docs/api.md says the same."""
 
+import ast
 import doctest
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -38,7 +40,19 @@ def test_the_reference_lists_each_public_name_once():
 
 
 def test_nothing_else_is_public():
-    assert {name for name in vars(pytree) if not name.startswith("_")} == set(pytree.__all__)
+    assert {name for name in dir(pytree) if not name.startswith("_")} == set(pytree.__all__)
+    assert not hasattr(pytree, "nodes_of")
+
+
+def test_type_checkers_see_the_objects_that_programs_get():
+    source = ast.parse(Path(pytree.__file__).read_text(encoding="utf-8"))
+    block = next(statement for statement in source.body if isinstance(statement, ast.If))
+    declared = {
+        alias.name: getattr(import_module(statement.module), alias.name)
+        for statement in block.body
+        for alias in statement.names
+    }
+    assert declared == {name: getattr(pytree, name) for name in pytree.__all__}
 
 
 def test_the_reference_is_current():

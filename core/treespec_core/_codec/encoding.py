@@ -298,16 +298,19 @@ def _calling_restores(value: Any, content: Any, extra: list[Any]) -> bool:
         copy = call_container(type(value), content.copy(), extra)
         return (
             type(copy) is type(value)
-            and _same_items(_content_of(copy), content)
+            and _holds(copy, content)
             and _same_items(attributes_of(copy), attributes_of(value))
         )
     except Exception:  # The class may want any arguments, and complain in any way.
         return False
 
 
-def _content_of(value: Any) -> Any:
-    base = container_base(type(value))
-    return dict(base.items(value)) if issubclass(base, dict) else list(base.__iter__(value))
+def _holds(container: Any, content: Any) -> bool:
+    base = container_base(type(container))
+    if issubclass(base, dict):
+        return _same_items(dict(base.items(container)), content)
+    items = list(base.__iter__(container))
+    return set(items) == set(content) if base in (set, frozenset) else _same_items(items, content)
 
 
 def _same_items(first: Any, second: Any) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 from typing import Any
 
@@ -37,7 +38,15 @@ def treespec_loads(data: str | bytes, *, resolve: bool = True) -> TreeSpec:
         ValueError: The text is not a sound dump, or a name cannot be resolved. The message
             gives the path of the node.
     """
-    reading, namespace = _read(data)
+    # Parsing makes two containers a leaf, none in a cycle. On a large dump the collector would
+    # spend several times as long as the parser on looking through them, so it waits.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        reading, namespace = _read(data)
+    finally:
+        if was_collecting:
+            gc.enable()
     spec = reading.spec
     resolved: dict[int, Node] = {}
     for node in reading.distinct:

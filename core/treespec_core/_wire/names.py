@@ -13,7 +13,7 @@ def import_name(path: str) -> Any:
     module, _, qualname = path.partition(":")
     try:
         return reduce(getattr, qualname.split("."), import_module(module))
-    except (ImportError, AttributeError, TypeError, ValueError) as error:
+    except Exception as error:  # Importing runs the module, which may raise anything.
         raise ValueError(f"cannot import {path!r}: {error}") from error
 
 

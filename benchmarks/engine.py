@@ -1,0 +1,196 @@
+"""Times the engine against torch, optree and JAX in one run, and prints Markdown tables.
+
+    python benchmarks/engine.py [--rounds N]
+
+The libraries take turns within each round and the best round counts, so that a busy machine slows
+them alike. The garbage collector stays on, as it is in real programs. The exit status is 1 if a
+target is missed.
+"""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from functools import partial
+from time import perf_counter
+from typing import Any
+
+import jax
+import optree
+import optree.dataclasses
+import torch.utils._pytree as torch_pytree
+
+import treespec_core as pytree
+
+PEERS = ("torch", "optree", "JAX")
+OPTREE_OPTIONS: dict[str, Any] = {"none_is_leaf": True, "namespace": "benchmark"}
+SECONDS_A_TURN = 0.01
+
+TARGETS = [
+    ("tree_flatten", "torch", 3.5),
+    ("tree_unflatten", "torch", 2.5),
+    ("tree_map", "torch", 5.0),
+    ("tree_map", "optree", 1.0),
+    ("treespec_dumps", "torch", 4.0),
+    ("treespec_loads", "torch", 1.5),
+]
+"""How many times faster than a peer each operation must be on the model of 1,000 leaves."""
+MOST_GROWTH = 2.0
+"""How much more a leaf may cost at 100,000 leaves than at 1,000."""
+MOST_IMPORT_MILLISECONDS = 30
+
+
+@dataclasses.dataclass
+class Linear:
+    weight: Any
+    bias: Any
+
+
+@dataclasses.dataclass
+class Block:
+    query: Any
+    key: Any
+    value: Any
+    up: Any
+    down: Any
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description="Time the engine against its peers.")
+    parser.add_argument("--rounds", type=int, default=15, help="turns for each library")
+    rounds = parser.parse_args().rounds
+    register_dataclasses()
+    trees = {
+        "model, 15": model(1),
+        "model, 1,000": model(1_000 // 10 - 1, heads=7),
+        "model, 100,000": model(100_000 // 10 - 1, heads=7),
+        "dataclasses, 1,000": [Block(*(Linear(0, 0) for _ in range(5))) for _ in range(100)],
+    }
+    print("How many times faster the engine is than each peer; under 1 it is slower.\n")
+    print(f"| Tree, leaves | Operation | µs a leaf | {' | '.join(PEERS)} |")
+    print("| --- | --- |" + " ---: |" * (1 + len(PEERS)))
+    results: dict[tuple[str, str], dict[str, float]] = {}
+    for title, tree in trees.items():
+        leaves = len(pytree.tree_leaves(tree))
+        for operation, calls in operations(tree).items():
+            seconds = best_times(calls, rounds if leaves < 10_000 else max(rounds // 5, 1))
+            times = results[title, operation] = {name: t / leaves for name, t in seconds.items()}
+            ours = times["engine"]
+            ratios = [f"{times[peer] / ours:.2f}" if peer in times else "" for peer in PEERS]
+            print(f"| {title} | `{operation}` | {ours * 1e6:.2f} | {' | '.join(ratios)} |")
+    return report_targets(results, rounds)
+
+
+def model(layers: int, heads: int = 2) -> dict[str, Any]:
+    """A transformer's parameters: ten leaves a layer, three more, and `heads` more."""
+
+    def layer() -> dict[str, Any]:
+        return {
+            "attention": {"query": 0.0, "key": 0.0, "value": 0.0, "output": 0.0},
+            "mlp": [{"weight": 0.0, "bias": 0.0}, {"weight": 0.0, "bias": 0.0}],
+            "norms": (0.0, 0.0),
+        }
+
+    return {
+        "embedding": 0.0,
+        "layers": [layer() for _ in range(layers)],
+        "norm": {"scale": 0.0, "offset": 0.0},
+        "heads": [0.0] * heads,
+    }
+
+
+def register_dataclasses() -> None:
+    for cls in (Linear, Block):
+        pytree.register_dataclass(cls, serialized_type_name=cls.__name__)
+        torch_pytree.register_dataclass(cls, serialized_type_name=cls.__name__)
+        optree.dataclasses.register_node(cls, namespace=OPTREE_OPTIONS["namespace"])
+        jax.tree_util.register_dataclass(cls)
+
+
+def operations(tree: Any) -> dict[str, dict[str, Callable[[], object]]]:
+    """For each operation, the call that does it in each library that has it."""
+
+    def first(leaf: Any, other: Any = None) -> Any:
+        return leaf
+
+    libraries: dict[str, tuple[Any, dict[str, Any]]] = {
+        "engine": (pytree, {}),
+        "torch": (torch_pytree, {}),
+        "optree": (optree, OPTREE_OPTIONS),
+        "JAX": (jax.tree_util, {}),
+    }
+    found: dict[str, dict[str, Callable[[], object]]] = {}
+    for name, (library, options) in libraries.items():
+        leaves, spec = library.tree_flatten(tree, **options)
+        calls = {
+            "tree_flatten": partial(library.tree_flatten, tree, **options),
+            "tree_unflatten": partial(
+                library.tree_unflatten, *((leaves, spec) if name == "torch" else (spec, leaves))
+            ),
+            "tree_leaves": partial(library.tree_leaves, tree, **options),
+            "tree_map": partial(library.tree_map, first, tree, **options),
+            "tree_map, two trees": partial(library.tree_map, first, tree, tree, **options),
+        }
+        if name in ("engine", "torch"):
+            # torch remembers each text that it has loaded, so its cache is stepped around.
+            loads = getattr(library.treespec_loads, "__wrapped__", library.treespec_loads)
+            calls["treespec_dumps"] = partial(library.treespec_dumps, spec)
+            calls["treespec_loads"] = partial(loads, library.treespec_dumps(spec))
+        for operation, call in calls.items():
+            found.setdefault(operation, {})[name] = call
+    return found
+
+
+def best_times(calls: dict[str, Callable[[], object]], rounds: int) -> dict[str, float]:
+    """The least seconds that one call took in each library."""
+    repeats = {name: int(SECONDS_A_TURN / time_of(call, 1)) + 1 for name, call in calls.items()}
+    turns = [{name: time_of(calls[name], repeats[name]) for name in calls} for _ in range(rounds)]
+    return {name: min(turn[name] for turn in turns) for name in calls}
+
+
+def time_of(call: Callable[[], object], repeats: int) -> float:
+    start = perf_counter()
+    for _ in range(repeats):
+        call()
+    return (perf_counter() - start) / repeats
+
+
+def import_milliseconds(rounds: int) -> float:
+    """Every module of the engine, from bytecode, where not even `site` has been imported."""
+    code = (
+        "from time import perf_counter as now; start = now(); "
+        "from treespec_core import *; print(now() - start)"
+    )
+    environment = {**os.environ, "PYTHONPATH": pytree.__path__[0].removesuffix(pytree.__name__)}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
+    command = [sys.executable, "-S", "-c", code]
+    return 1e3 * min(
+        float(subprocess.check_output(command, env=environment)) for _ in range(rounds + 1)
+    )
+
+
+def report_targets(results: dict[tuple[str, str], dict[str, float]], rounds: int) -> int:
+    rows: list[tuple[str, float, bool]] = []
+    for operation, peer, least in TARGETS:
+        times = results["model, 1,000", operation]
+        ratio = times[peer] / times["engine"]
+        rows.append((f"`{operation}` at least {least:g}x as fast as {peer}", ratio, ratio >= least))
+    for operation in dict.fromkeys(operation for operation, _, _ in TARGETS):
+        small, large = (results[f"model, {n}", operation]["engine"] for n in ("1,000", "100,000"))
+        target = f"`{operation}` at most {MOST_GROWTH:g}x the time a leaf at 100,000 leaves"
+        rows.append((target, large / small, large / small <= MOST_GROWTH))
+    elapsed = import_milliseconds(rounds)
+    target = f"import all of it in under {MOST_IMPORT_MILLISECONDS} ms"
+    rows.append((target, elapsed, elapsed < MOST_IMPORT_MILLISECONDS))
+    print("\n| Target | Measured | Met |\n| --- | ---: | --- |")
+    for target, measured, is_met in rows:
+        print(f"| {target} | {measured:.2f} | {'yes' if is_met else 'no'} |")
+    return 0 if all(is_met for _, _, is_met in rows) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
