@@ -42,7 +42,7 @@ $TORCH
 import torch
 import torch.utils._cxx_pytree as cxx
 from torch.export import register_dataclass as export_dataclass
-from torch._export.utils import register_dataclass_as_pytree_node, register_module_as_pytree_input_node
+from torch._export.utils import register_dataclass_as_pytree_node
 from . import compat
 from .compat import add_node
 from .names import PREFIX, VERSION, Names
@@ -78,7 +78,7 @@ pytree.register_pytree_node(
 )
 export_dataclass(Row, serialized_type_name="shop.Row")
 register_dataclass_as_pytree_node(Cell, serialized_type_name="shop.Cell")
-register_module_as_pytree_input_node(Net)
+torch._export.utils.register_module_as_pytree_input_node(Net)
 #- src/shop/helpers.py
 $TORCH
 import functools
@@ -92,7 +92,8 @@ def node(cls=None, *, name=None):
     return cls
 def versioned(version):
     def decorate(cls):
-        pytree.register_pytree_node(cls, *F, serialized_type_name=f"{cls.__name__.lower()}@{version}")
+        name = f"{cls.__name__.lower()}@{version}"
+        pytree.register_pytree_node(cls, *F, serialized_type_name=name)
         return cls
     return decorate
 class Catalogue:
@@ -103,7 +104,7 @@ class Catalogue:
         return cls
 catalogue = Catalogue("catalogue.")
 #- src/shop/decorated.py
-import dataclasses
+import dataclasses, typing
 import shop
 from .helpers import catalogue, node, versioned
 @node
@@ -118,7 +119,6 @@ class Named(Plain):
 class Old: ...
 @catalogue.add
 class Listed: ...
-import typing
 #- src/shop/loops.py
 $TORCH
 from .models import Left, Right

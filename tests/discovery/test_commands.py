@@ -57,7 +57,7 @@ _AUDITED = """
 import sys
 from treespec_lsp.cli import main
 def audit(event, arguments):
-    assert not event.startswith(("subprocess.", "os.exec", "os.fork", "os.system", "os.posix_spawn"))
+    assert not event.startswith(("subprocess.", "os.exec", "os.fork", "os.system", "os.posix_sp"))
     assert not (event == "open" and str(arguments[0]).endswith(sys.argv[1])), arguments
 sys.addaudithook(audit)
 print([main([command, "specs"]) for command in ("check", "show", "types")])

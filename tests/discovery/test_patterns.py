@@ -192,7 +192,8 @@ REGISTER = "pytree.register_pytree_node"
         ),
         pytest.param(
             f"#- $SITE/acme/__init__.py\nfrom ._impl import node\n#- $SITE/acme/_impl.py\n$TORCH\n"
-            f"def node(name):\n    return lambda cls: {REGISTER}(cls, *F, serialized_type_name=name)\n"
+            "def node(name):\n"
+            f"    return lambda cls: {REGISTER}(cls, *F, serialized_type_name=name)\n"
             "#- a.py\nimport acme\n@acme.node('quite.unlike')\nclass A: ...\n",
             "quite.unlike",
             "registered",
@@ -210,7 +211,8 @@ REGISTER = "pytree.register_pytree_node"
             f"#- a.py\n$TORCH\nfrom b import B\nclass A(B): ...\ndef f(x): return f(x + x)\n"
             "text = 'ab'\nfor i in range(99): text += text\nwhile True: f('a')\n"
             f"deep = {'[' * 150}{']' * 150}\nlong = 1{' + 1' * 900}\n"
-            f"{REGISTER}(A, *F, serialized_type_name='x.A')\n#- b.py\nfrom a import A\nclass B(A): ...\n",
+            f"{REGISTER}(A, *F, serialized_type_name='x.A')\n"
+            "#- b.py\nfrom a import A\nclass B(A): ...\n",
             "x.A",
             "registered",
             id="cycles and endless work",

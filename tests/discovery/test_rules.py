@@ -24,7 +24,7 @@ class Base:
     tokens: int
 @dataclasses.dataclass
 class Batch(Base):
-    mask: int = 0
+    mask: int = 0; size: int = dataclasses.field(init=False)
 @dataclasses.dataclass
 class Loose:
     def __init__(self, **anything): ...
@@ -103,6 +103,7 @@ def graph(**inner):
         (torch_spec("shop.Batch", '[["mask"], []]'), "invalid-context", None, "field 'tokens'"),
         (torch_spec("shop.Batch", '[["tokens"], ["tokens"]]'), "duplicate-key", "tokens", "twice"),
         (torch_spec("shop.Batch", '[["tokens"], []]', 2), "child-count-mismatch", None, "1 field"),
+        (torch_spec("shop.Batch", '[["tokens"], ["size"]]'), "invalid-context", "size", "no field"),
         (torch_spec("shop.Box", None), "invalid-context", "null", "a string that holds JSON"),
         (torch_spec("shop.Box", "None"), "invalid-context", "None", "not valid JSON"),
         (torch_spec(OUTPUT, '["logit"]'), "invalid-context", "logit", "'logits'?"),
@@ -146,7 +147,7 @@ def graph(**inner):
         (torch_spec("shop.Batch", '[["mask"], ["tokens"]]'), None, None, None),
         (torch_spec("shop.Loose", '[["anything"], []]'), None, None, None),
         (torch_spec(OUTPUT, '["loss", "past_key_values"]', 2), None, None, None),
-        (native_spec("shop.Batch", {"fields": ["tokens"], "meta": {"mask": 1}}), None, None, None),
+        (native_spec("shop.Batch", {"fields": ["tokens"], "meta": {"size": 1}}), None, None, None),
     ],
 )
 def test_one_fault_gives_one_diagnostic(config, text, rule, marked, words):

@@ -20,7 +20,7 @@ F = (lambda node: ([], None), lambda children, context: None)
 
 
 def write_files(root: Path, text: str) -> None:
-    """A line `#- path` starts each file. In it, `$TORCH` is `TORCH`; in a path, `$SITE` is `SITE`."""
+    """A line `#- path` starts each file. `$TORCH` and `$SITE` stand for the constants above."""
     parts = re.split(r"^#- (.+)\n", textwrap.dedent(text), flags=re.MULTILINE)
     for name, body in zip(parts[1::2], parts[2::2], strict=True):
         path = root / name.replace("$SITE", SITE)

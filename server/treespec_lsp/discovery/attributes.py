@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from functools import partial
 from typing import TYPE_CHECKING
 
+from treespec_lsp.discovery import search
 from treespec_lsp.discovery.values import (
     MISSING,
     UNKNOWN,
@@ -140,7 +141,7 @@ def _module_attribute(module: Module, name: str, program: Program) -> Value:
 
 def _star_imported(module: Module, name: str, program: Program, seen: set[str]) -> Value:
     """The value that one of the module's `import *` statements gives to `name`."""
-    spelled, guesses = name.encode(), []
+    guesses = []
 
     def is_likely(origin: str) -> bool:
         return origin.rpartition(".")[2].replace("_", "") in name.lower()
@@ -151,10 +152,9 @@ def _star_imported(module: Module, name: str, program: Program, seen: set[str]) 
             continue
         seen.add(origin)
         location = program.finder.find(origin, module.location.file)
-        if location and location.file:
-            data = program.finder.files.source(location.file).data
-            if spelled not in data and b"import *" not in data:
-                continue
+        file = location.file if location else None
+        if file and not search.may_export(program.finder.files.source(file), name):
+            continue
         imported = program.import_module(origin, module)
         if not isinstance(imported, Module):
             guesses.append(attribute(imported, name, program))

@@ -27,7 +27,7 @@ from treespec_lsp.discovery.values import (
 
 ENUM_BASES = frozenset(f"enum.{name}" for name in ("Enum", "IntEnum", "StrEnum", "Flag", "IntFlag"))
 NAMED_TUPLE_BASES = frozenset({"typing.NamedTuple", "typing_extensions.NamedTuple"})
-_FIELDLESS = sys.stdlib_module_names | {"typing_extensions"}
+_FIELDLESS = sys.stdlib_module_names | {"torch.nn.Module", "typing_extensions"}
 _NOT_A_FIELD = re.compile(r"""['"]?(\w+\.)*(ClassVar|KW_ONLY)\b""")
 
 
@@ -106,7 +106,9 @@ def make_dataclass(cls: Class, *, writes_init: bool = True) -> None:
 def describe(cls: Class) -> ClassInfo:
     kind = kind_of(cls)
     fields = _fields(cls) if kind in ("dataclass", "namedtuple", "model-output") else None
-    return ClassInfo(cls.module_name, cls.qualname, kind, fields, cls.site.place)
+    arguments = None if fields is None else tuple(filter(None, fields.values()))
+    derived = tuple(name for name, field in (fields or {}).items() if field is None)
+    return ClassInfo(cls.module_name, cls.qualname, kind, arguments, cls.site.place, derived)
 
 
 def kind_of(cls: Class) -> ClassKind:
@@ -143,7 +145,10 @@ def _has_only_known_ancestors(cls: Class) -> bool:
         isinstance(each, Class)
         or (
             isinstance(each, External)
-            and (each.dotted.partition(".")[0] in _FIELDLESS or library_facts.is_output_root(each))
+            and (
+                not _FIELDLESS.isdisjoint({each.dotted, each.dotted.partition(".")[0]})
+                or library_facts.is_output_root(each)
+            )
         )
         for each in cls.ancestors
     )
@@ -159,7 +164,7 @@ def _own_ancestors(cls: Class) -> list[Class]:
     return [each for each in cls.ancestors if isinstance(each, Class)]
 
 
-def _fields(cls: Class) -> tuple[Field, ...] | None:
+def _fields(cls: Class) -> dict[str, Field | None] | None:
     order = [cls, *_own_ancestors(cls)]
     # A constructor that is written by hand takes whatever it likes.
     for owner in order:
@@ -178,4 +183,4 @@ def _fields(cls: Class) -> tuple[Field, ...] | None:
         if owner.kind == "class" and owner.annotations and is_decorated:
             return None
         fields.update(owner.fields)
-    return tuple(filter(None, fields.values()))
+    return fields

@@ -1,5 +1,6 @@
 """Decides whether a name is registered, reading more files only while the answer is no."""
 
+import itertools
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from treespec_lsp.discovery import attributes, classes, library_facts, search
 from treespec_lsp.discovery.files import Source
-from treespec_lsp.discovery.modules import Finder, Location
+from treespec_lsp.discovery.modules import Finder
 from treespec_lsp.discovery.program import KNOWN_BY_NAME, Program
 from treespec_lsp.discovery.records import Registration, TypeInfo
 from treespec_lsp.discovery.registrars import Claim
@@ -28,7 +29,7 @@ class Index:
         self.finder = finder
         self.program = Program(finder)
         self.is_built = False
-        self._package_sources: dict[Location, list[Source]] = {}
+        self._packages: dict[str, dict[Source, str]] = {}
 
     def build(self, progress: Progress | None = None) -> None:
         """Reads the workspace. Reading files and following the chosen ones each count half."""
@@ -64,7 +65,7 @@ class Index:
             claims = [each for each in self.claims(dialect, namespace) if each.name == name]
             if claims and (is_final or not all(each.trigger.call for each in claims)):
                 return self._registered(name, claims)
-            if not claims and dialect == "torch" and (info := self.exported_cache(name)):
+            if not claims and dialect == "torch" and (info := self._exported_cache(name)):
                 return info
         return self._uncertain(name, dialect, namespace)
 
@@ -137,49 +138,58 @@ class Index:
         for source in mentions[:_MOST_MENTIONS]:
             program.explore(program.load_workspace_file(source))
         yield True
-        # A class is registered once, so the search ends at one that has another name.
-        if not any(claim.cls in named for claim in program.claims if claim.trigger.call is None):
-            for module in self._package_modules(re.split(r"[.:]", name)[0], word):
-                program.explore(module)
+        package = re.split(r"[.:]", name)[0]
+        for choose in (self._defining, self._registering) if word else ():
+            # A class is registered once, so the search ends at one that has another name.
+            if any(claim.cls in named for claim in program.claims if claim.trigger.call is None):
+                return
+            for source in choose(package, word)[:_MOST_MENTIONS]:
+                module_name = self._package_sources(package)[source]
+                if location := self.finder.find(module_name):
+                    program.explore(module := program.load(module_name, location))
+                    named += [cls for cls in module.classes if cls.name == last_word(name)]
             yield True
 
     def _classes_at(self, name: str) -> list[Class]:
         found: list[Class] = []
         for module, rest in self.modules_on(name):
+            # A misspelt submodule is not worth looking for behind every `import *`.
+            if len(rest) > 1 and rest[0].islower() and rest[0] not in module.variables:
+                continue
             with self.program.budget(module):
                 value = attributes.walk(module, rest, self.program)
                 found += [each for each in options(value) if isinstance(each, Class)]
         return found
 
-    def _package_modules(self, package: str, word: bytes) -> Iterator[Module]:
-        """The modules of one installed package that may register a class called `word`."""
-        location = self.finder.find(package)
-        if location is None or not word or package in KNOWN_BY_NAME:
-            return
-        folders = [each for each in location.folders if not self.finder.is_workspace(each)]
-        if location not in self._package_sources:
-            paths = [path for folder in folders for path in walk(folder) if path.suffix == ".py"]
-            self._package_sources[location] = [self.finder.files.source(path) for path in paths]
-        sources = self._package_sources[location]
+    def _package_sources(self, package: str) -> dict[Source, str]:
+        """The files of one installed package, with their module names."""
+        location = None if package in KNOWN_BY_NAME else self.finder.find(package)
+        if package not in self._packages:
+            self._packages[package] = {
+                self.finder.files.source(path): _module_name(package, path.relative_to(folder))
+                for folder in (location.folders if location else ())
+                if not self.finder.is_workspace(folder)
+                for path in walk(folder)
+                if path.suffix == ".py"
+            }
+        return self._packages[package]
+
+    def _defining(self, package: str, word: bytes) -> list[Source]:
+        return [each for each in self._package_sources(package) if search.defines(each, word)]
+
+    def _registering(self, package: str, word: bytes) -> list[Source]:
+        """The files of the package that may hand a class called `word` to a registrar."""
+        sources = self._package_sources(package)
         nearby = [
             source
-            for source in sources
-            if b"serialized_type_name" in source.data
-            or b"treespec_core" in source.data
-            or (source.path.stem == "__init__" and source.path.parent in folders)
+            for source, module in sources.items()
+            if module == package or search.names_a_registry(source)
         ]
-        naming = [source for source in sources if search.has_word(source, word)]
-        nearby += [source for source in naming[:_MOST_MENTIONS] if source not in nearby]
+        naming = (it for it in sources if it not in nearby and search.has_word(it, word))
+        nearby += itertools.islice(naming, _MOST_MENTIONS)
         selection = search.select(nearby, with_outputs=False)
         self.program.carriers |= selection.carriers
-        defining = [source for source in naming if search.defines(source, word)]
-        calling = [
-            it for it in selection.sources if search.hands_over(it, word, selection.carriers)
-        ]
-        for source in [*defining, *calling][:_MOST_MENTIONS]:
-            module = _module_name(package, folders, source.path)
-            if found := self.finder.find(module):
-                yield self.program.load(module, found)
+        return [it for it in selection.sources if search.hands_over(it, word, selection.carriers)]
 
     def _registered(self, name: str, claims: list[Claim]) -> TypeInfo:
         def preference(claim: Claim) -> tuple[object, ...]:
@@ -209,7 +219,7 @@ class Index:
         registrations = tuple(map(self.registration, rivals.values()))
         return describe(self.registration(best), self.finder.root, registrations)
 
-    def exported_cache(self, name: str) -> TypeInfo | None:
+    def _exported_cache(self, name: str) -> TypeInfo | None:
         exporter = library_facts.CACHE_EXPORTER
         for cls in self._classes_at(name) if ":" in name else ():
             if name == f"{cls.module_name}:{cls.qualname}" and library_facts.is_cache(cls):
@@ -227,6 +237,18 @@ class Index:
                 found = Registration(name, "", "tagged", exporter, call, info.place, info)
                 return describe(found, self.finder.root)
         return None
+
+    def library_names_near(self, name: str) -> list[str]:
+        """The names of caches, which no import claims, in the module that `name` leads to."""
+        found = [
+            f"{cls.module_name}:{cls.qualname}"
+            for module, _ in self.modules_on(name)
+            for cls in module.classes
+            if library_facts.is_cache(cls)
+        ]
+        package = name.partition(".")[0]
+        hinted = [it for it in library_facts.REGISTERING_MODULES if it.startswith(f"{package}.")]
+        return found + hinted if found else []
 
     def _uncertain(self, name: str, dialect: str, namespace: str) -> TypeInfo | None:
         """A registration that gives this name only if something holds that we cannot see."""
@@ -282,8 +304,5 @@ def _identity(claim: Claim) -> object:
     return (cls.site.source.path, cls.qualname) if isinstance(cls, Class) else None
 
 
-def _module_name(package: str, folders: list[Path], path: Path) -> str:
-    folder = next(each for each in folders if path.is_relative_to(each))
-    return ".".join([package, *path.relative_to(folder).with_suffix("").parts]).removesuffix(
-        ".__init__"
-    )
+def _module_name(package: str, path: Path) -> str:
+    return ".".join([package, *path.with_suffix("").parts]).removesuffix(".__init__")

@@ -29,7 +29,7 @@ _NATIVE_LAYOUTS = {
     "NamedTupleKind": "namedtuple",
     "DataclassKind": "dataclass",
     "GenericKind": "attributes",
-    "ObjectGraphKind": "tagged",
+    "GraphKind": "tagged",
 }
 
 
@@ -136,6 +136,9 @@ def _describe(cls: type) -> dict[str, Any]:
         if all(it.kind not in (it.VAR_KEYWORD, it.VAR_POSITIONAL) for it in parameters):
             fields = [{"name": it.name, "required": it.default is it.empty} for it in parameters]
             described["fields"] = fields
+    own_fields = dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ()
+    if derived := [field.name for field in own_fields if not field.init]:
+        described["derived_fields"] = derived
     return described
 
 

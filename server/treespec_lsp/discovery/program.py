@@ -147,6 +147,10 @@ class Program:
         except (OutOfSteps, RecursionError):
             module.is_complete = False
             _log.info("a statement of %s is too involved to follow", module.name)
+        except Exception:
+            # Any code may come our way, and a slip on one statement must not end the check.
+            module.is_complete = False
+            _log.info("a statement of %s could not be followed", module.name, exc_info=True)
         finally:
             self._steps_left = steps_left
 

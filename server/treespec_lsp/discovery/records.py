@@ -72,13 +72,19 @@ class Field:
 
 @dataclass(frozen=True)
 class ClassInfo:
-    """A class. `fields` includes inherited ones, and is `None` unless all of them are known."""
+    """A class.
+
+    Attributes:
+        fields: Inherited ones included. `None` unless all of them are known.
+        derived_fields: The fields of a dataclass that its `__init__` does not take.
+    """
 
     module: str
     qualname: str
     kind: ClassKind
     fields: tuple[Field, ...] | None = None
     place: Place | None = None
+    derived_fields: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,9 @@ _SEEDS = frozenset(
 )
 _SEED = re.compile(b"|".join(sorted(word for word in _SEEDS if word.startswith(b"register_"))))
 _LIKE_A_REGISTRAR = re.compile(rb"regist(?!\w*_(?:buffer|parameter|hook)\b)[\w.]*\(")
+_LITERAL_ALL = re.compile(
+    rb"""__all__ *= *[\[(](?:\s*["']\w+["'],?)*+\s*[\])] *\r?$""", re.MULTILINE
+)
 _OUTPUT_BASE = re.compile(rb"class \w+\([^)]*?(\w*Output\w*)")
 _WORD_BYTES = bytes(
     byte if byte > 127 or chr(byte).isalnum() or byte == ord("_") else ord(" ")
@@ -113,11 +116,24 @@ def defines(source: Source, word: bytes) -> bool:
     return word in source.data and re.search(pattern, source.data) is not None
 
 
+def may_export(source: Source, name: str) -> bool:
+    """Whether `import *` from the file may give `name`."""
+    data, word = source.data, name.encode(errors="replace")
+    if data.count(b"__all__") == 1 and (listed := _LITERAL_ALL.search(data, data.find(b"__all__"))):
+        return word in words_of(listed[0])
+    return b"import *" in data or b"globals()" in data or has_word(source, word)
+
+
+def names_a_registry(source: Source) -> bool:
+    """Whether the file can be the one that gives a type its serialized name."""
+    return b"serialized_type_name" in source.data or b"treespec_core" in source.data
+
+
 def hands_over(source: Source, word: bytes, carriers: set[bytes]) -> bool:
     """Whether the file seems to register the class or name `word`, and not merely to use it."""
     if not has_word(source, word):
         return False
-    if b"serialized_type_name" in source.data or b"treespec_core" in source.data:
+    if names_a_registry(source):
         return True
     for statement in _flattened(source.tree.body if source.tree else []):
         if isinstance(statement, ast.For | ast.Expr | ast.FunctionDef):

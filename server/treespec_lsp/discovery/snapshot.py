@@ -75,7 +75,11 @@ def _class(entry: Any, at: str) -> ClassInfo:
         listed = ((it, f"{at}/fields/{n}") for n, it in enumerate(_get(entry, at, "fields", list)))
         fields = tuple(Field(_get(*it, "name", str), _get(*it, "required", bool)) for it in listed)
     kind = _choice(entry, at, "kind", get_args(ClassKind))
-    return ClassInfo(_get(entry, at, "module", str), _get(entry, at, "qualname", str), kind, fields)
+    derived = _get(entry, at, "derived_fields", list) if "derived_fields" in entry else []
+    if not all(isinstance(name, str) for name in derived):
+        raise _Misfit(f"{at}/derived_fields has to hold strings")
+    module, qualname = _get(entry, at, "module", str), _get(entry, at, "qualname", str)
+    return ClassInfo(module, qualname, kind, fields, None, tuple(derived))
 
 
 def _get(owner: Any, at: str, key: str, expected: type) -> Any:

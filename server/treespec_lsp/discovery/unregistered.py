@@ -24,14 +24,14 @@ def explain(index: Index, name: str, dialect: str, namespace: str, known: list[s
         advice = "give that type a `serialized_type_name`, and save the spec again"
         return TypeInfo(name, "unregistered", origin, reason="no-name", advice=advice)
     info = _diagnose(index, name, dialect, namespace)
-    info = replace(info, near_misses=near_misses(name, known) or info.near_misses)
-    is_foreign = info.cls and info.cls.place and not index.finder.is_workspace(info.cls.place.path)
-    is_vague = info.reason in ("unknown", "package-absent", "other-name")
-    if is_foreign and info.cls and dialect == "torch":
-        exported = f"{info.cls.module}:{info.cls.qualname}"
-        if exported != name and index.exported_cache(exported):
-            advice = f"did you mean {exported!r}, the name that the exporter gives it?"
-            return replace(info, near_misses=(exported,), advice=advice)
+    known = known + index.library_names_near(name) if dialect == "torch" else known
+    info = replace(info, near_misses=info.near_misses or near_misses(name, set(known)))
+    # A library's class is not the user's to register, so a similar name is the likelier cure.
+    place = info.cls.place if info.cls else None
+    is_foreign = place is not None and not index.finder.is_workspace(place.path)
+    is_vague = info.reason in ("unknown", "package-absent", "other-name") or (
+        is_foreign and info.reason == "class-not-registered"
+    )
     if info.near_misses and is_vague:
         best = info.near_misses[0]
         claim = next((it for it in index.claims(dialect, namespace) if it.name == best), None)

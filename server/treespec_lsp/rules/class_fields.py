@@ -141,6 +141,9 @@ def _fields(
     has_own_fields = found.layout in ("dataclass", "model-output", "namedtuple")
     fields = found.cls.fields if found.cls and has_own_fields else None
     known = [field.name for field in fields or ()]
+    if found.cls and node.dialect == "native":
+        # The engine sets these after calling the class; torch has no such step.
+        known += found.cls.derived_fields
     renamed = {old: new for old, new in found.renamed_fields if old not in known}
     listed = [*((name, (*at, position)) for position, name in enumerate(with_child)), *others]
     absent = sorted(set(known) - {renamed.get(name, name) for name, _ in listed}, key=known.index)

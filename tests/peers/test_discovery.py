@@ -1,0 +1,184 @@
+"""Static discovery against the registries that real imports fill."""
+
+import json
+import logging
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+import treespec_lsp
+from tests.discovery.patterns import NATIVE_NAMES, PROJECT, TORCH_CALLS, TORCH_NAMES
+from tests.discovery.workspace import write_files
+from treespec_lsp.config import Config
+from treespec_lsp.discovery import KnownTypes
+from treespec_lsp.discovery.capture import capture
+from treespec_lsp.discovery.library_facts import BUILT_IN_NAMES, NO_NAME
+from treespec_lsp.discovery.snapshot import read_snapshot
+
+CORPUS = Path(__file__).parents[1] / "data/corpus"
+
+# Prints the names that each line of code registers, each time from a process with only torch.
+_AFTER_EACH = """
+import json, os, sys
+import torch._dynamo, torch._export.utils
+import torch.utils._pytree as pytree
+for code in json.loads(sys.argv[1]):
+    if not (child := os.fork()):
+        exec(code)
+        print(json.dumps(list(pytree.SERIALIZED_TYPE_TO_PYTHON_TYPE)), flush=True)
+        os._exit(0)
+    assert os.waitpid(child, 0)[1] == 0, code
+"""
+
+# Imports every module of transformers that can define an output. Some need absent libraries.
+_EVERY_OUTPUT = """
+import importlib, pathlib, re, transformers
+root = pathlib.Path(transformers.__file__).parent
+for path in sorted(root.rglob("*.py")):
+    if re.search(r"^class \\w+\\([^)]*Output|^@dataclass", path.read_text("utf-8"), re.MULTILINE):
+        if not path.name.startswith("modular_"):
+            parts = path.relative_to(root.parent).with_suffix("").parts
+            try:
+                importlib.import_module(".".join(parts))
+            except ImportError:
+                pass
+"""
+
+
+def names_after_each(lines, folder):
+    command = [sys.executable, "-c", _AFTER_EACH, json.dumps(lines)]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    found = (set(json.loads(line)) - {NO_NAME} for line in done.stdout.splitlines())
+    return dict(zip(lines, found, strict=True))
+
+
+def really_registered(config, modules):
+    path = Path(config.root, "snapshot.json")
+    path.write_text(json.dumps(capture(config, modules, timeout=900)))
+    return read_snapshot(path)
+
+
+def project(root, files=""):
+    write_files(root, files)
+    return Config(root=root, python=sys.executable)
+
+
+def essence(found):
+    cls = found.cls
+    return found.layout, found.renamed_fields, replace(cls, place=None)
+
+
+def test_every_pattern(tmp_path):
+    config = project(tmp_path, PROJECT)
+    modules = {*TORCH_NAMES.values(), *(it for _, it in NATIVE_NAMES.values()), "shop.elsewhere"}
+    real, types = really_registered(config, sorted(modules)), KnownTypes(config)
+    ours = {
+        (dialect, info.registration.namespace, name): info.registration
+        for dialect in ("torch", "native")
+        for namespace in ("", "space", "scoped")
+        for name in types.names(dialect, namespace)
+        if (info := types.lookup(name, dialect, namespace)).status == "registered"
+    }
+    assert len(real) == len(TORCH_NAMES) + len(NATIVE_NAMES)
+    assert {key: essence(it) for key, it in ours.items()} == {
+        key: essence(it) for key, it in real.items()
+    }
+
+
+def test_the_import_or_call_that_we_name_is_enough(tmp_path):
+    types = KnownTypes(project(tmp_path, PROJECT))
+    conditional = [
+        *TORCH_CALLS,
+        "transformers.cache_utils.DynamicCache",
+        "transformers.cache_utils:DynamicCache",
+        "transformers.cache_utils:StaticCache",
+    ]
+    imports, calls = {}, {}
+    for name in (*TORCH_NAMES, *conditional, "transformers.modeling_outputs.BaseModelOutput"):
+        info = types.lookup(name, "torch")
+        imports[name] = f"import {info.module}"
+        if info.call and info.call.startswith("python -m"):
+            calls[name] = f"import runpy; runpy.run_module({info.module!r}, run_name='__main__')"
+        elif info.call:
+            calls[name] = f"{imports[name]}; {info.call}"
+    lines = sorted({"pass", "import transformers", *imports.values(), *calls.values()})
+    real = names_after_each(lines, tmp_path / "src")
+    assert list(calls) == conditional
+    assert [name for name, line in imports.items() if name not in real[line]] == conditional
+    assert [name for name, line in calls.items() if name not in real[line]] == []
+    assert real["pass"] == real["import transformers"] == BUILT_IN_NAMES["torch"]
+
+
+@pytest.fixture(scope="module")
+def outputs(tmp_path_factory):
+    root = tmp_path_factory.mktemp("outputs")
+    real = really_registered(project(root, f"#- everything.py\n{_EVERY_OUTPUT}"), ["everything"])
+    return {name: found for (_, _, name), found in real.items() if name.startswith("transformers.")}
+
+
+def test_every_output_of_transformers_is_found_with_its_fields(outputs, tmp_path):
+    types = KnownTypes(project(tmp_path))
+    ours = {name: types.lookup(name, "torch") for name in outputs}
+    assert len(outputs) > 600
+    assert [name for name, info in ours.items() if info.status != "registered"] == []
+    assert [name for name, info in ours.items() if info.module != outputs[name].cls.module] == []
+    known = [name for name, info in ours.items() if info.cls.fields is not None]
+    assert len(known) >= 0.99 * len(outputs)
+    assert [it for it in known if essence(ours[it].registration) != essence(outputs[it])] == []
+    print(f"{len(ours)} outputs found, {len(known)} with their fields")
+
+
+def test_no_output_of_transformers_is_invented(outputs, tmp_path):
+    """Follows every class of the modules that have an output, and of those that they lead to."""
+    types = KnownTypes(project(tmp_path))
+    program = types._index.program
+    modules = {found.cls.module for found in outputs.values()}
+    for module in sorted(modules):
+        program.explore(program.load(module, program.finder.find(module)))
+    claimed = {it.name for it in program.claims if not it.trigger.call}
+    assert claimed == set(outputs)
+
+
+@pytest.mark.parametrize(
+    ("wrong", "right"),
+    [
+        ("modeling_outputs.BaseModelOutptu", "modeling_outputs.BaseModelOutput"),
+        ("modeling_output.BaseModelOutput", "modeling_outputs.BaseModelOutput"),
+        ("BaseModelOutput", "modeling_outputs.BaseModelOutput"),
+        ("cache_utils:DynamicCahce", "cache_utils:DynamicCache"),
+        ("cache_utils.DynamicCahce", "cache_utils.DynamicCache"),
+        (
+            "models.bert.modeling_bert.BertForPretrainingOutput",
+            "models.bert.modeling_bert.BertForPreTrainingOutput",
+        ),
+    ],
+)
+def test_a_misspelt_name_is_flagged_with_the_right_one(tmp_path, wrong, right):
+    info = KnownTypes(project(tmp_path)).lookup(f"transformers.{wrong}", "torch")
+    assert (info.status, info.near_misses[:1]) == ("unregistered", (f"transformers.{right}",))
+
+
+def test_the_corpus_against_real_transformers(tmp_path):
+    config = Config(root=tmp_path, source_roots=[CORPUS], python=sys.executable)
+    report = treespec_lsp.check([CORPUS / it for it in ("bare", "pt2", "hf_dynamo")], config)
+    faulty = {Path(it.path).name for it in report.diagnostics if it.severity == "error"}
+    assert faulty == {"defaultdict_lambda.json", "dict_tuple_keys.json"}
+
+
+@pytest.mark.parametrize("package", ["asyncio", "email", "unittest", "optree", "_pytest", "pygls"])
+def test_the_interpreter_never_slips_on_real_code(tmp_path, caplog, package):
+    """Follows every statement and every function of a package, as if it were the workspace."""
+    shutil.copytree(Path(find_spec(package).origin).parent, tmp_path / "copied")
+    index = KnownTypes(project(tmp_path))._index
+    index.program.carriers.add(b"def")
+    with caplog.at_level(logging.INFO):
+        for source in index.workspace:
+            index.program.explore(index.program.load_workspace_file(source))
+    assert len(index.workspace) > 10
+    assert [record.exc_text for record in caplog.records if record.exc_info] == []
