@@ -27,6 +27,19 @@ export function clipped(className: string, text: string): HTMLElement {
   return made;
 }
 
+/** A sentence of the server's, with its `code` set as code. What it quotes is left as it is. */
+export function sentence(className: string, text: string): HTMLElement {
+  const parts = text.split(/((?<!\w)'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]+`)/);
+  const isCode = (part: string, index: number) => index % 2 === 1 && part.startsWith("`");
+  return element(
+    "div",
+    className,
+    ...parts.map((part, index) =>
+      isCode(part, index) ? element("code", "", part.slice(1, -1)) : part,
+    ),
+  );
+}
+
 export function button(className: string, text: string, onClick: () => void): HTMLElement {
   const made = element("button", className, text);
   made.addEventListener("click", onClick);

@@ -1,7 +1,17 @@
 /** The page for one file: its problems, each spec's tree and leaves, and the types that it needs. */
 
 import type { NeededType, Problem, Spec, Structure } from "../src/view/protocol";
-import { badge, clipped, count, element, fill, linkTo, remainder, tableCard } from "./elements";
+import {
+  badge,
+  clipped,
+  count,
+  element,
+  fill,
+  linkTo,
+  remainder,
+  sentence,
+  tableCard,
+} from "./elements";
 import { ask, tell } from "./host";
 import { LeafTable } from "./leaf-table";
 import { type Jump, NodeTree } from "./node-tree";
@@ -12,7 +22,7 @@ const TONES = { registered: "good", conditional: "warning", unregistered: "error
 export class StructurePage {
   private readonly title = element("h1", "");
   private readonly verdict = element("span", "verdict", element("span", "muted", "Reading…"));
-  private readonly problems = element("div", "");
+  private readonly problems = element("div", "problems");
   private readonly specs = element("div", "specs");
   private readonly moreSpecs = element("div", "");
   private readonly types = element("div", "");
@@ -28,6 +38,10 @@ export class StructurePage {
 
   private readonly cards: SpecCard[] = [];
   private shownFindings = "";
+
+  constructor() {
+    this.verdict.role = "status";
+  }
 
   async show(name: string): Promise<void> {
     this.title.textContent = name;
@@ -57,7 +71,6 @@ export class StructurePage {
     const tone = problems.items.some((problem) => problem.severity === "error")
       ? "error"
       : "warning";
-    this.verdict.role = "status";
     const clean = specs.total
       ? badge("good", "No problems")
       : badge("warning", "This file holds no treespec");
@@ -108,18 +121,13 @@ function problemCells({ severity, message, help, rule, where, place }: Problem) 
   const origin = element("div", "muted", linkTo(place, where), where && " · ", rule);
   return [
     badge(severity, severity),
-    element("div", "", element("div", "", message), help && element("div", "muted", help), origin),
+    element("div", "", element("div", "", message), help && sentence("muted", help), origin),
   ];
 }
 
 function typeCells({ name, status, origin, place }: NeededType) {
   return [
     badge(TONES[status], status),
-    element(
-      "div",
-      "",
-      element("div", "code", linkTo(place, name)),
-      element("div", "muted", origin),
-    ),
+    element("div", "", element("div", "code", linkTo(place, name)), sentence("muted", origin)),
   ];
 }

@@ -104,7 +104,7 @@ class FileStructure:
         except PairingError as error:
             raise ComparisonError(
                 f"The files cannot be compared, as {displayed(str(error))}. "
-                "Choose one with `treespec diff --spec`."
+                "The command treespec diff can choose one, with --spec."
             ) from None
         changes.sort(key=lambda change: not change.breaking)
         return Differences(

@@ -1,6 +1,7 @@
 /** The language client for one run of one server. */
 
 import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 import {
   CloseAction,
@@ -17,7 +18,7 @@ const OVERLAY_LANGUAGES = ["python", "toml"];
 const KEPT_LINES = 20;
 
 export class Client extends LanguageClient {
-  private readonly lastLines: string[];
+  readonly output: ServerOutput;
 
   constructor(
     server: FoundServer,
@@ -26,14 +27,8 @@ export class Client extends LanguageClient {
     log: vscode.LogOutputChannel,
     onClosed: () => void,
   ) {
-    const lastLines: string[] = [];
-    const forward = (input: NodeJS.ReadableStream) => {
-      createInterface({ input }).on("line", (line) => {
-        log.info(`server: ${line}`);
-        lastLines.push(line);
-        lastLines.splice(0, lastLines.length - KEPT_LINES);
-      });
-    };
+    const output = new ServerOutput(log);
+    const forward = (input: NodeJS.ReadableStream) => output.forward(input);
     super(
       "treespec",
       "Treespec",
@@ -59,12 +54,7 @@ export class Client extends LanguageClient {
         },
       },
     );
-    this.lastLines = lastLines;
-  }
-
-  /** What the server last complained of. */
-  get lastWords(): string | undefined {
-    return causeIn(this.lastLines.join("\n"));
+    this.output = output;
   }
 
   sendSettings(): Promise<void> {
@@ -75,6 +65,29 @@ export class Client extends LanguageClient {
   /** Protocol errors go to the log alone. `Server` tells the user, once and in plain words. */
   override error(message: string, data?: unknown): void {
     super.error(message, data, false);
+  }
+}
+
+/** What the server writes to standard error. */
+class ServerOutput {
+  private readonly lastLines: string[] = [];
+  private ended: Promise<unknown> | undefined;
+
+  constructor(private readonly log: vscode.LogOutputChannel) {}
+
+  forward(input: NodeJS.ReadableStream): void {
+    const lines = createInterface({ input }).on("line", (line) => {
+      this.log.info(`server: ${line}`);
+      this.lastLines.push(line);
+      this.lastLines.splice(0, this.lastLines.length - KEPT_LINES);
+    });
+    this.ended = new Promise((resolve) => lines.once("close", resolve));
+  }
+
+  /** Why the server ended, if it said. That can arrive just after the news of its end. */
+  async lastWords(): Promise<string | undefined> {
+    await Promise.race([this.ended, sleep(2000)]);
+    return causeIn(this.lastLines.join("\n"));
   }
 }
 

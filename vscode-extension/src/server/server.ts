@@ -1,5 +1,6 @@
 /** Keeps one server running, and restarts it when what it was chosen by changes. */
 
+import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 import { REFRESH } from "../view/protocol";
 import { Client } from "./client";
@@ -144,19 +145,17 @@ export class Server {
     const closed = new AbortController();
     const client: Client = new Client(found, programs, selectedInterpreter, this.log, () => {
       closed.abort();
-      this.recover(client);
+      void this.recover(client);
     });
     client.onNotification(REFRESH, () => this.projectChanged.fire());
     try {
       // The client's own promise never settles if the server is silent, or ends at a bad moment.
-      const givenUp = AbortSignal.any([closed.signal, AbortSignal.timeout(START_TIMEOUT_MS)]);
-      await new Promise((resolve, reject) => {
-        givenUp.addEventListener("abort", () => reject(new Error("it did not answer")));
-        client.start().then(resolve, reject);
-      });
+      const silence = sleep(START_TIMEOUT_MS, undefined, { signal: closed.signal, ref: false });
+      const givenUp = silence.finally(() => Promise.reject(new Error("it did not answer")));
+      await Promise.race([client.start(), givenUp]);
     } catch (error) {
       await this.release(client);
-      throw new Error(`${found.program}: ${client.lastWords ?? messageOf(error)}`);
+      throw new Error(`${found.program}: ${(await client.output.lastWords()) ?? messageOf(error)}`);
     }
     this.log.info(`running treespec ${found.version} (${found.origin})`);
     this.enter({ kind: "running", found, client });
@@ -176,7 +175,7 @@ export class Server {
       .catch((error) => this.log.info(`stopping the server: ${messageOf(error)}`));
   }
 
-  private recover(client: Client): void {
+  private async recover(client: Client): Promise<void> {
     if (this.state.kind !== "running" || this.state.client !== client) {
       return;
     }
@@ -186,10 +185,8 @@ export class Server {
       void this.restart("it ended unexpectedly");
     } else {
       this.crashTimes = [];
-      this.fail(
-        `The Treespec server keeps ending unexpectedly. ${client.lastWords ?? ""}`,
-        "restart",
-      );
+      const cause = (await client.output.lastWords()) ?? "";
+      this.fail(`The Treespec server keeps ending unexpectedly. ${cause}`, "restart");
     }
   }
 
@@ -201,6 +198,11 @@ export class Server {
   private enter(state: ServerState): void {
     this.state = state;
     this.changed.fire();
+    void vscode.commands.executeCommand(
+      "setContext",
+      "treespec.isServerRunning",
+      state.kind === "running",
+    );
     if (this.isInDemand && !this.closing.signal.aborted) {
       void announce(state);
     }
