@@ -63,9 +63,9 @@ def test_a_file_as_people_save_it(tmp_path, data):
 @pytest.mark.parametrize(
     ("name", "data"),
     [
-        ("bad.py", b"register_dataclass("),
-        ("bad.py", b"register_dataclass\0"),
-        ("bad.py", b"register_dataclass(" + b"(" * 5000),
+        ("bad.py", b"treespec_core.dataclass("),
+        ("bad.py", b"treespec_core.dataclass\0"),
+        ("bad.py", b"treespec_core.dataclass(" + b"(" * 5000),
         ("bad.ipynb", b"{"),
         ("bad.ipynb", b'{"cells": [7]}'),
     ],

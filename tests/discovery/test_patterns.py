@@ -156,6 +156,20 @@ REGISTER = "pytree.register_pytree_node"
             id="a flag that is off",
         ),
         pytest.param(
+            f"#- a.py\n$TORCH\ndef setup():\n    for name in {[f'T{n}' for n in range(900)]}:\n"
+            f"        {REGISTER}(type(name, (), {{}}), *F, serialized_type_name=f'x.{{name}}')\n",
+            "x.T899",
+            "conditional",
+            id="a long table",
+        ),
+        pytest.param(
+            f"#- a.py\n$TORCH\ndef add(cls, **options):\n    {REGISTER}(cls, *F, **options)\n"
+            "#- b.py\nimport a\nclass A: ...\na.add(A, serialized_type_name='quite.unlike')\n",
+            "quite.unlike",
+            "registered",
+            id="a helper that passes its keywords on",
+        ),
+        pytest.param(
             "#- a.py\ndef register_pytree_node(cls, **options): ...\nclass A: ...\n"
             "register_pytree_node(A, serialized_type_name='x.A')\n",
             "x.A",

@@ -28,6 +28,7 @@ from treespec_lsp.discovery.values import (
 
 _DEEPEST_CALL = 12
 _SHORT_FUNCTION = 20
+_NEAR_THE_TOP = 2
 _BINDINGS = ("classmethod", "staticmethod", "property")
 
 
@@ -108,14 +109,22 @@ def _looks_useful(details: Call) -> bool:
 
 def _may_register(function: Function, details: Call) -> bool:
     """Whether a function is worth following for its effects alone."""
-    scope, body = function.scope, function.node.body
-    if scope.module.is_workspace or not isinstance(body, list):
+    scope, body, program = function.scope, function.node.body, function.scope.program
+    if not isinstance(body, list):
         return True
-    # A library's short function may hand a class on to a helper that we have not met yet.
     is_short = (body[-1].end_lineno or 0) - (body[0].end_lineno or 0) <= _SHORT_FUNCTION
-    if is_short and _is_given_a_class(details):
+    is_own = scope.module.is_workspace
+    # It may hand the class on to a helper that we have not met yet, or put it in a list.
+    if (is_own or is_short) and _is_given_a_class(details):
         return True
-    return scope.program.may_register(scope.source, function.node)
+    if details.frame.trigger.call:
+        # Each function gets a trial of its own, to which only known arguments could add.
+        arguments = (*details.args, *details.keywords.values())
+        if not any(isinstance(each, str | bool | tuple | list | Lazy) for each in arguments):
+            return not is_own and program.may_register(scope.source, function.node)
+    elif is_own and len(program.active_functions) < _NEAR_THE_TOP:
+        return True
+    return program.may_register(scope.source, function.node)
 
 
 def _is_given_a_class(details: Call) -> bool:

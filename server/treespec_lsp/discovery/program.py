@@ -28,7 +28,10 @@ _log = logging.getLogger(__name__)
 # What matters in these is in our tables, so reading them would only cost time.
 KNOWN_BY_NAME = frozenset({"jax", "numpy", "optree", "torch", "treespec_core", "typing_extensions"})
 # The expressions that one top-level statement may evaluate, with all that it calls.
-_STEPS = 300_000
+_STEPS = 100_000
+# The same for a function that is only tried out, of which a file can have hundreds.
+_TRIAL_STEPS = 10_000
+_STEPS_FOR_A_NAME = 500
 
 
 class OutOfSteps(Exception):
@@ -91,7 +94,7 @@ class Program:
                 trigger = Trigger(module, f"python -m {module.name}")
                 self._run_top_level(module, source, entry.node.body, trigger)
             elif isinstance(entry, Function):
-                with self.budget(module):
+                with self.budget(module, _TRIAL_STEPS):
                     calls.try_out(entry)
 
     def import_module(self, name: str, importer: Module) -> Value:
@@ -127,11 +130,17 @@ class Program:
             self._own_carriers[source] = search.own_carriers(source)
         if node not in self._words:
             text = source.text_of(node)
-            self._words[node] = search.words_of(text), search.calls_a_registrar(text)
+            self._words[node] = search.telling_words(text), search.calls_a_registrar(text)
         words, is_suspect = self._words[node]
         return is_suspect or not (
             words.isdisjoint(self.carriers) and words.isdisjoint(self._own_carriers[source])
         )
+
+    def add_claim(self, claim: Claim) -> None:
+        """A name earns more steps, so that a long table is followed to its end."""
+        self.claims.append(claim)
+        if isinstance(claim.name, str) and len(self.claims) < _STEPS:
+            self._steps_left += _STEPS_FOR_A_NAME
 
     def spend_step(self) -> None:
         self._steps_left -= 1
@@ -139,9 +148,9 @@ class Program:
             raise OutOfSteps
 
     @contextlib.contextmanager
-    def budget(self, module: Module) -> Iterator[None]:
+    def budget(self, module: Module, steps: int = _STEPS) -> Iterator[None]:
         """Gives a piece of work its own allowance, and gives the work up when that runs out."""
-        steps_left, self._steps_left = self._steps_left, _STEPS
+        steps_left, self._steps_left = self._steps_left, steps
         try:
             yield
         except (OutOfSteps, RecursionError):

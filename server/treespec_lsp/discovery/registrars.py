@@ -136,7 +136,7 @@ def claim(
     layout = library_facts.layout_of(cls, call) or layout
     site = frame.site or call.site
     found = Claim(registry, layout, name, namespace, cls, frame.trigger, site, call.site)
-    frame.program.claims.append(found)
+    frame.program.add_claim(found)
 
 
 def _names(registrar: Registrar, cls: Value, call: Call) -> list[Value]:

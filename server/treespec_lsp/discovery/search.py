@@ -1,35 +1,43 @@
 """Picks the few files worth parsing by looking at their bytes.
 
-A file matters when it spells a registering function. The names that it defines with the help of
+A file matters when it spells one of a few seed words. The names that it defines with the help of
 one (a decorator, a base class, an alias) are *carriers*, and a file that imports a carrier matters
-too. Words are matched without regard to scope, which can only pick too many files.
+too. A class counts only where it is built on, since most files that name one just use it. Words
+are matched without regard to scope, which can only pick too many files.
 """
 
 import ast
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
+from treespec_lsp.discovery import library_facts
 from treespec_lsp.discovery.files import Node, Source
-from treespec_lsp.discovery.library_facts import OUTPUT_LIBRARIES
 
+# A type gets a serialized name only where one of these is spelled. Registrations without a name,
+# and those of jax and optree, are looked for only to explain why a name is unregistered.
 _SEEDS = frozenset(
     b"""
-    treespec_core register_pytree_node _register_pytree_node _private_register_pytree_node
-    _register_namedtuple register_constant register_dataclass register_dataclass_as_pytree_node
-    register_module_as_pytree_input_node register_pytree_node_class register_node register_generic
-    register_namedtuple register_object_graph register_hf_batch_containers
-    register_pytree_node_serialization register_namedtuple_serialization
-    register_dynamic_cache_export_support register_cache_pytrees_for_model
-    register_class_serialization
+    serialized_type_name treespec_core register_module_as_pytree_input_node exporter_dynamo
+    register_dynamic_cache_export_support register_class_serialization
     """.split()
 )
-_SEED = re.compile(b"|".join(sorted(word for word in _SEEDS if word.startswith(b"register_"))))
+# How many modules in a row may wrap a registering function before we stop looking for its callers.
+_MOST_WRAPPERS = 3
 _LIKE_A_REGISTRAR = re.compile(rb"regist(?!\w*_(?:buffer|parameter|hook)\b)[\w.]*\(")
 _LITERAL_ALL = re.compile(
     rb"""__all__ *= *[\[(](?:\s*["']\w+["'],?)*+\s*[\])] *\r?$""", re.MULTILINE
 )
 _OUTPUT_BASE = re.compile(rb"class \w+\([^)]*?(\w*Output\w*)")
+# Where naming a class can set off a registration: among bases, as a decorator, in a statement of
+# the module itself, before an alias, and before an attribute.
+_CLASS_USE = re.compile(
+    rb"\n(?:[ \t]*+(?:class \w+[(\[][^:]*|@.*|\w+ = [\w.]+\r?$)|(?!from |import |def |class )\w.*)",
+    re.MULTILINE,
+)
+_ALIAS_OR_OWNER = re.compile(rb"(?<![A-Za-z0-9_])(_*[A-Z]\w*+)(?:\.| as )")
 _WORD_BYTES = bytes(
     byte if byte > 127 or chr(byte).isalnum() or byte == ord("_") else ord(" ")
     for byte in range(256)
@@ -56,19 +64,30 @@ def select(sources: Sequence[Source], *, with_outputs: bool = True) -> Selection
     arrivals = {
         source: words for source in sources if (words := _seeds_in(source.data, with_outputs))
     }
-    while arrivals:
+    class_uses = cache(lambda source: _class_uses(source.data))
+    offered_classes: set[bytes] = set()
+    for hops in itertools.count():
+        if not arrivals:
+            break
         offers: dict[bytes, set[bytes]] = {}
+        classes: set[bytes] = set()
         for source, words in arrivals.items():
             before = known.get(source, set())
             known[source] = carriers_in(source, before | words)
-            if offered := known[source] - before - _SEEDS:
+            new = known[source] - before - _SEEDS
+            classes.update(filter(_is_class_name, new - offered_classes))
+            functions = {word for word in new if not _is_class_name(word)}
+            if functions and (hops < _MOST_WRAPPERS or source.path.stem == "__init__"):
                 path = source.path.parent if source.path.stem == "__init__" else source.path
-                offers.setdefault(path.stem.encode(errors="replace"), set()).update(offered)
-        arrivals = {
-            source: words
-            for source in (sources if offers else ())
-            if (words := _imported(source, offers) - known.get(source, set()))
-        }
+                offers.setdefault(path.stem.encode(errors="replace"), set()).update(functions)
+        offered_classes |= classes
+        arrivals = {}
+        for source in sources if offers or classes else ():
+            words = _imported(source, offers) if offers else set()
+            if len(classes) > _MANY_WORDS or any(word in source.data for word in classes):
+                words |= classes & class_uses(source)
+            if words := words - known.get(source, set()):
+                arrivals[source] = words
     chosen = [source for source in sources if source in known]
     return Selection(chosen, set().union(*known.values()))
 
@@ -83,7 +102,7 @@ def carriers_in(source: Source, incoming: Iterable[bytes]) -> set[bytes]:
     """`incoming` and the module-level names of `source` that are defined in terms of them."""
     carriers = set(incoming)
     definitions = [
-        (names, words_of(source.text_of(statement)))
+        (names, telling_words(source.text_of(statement)))
         for statement in _flattened(source.tree.body if source.tree else [])
         if (names := _bound_names(statement))
     ]
@@ -99,6 +118,11 @@ def carriers_in(source: Source, incoming: Iterable[bytes]) -> set[bytes]:
 def calls_a_registrar(text: bytes) -> bool:
     """Whether code calls something named like a registering function, torch.nn's aside."""
     return _LIKE_A_REGISTRAR.search(text) is not None
+
+
+def telling_words(text: bytes) -> set[bytes]:
+    """The words of `text`, less the classes that it merely mentions or makes instances of."""
+    return {word for word in words_of(text) if not _is_class_name(word)} | _class_uses(text)
 
 
 def words_of(data: bytes) -> set[bytes]:
@@ -144,9 +168,21 @@ def hands_over(source: Source, word: bytes, carriers: set[bytes]) -> bool:
     return False
 
 
+def _is_class_name(word: bytes) -> bool:
+    return word.lstrip(b"_")[:1].isupper()
+
+
+def _class_uses(text: bytes) -> set[bytes]:
+    return words_of(b" ".join(_CLASS_USE.findall(b"\n" + text) + _ALIAS_OR_OWNER.findall(text)))
+
+
 def _seeds_in(data: bytes, with_outputs: bool = False) -> set[bytes]:
-    words = set(_SEEDS) if b"treespec_core" in data or _SEED.search(data) else set()
-    if with_outputs and b"Output" in data and any(it.encode() in data for it in OUTPUT_LIBRARIES):
+    words = set(_SEEDS) if any(seed in data for seed in _SEEDS) else set()
+    if (
+        with_outputs
+        and b"Output" in data
+        and any(it.encode() in data for it in library_facts.OUTPUT_LIBRARIES)
+    ):
         words.update(_OUTPUT_BASE.findall(data))
     return words
 
@@ -182,7 +218,7 @@ def _bound_names(statement: Node) -> set[bytes]:
             names = [each.id for each in statement.targets if isinstance(each, ast.Name)]
         case ast.AnnAssign(target=ast.Name(id=name)):
             names = [name]
-        case ast.ImportFrom(module="treespec_core"):
+        case ast.ImportFrom(module="treespec_core" | library_facts.CACHE_EXPORTER):
             names = [alias.asname or alias.name for alias in statement.names]
         case ast.Import() | ast.ImportFrom():
             names = [alias.asname for alias in statement.names if alias.asname]
