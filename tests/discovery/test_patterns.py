@@ -170,6 +170,25 @@ REGISTER = "pytree.register_pytree_node"
             id="a helper that passes its keywords on",
         ),
         pytest.param(
+            "#- a.py\n$TORCH\nif typing.TYPE_CHECKING:\n    from b import B\nclass A:\n"
+            "    def __init_subclass__(cls):\n"
+            f"        {REGISTER}(cls, *F, serialized_type_name=cls.__name__)\n"
+            "#- b.py\nfrom a import A\nclass B(A): ...\n",
+            "B",
+            "registered",
+            id="a cycle for the type checker",
+        ),
+        pytest.param(
+            "".join(
+                f"#- m{n:03}.py\n$TORCH\nimport m{n + 1:03}\nclass A: ...\n"
+                f"{REGISTER}(A, *F, serialized_type_name='x.A{n}')\n"
+                for n in range(200)
+            ),
+            "x.A150",
+            "registered",
+            id="a long chain of imports",
+        ),
+        pytest.param(
             "#- a.py\ndef register_pytree_node(cls, **options): ...\nclass A: ...\n"
             "register_pytree_node(A, serialized_type_name='x.A')\n",
             "x.A",

@@ -115,14 +115,14 @@ def _may_register(function: Function, details: Call) -> bool:
     is_short = (body[-1].end_lineno or 0) - (body[0].end_lineno or 0) <= _SHORT_FUNCTION
     is_own = scope.module.is_workspace
     # It may hand the class on to a helper that we have not met yet, or put it in a list.
-    if (is_own or is_short) and _is_given_a_class(details):
+    if is_short and _is_given_a_class(details):
         return True
     if details.frame.trigger.call:
         # Each function gets a trial of its own, to which only known arguments could add.
         arguments = (*details.args, *details.keywords.values())
         if not any(isinstance(each, str | bool | tuple | list | Lazy) for each in arguments):
             return not is_own and program.may_register(scope.source, function.node)
-    elif is_own and len(program.active_functions) < _NEAR_THE_TOP:
+    elif is_own and len(program.active_functions) < (_NEAR_THE_TOP if is_short else 1):
         return True
     return program.may_register(scope.source, function.node)
 

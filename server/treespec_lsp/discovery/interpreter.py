@@ -22,6 +22,8 @@ from treespec_lsp.discovery.values import (
     elements,
 )
 
+_DEEPEST_IMPORT = 10
+
 
 class Flow(enum.IntEnum):
     """How a block ends. Of two possible ends, the lower one lets more code run."""
@@ -193,7 +195,8 @@ def _run_import(node: ast.Import | ast.ImportFrom, frame: Frame) -> None:
                 value = lazily(attributes.import_from, origin, alias.name, importer, program)
                 bind(alias.asname or alias.name, value, frame)
     # Modules that take part in registering run in their real order, since they may fill a list.
-    if importer.is_workspace and program.selected:
+    # An indented import may be there just to avoid a cycle, as under `if TYPE_CHECKING`.
+    if importer.is_workspace and node.col_offset == 0 and program.import_depth < _DEEPEST_IMPORT:
         for name in named:
             location = program.finder.find(name, importer.location.file)
             file = location.file if location else None

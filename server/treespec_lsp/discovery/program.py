@@ -47,6 +47,7 @@ class Program:
         self.carriers: set[bytes] = set()
         self.selected: set[Path] = set()
         self.active_functions: list[Function] = []
+        self.import_depth = 0
         self.classes_in_progress: list[Class] = []
         self._modules: dict[tuple[str, Location], Module] = {}
         self._explored: set[Module] = set()
@@ -130,10 +131,11 @@ class Program:
             self._own_carriers[source] = search.own_carriers(source)
         if node not in self._words:
             text = source.text_of(node)
-            self._words[node] = search.telling_words(text), search.calls_a_registrar(text)
+            self._words[node] = search.words_of(text), search.calls_a_registrar(text)
         words, is_suspect = self._words[node]
-        return is_suspect or not (
-            words.isdisjoint(self.carriers) and words.isdisjoint(self._own_carriers[source])
+        carriers = (words & self.carriers) | (words & self._own_carriers[source])
+        return is_suspect or bool(
+            carriers and carriers & search.telling_words(source.text_of(node))
         )
 
     def add_claim(self, claim: Claim) -> None:
@@ -168,12 +170,14 @@ class Program:
     ) -> None:
         frame = Frame(self, module, source, trigger, module.variables)
         outer_functions, self.active_functions = self.active_functions, []
+        self.import_depth += 1
         try:
             for statement in body:
                 with self.budget(module):
                     interpreter.run_block([statement], frame)
         finally:
             self.active_functions = outer_functions
+            self.import_depth -= 1
 
     def _read_external(self, external: External) -> list[Value]:
         parts = external.dotted.split(".")

@@ -24,8 +24,10 @@ _SEEDS = frozenset(
     register_dynamic_cache_export_support register_class_serialization
     """.split()
 )
-# How many modules in a row may wrap a registering function before we stop looking for its callers.
+# Functions that call carriers soon take in a whole project. They are followed through this many
+# modules in a row, and only while so few files are involved. Subclasses are followed without end.
 _MOST_WRAPPERS = 3
+_MOST_WRAPPING = 30
 _LIKE_A_REGISTRAR = re.compile(rb"regist(?!\w*_(?:buffer|parameter|hook)\b)[\w.]*\(")
 _LITERAL_ALL = re.compile(
     rb"""__all__ *= *[\[(](?:\s*["']\w+["'],?)*+\s*[\])] *\r?$""", re.MULTILINE
@@ -38,6 +40,7 @@ _CLASS_USE = re.compile(
     re.MULTILINE,
 )
 _ALIAS_OR_OWNER = re.compile(rb"(?<![A-Za-z0-9_])(_*[A-Z]\w*+)(?:\.| as )")
+_PROSE = re.compile(rb'"""(?s:.*?)"""|^[ \t]*#.*', re.MULTILINE)
 _WORD_BYTES = bytes(
     byte if byte > 127 or chr(byte).isalnum() or byte == ord("_") else ord(" ")
     for byte in range(256)
@@ -71,13 +74,14 @@ def select(sources: Sequence[Source], *, with_outputs: bool = True) -> Selection
             break
         offers: dict[bytes, set[bytes]] = {}
         classes: set[bytes] = set()
+        with_wrappers = hops == 0 or (hops < _MOST_WRAPPERS and len(arrivals) <= _MOST_WRAPPING)
         for source, words in arrivals.items():
             before = known.get(source, set())
-            known[source] = carriers_in(source, before | words)
+            known[source] = carriers_in(source, before | words, with_wrappers=with_wrappers)
             new = known[source] - before - _SEEDS
             classes.update(filter(_is_class_name, new - offered_classes))
             functions = {word for word in new if not _is_class_name(word)}
-            if functions and (hops < _MOST_WRAPPERS or source.path.stem == "__init__"):
+            if functions and (with_wrappers or source.path.stem == "__init__"):
                 path = source.path.parent if source.path.stem == "__init__" else source.path
                 offers.setdefault(path.stem.encode(errors="replace"), set()).update(functions)
         offered_classes |= classes
@@ -98,13 +102,13 @@ def own_carriers(source: Source) -> set[bytes]:
     return carriers_in(source, seeds) if seeds else seeds
 
 
-def carriers_in(source: Source, incoming: Iterable[bytes]) -> set[bytes]:
+def carriers_in(source: Source, incoming: set[bytes], *, with_wrappers: bool = True) -> set[bytes]:
     """`incoming` and the module-level names of `source` that are defined in terms of them."""
     carriers = set(incoming)
     definitions = [
-        (names, telling_words(source.text_of(statement)))
+        (names, telling_words(text) if with_wrappers else _outline_words(statement, text))
         for statement in _flattened(source.tree.body if source.tree else [])
-        if (names := _bound_names(statement))
+        if (names := _bound_names(statement)) and (text := source.text_of(statement))
     ]
     while reached := [
         names
@@ -122,6 +126,7 @@ def calls_a_registrar(text: bytes) -> bool:
 
 def telling_words(text: bytes) -> set[bytes]:
     """The words of `text`, less the classes that it merely mentions or makes instances of."""
+    text = _PROSE.sub(b" ", text)
     return {word for word in words_of(text) if not _is_class_name(word)} | _class_uses(text)
 
 
@@ -166,6 +171,14 @@ def hands_over(source: Source, word: bytes, carriers: set[bytes]) -> bool:
             if is_about_it and not words.isdisjoint(carriers):
                 return True
     return False
+
+
+def _outline_words(statement: ast.stmt, text: bytes) -> set[bytes]:
+    """The words that matter when calls inside functions do not: bases, and plain aliases."""
+    if isinstance(statement, ast.ClassDef):
+        header = [*statement.bases, *statement.keywords]
+        return words_of(" ".join(map(ast.unparse, header)).encode())
+    return words_of(text) if isinstance(statement, ast.ImportFrom) else set()
 
 
 def _is_class_name(word: bytes) -> bool:
