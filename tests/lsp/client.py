@@ -19,6 +19,7 @@ RICH = {
         "documentSymbol": {"hierarchicalDocumentSymbolSupport": True},
         "completion": {"completionItem": {"snippetSupport": True}},
         "definition": {"linkSupport": True},
+        "typeDefinition": {"linkSupport": True},
         "codeAction": {
             "codeActionLiteralSupport": {"codeActionKind": {"valueSet": ["quickfix", "source"]}},
             "isPreferredSupport": True,
@@ -116,10 +117,13 @@ class Client:
             finally:
                 self.process.kill()
 
-    def send_bytes(self, body):
+    def write(self, data):
         with self._writing:
-            self._writer.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
+            self._writer.write(data)
             self._writer.flush()
+
+    def send_bytes(self, body):
+        self.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
 
     def send(self, **message):
         self.send_bytes(json.dumps({"jsonrpc": "2.0", **message}, ensure_ascii=False).encode())

@@ -70,6 +70,8 @@ def complete(specs: Sequence[LocatedSpec], offset: int, types: "KnownTypes | Non
     spec = spec_at(specs, offset)
     if spec is None or (inner := spec.source.embedding.from_file(offset)) is None:
         return Completions([])
+    if spec.source.embedding.to_file(Span(inner, inner)).start != offset:
+        return Completions([])  # The cursor is inside an escape.
     completer = _Completer(spec, inner, types)
     items = list(completer.items())
     return Completions(items, completer.is_partial)

@@ -8,6 +8,7 @@ analysing run in threads, one for each document.
 import asyncio
 import gc
 import sys
+from contextlib import closing
 from typing import BinaryIO
 
 from treespec_lsp.lsp.connection import connect
@@ -19,7 +20,8 @@ def serve(reader: BinaryIO, writer: BinaryIO) -> int:
     connection = connect(writer)
     await_initialize(connection)
     # `asyncio.run` would wait for the threads.
-    return asyncio.new_event_loop().run_until_complete(connection.listen(reader))
+    with closing(asyncio.new_event_loop()) as loop:
+        return loop.run_until_complete(connection.listen(reader))
 
 
 def tune_interpreter() -> None:

@@ -10,11 +10,10 @@ import logging
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cache
 from typing import Any, BinaryIO, cast
 
-from cattrs import Converter
 from lsprotocol import converters
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
@@ -31,11 +30,12 @@ _SECONDS_TO_FINISH = 1.0
 class Connection(JsonRPCProtocol):
     """Handlers get lsprotocol's record for a standard method, and plain JSON for any other."""
 
-    def __init__(self, server: JsonRPCServer, converter: Converter) -> None:
+    def __init__(self, server: JsonRPCServer, converter: Any) -> None:
         super().__init__(server, converter)
         self.is_initialized = False
         self.at_exit = ExitStack()
         self._is_shut_down = False
+        self._request_methods: set[str] = set()
         self._unanswered: set[int | str] = set()
 
     def on_request(self, method: str, handler: Callable[[Any], Awaitable[Any]]) -> None:
@@ -44,6 +44,7 @@ class Connection(JsonRPCProtocol):
         async def answer(params: Any) -> Any:
             return await handler(params)
 
+        self._request_methods.add(method)
         self.fm.add_builtin_feature(method, answer)
 
     def on_notification(self, method: str, handler: Callable[[Any], None]) -> None:
@@ -64,7 +65,8 @@ class Connection(JsonRPCProtocol):
         inbox: asyncio.Queue[Any] = asyncio.Queue()
 
         def deliver(message: Any) -> None:
-            loop.call_soon_threadsafe(inbox.put_nowait, message)
+            with suppress(RuntimeError):  # After `exit` the loop is closed.
+                loop.call_soon_threadsafe(inbox.put_nowait, message)
 
         threading.Thread(target=_read_messages, args=(reader, deliver), daemon=True).start()
         while (message := await inbox.get()) is not _END_OF_INPUT:
@@ -76,6 +78,7 @@ class Connection(JsonRPCProtocol):
             else:
                 self._receive(message)
                 await asyncio.sleep(0)  # The handler starts now, on the text as it is now.
+        await _cancel(asyncio.all_tasks() - {asyncio.current_task()})
         self.at_exit.close()
         return 0 if self._is_shut_down else 1
 
@@ -110,8 +113,8 @@ class Connection(JsonRPCProtocol):
             return (codes.InvalidRequest, "'initialize' came twice") if is_repeat else None
         if not self.is_initialized:
             return codes.ServerNotInitialized, "'initialize' has to come first"
-        if method not in self.fm.builtin_features and method != lsp.CANCEL_REQUEST:
-            return codes.MethodNotFound, f"there is no method {method!r}"
+        if ("id" in message) != (method in self._request_methods):
+            return codes.MethodNotFound, f"there is no request {method!r}"
         return None
 
     def _dispatch(self, message: dict[str, Any]) -> None:
@@ -133,9 +136,7 @@ class Connection(JsonRPCProtocol):
         running: list[Any] = [self._request_futures.get(each) for each in self._unanswered]
         if running := list(filter(None, running)):
             _, late = await asyncio.wait(running, timeout=_SECONDS_TO_FINISH)
-            for task in late:
-                task.cancel()
-            await asyncio.wait(running)
+            await _cancel(late)
         self._is_shut_down = True
         self._send_response(request)
 
@@ -156,6 +157,12 @@ class Connection(JsonRPCProtocol):
                 super()._send_data(data)
             except BrokenPipeError:
                 self.writer = None
+
+
+async def _cancel(tasks: set[asyncio.Task[Any]]) -> None:
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
 
 
 def _read_messages(reader: BinaryIO, deliver: Callable[[Any], object]) -> None:

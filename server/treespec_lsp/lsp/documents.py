@@ -14,13 +14,15 @@ from lsprotocol import types as lsp
 from pygls.uris import to_fs_path
 
 from treespec_lsp.analysis import Analysis, analyse
-from treespec_lsp.located import LocatedSpec, locate_specs
+from treespec_lsp.located import LocatedSpec, Site, locate_specs
 from treespec_lsp.lsp.positions import Positions
 from treespec_lsp.project import Project
 from treespec_lsp.settings import SETTINGS_FILES
 from treespec_lsp.sources import read_file
 from treespec_lsp.sources.buffers import read_buffer
 from treespec_lsp.sources.records import Document
+from treespec_lsp.text.json_reader import JsonReader, read_json
+from treespec_lsp.text.json_rereader import Rereader
 
 if TYPE_CHECKING:
     from treespec_lsp.discovery import KnownTypes
@@ -100,21 +102,21 @@ class Revision:
             revision = Revision(self.uri, self.language, version, text, self._encoding)
         return revision
 
-    def read(self) -> list[LocatedSpec] | None:
+    def read(self, reader: JsonReader) -> list[LocatedSpec] | None:
         """Every spec; `None` if the text is none of our business."""
         if self._documents is None:
             started = time.perf_counter()
-            self._documents = [(each, locate_specs(each)) for each in self.read_afresh()]
+            self._documents = [(each, locate_specs(each)) for each in self.read_afresh(reader)]
             seconds = time.perf_counter() - started
             _log.debug("read version %s of %s in %.3f s", self.version, self.uri, seconds)
         return [spec for _, specs in self._documents for spec in specs] if self._documents else None
 
-    def read_afresh(self) -> list[Document]:
+    def read_afresh(self, reader: JsonReader = read_json) -> list[Document]:
         """Documents that share nothing with those of `read`, so any thread may use them."""
         name = str(self.path or self.uri)
         if self.text is None:
             return list(read_file(name))
-        return read_buffer(name, self.text, is_spec=self.language == "treespec")
+        return read_buffer(name, self.text, is_spec=self.language == "treespec", reader=reader)
 
     def check(self, project: Project, epoch: int, with_types: bool) -> list[View]:
         """Run the rules on what `read` found, unless that was done in this `epoch`."""
@@ -140,6 +142,16 @@ class Buffer:
     def __init__(self, revision: Revision) -> None:
         self.revision = revision
         self._thread = ThreadPoolExecutor(1)
+        self._reader = Rereader()
+
+    async def read(self, revision: Revision) -> list[LocatedSpec] | None:
+        return await self.run(lambda: revision.read(self._reader))
+
+    def prepare(self) -> None:
+        """Work out the tables that a first hover on a large spec would otherwise wait for."""
+        for view in self.revision.views or ():
+            for spec in (spec for spec in view.specs if spec.nodes):
+                spec.node_at(spec.span(Site(len(spec.nodes) - 1)).start)
 
     async def run(self, work: Callable[[], _T]) -> _T:
         """Work that is cancelled before its turn is not done."""

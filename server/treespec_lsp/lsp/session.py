@@ -103,7 +103,7 @@ class Session:
         analysis of the same text, or else one without the rules that need types.
         """
         revision = buffer.revision
-        if revision.is_overlay or (specs := await buffer.run(revision.read)) is None:
+        if revision.is_overlay or (specs := await buffer.read(revision)) is None:
             return []
         index, names_types = self.projects.index_for(revision.path), _names_something(specs)
         if needs_types or names_types:
@@ -114,7 +114,11 @@ class Session:
         project, epoch = Project(index.config, index.types), self.projects.epoch
         if index is not self.projects.index_for(revision.path):
             epoch = -1  # The settings changed during the wait, so this is not to be kept.
-        return await buffer.run(partial(revision.check, project, epoch, with_types))
+        is_first = revision.views is None
+        views = await buffer.run(partial(revision.check, project, epoch, with_types))
+        if is_first:
+            self.when_quiet(buffer, lambda: self.start(buffer.run(buffer.prepare)))
+        return views
 
     def buffer_at(self, uri: str) -> Buffer | None:
         """The open document for a file, however its URI is spelt."""

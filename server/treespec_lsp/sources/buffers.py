@@ -4,12 +4,14 @@ from treespec_lsp.sources import bare
 from treespec_lsp.sources.dispatch import is_worth_telling
 from treespec_lsp.sources.records import MAX_TEXT_BYTES, Document, blocked, too_large
 from treespec_lsp.sources.texts import is_worth_reading, read_text
-from treespec_lsp.text.json_reader import read_json
+from treespec_lsp.text.json_reader import JsonReader, read_json
 
 _HEAD = 4096
 
 
-def read_buffer(path: str, text: str, *, is_spec: bool = False) -> list[Document]:
+def read_buffer(
+    path: str, text: str, *, is_spec: bool = False, reader: JsonReader = read_json
+) -> list[Document]:
     """The document, or none if it is not ours. With `is_spec` it counts as one, however broken."""
     if text.startswith("\ufeff"):
         text = " " + text[1:]  # The editor counts the mark, so offsets must not move.
@@ -18,7 +20,7 @@ def read_buffer(path: str, text: str, *, is_spec: bool = False) -> list[Document
     if len(text) > MAX_TEXT_BYTES:
         document = blocked(path, None, too_large(len(text)))
     elif is_spec:
-        document = Document(path, None, text, bare.contents(text, read_json(text)))
+        document = Document(path, None, text, bare.contents(text, reader(text)))
     else:
-        document = read_text(path, text)
+        document = read_text(path, text, reader=reader)
     return [document] if is_worth_telling(document, named=is_spec) else []

@@ -15,7 +15,7 @@ from treespec_lsp.sources import (
 from treespec_lsp.sources.json_container import JsonContainer
 from treespec_lsp.sources.records import Contents, Document, Obstacle
 from treespec_lsp.text.encoding import detect_encoding
-from treespec_lsp.text.json_reader import read_json
+from treespec_lsp.text.json_reader import JsonReader, read_json
 from treespec_lsp.text.lines import Span
 
 _JSON_SOURCES = (exported_program, litdata, transformers_export, torch_xla)
@@ -61,24 +61,31 @@ def read_encoded(path: str, member: str | None, data: bytes, named: bool) -> Doc
     return document
 
 
-def read_text(path: str, text: str, *, member: str | None = None, named: bool = False) -> Document:
+def read_text(
+    path: str,
+    text: str,
+    *,
+    member: str | None = None,
+    named: bool = False,
+    reader: JsonReader = read_json,
+) -> Document:
     """The document for a decoded text. Only a `named` one is searched as C++ or MLIR whatever
     its suffix, since source code and prose may quote either."""
     name = member or path
     if bare.has_spec_suffix(name):
-        return Document(path, member, text, bare.contents(text, read_json(text)))
-    contents = _read_json(name, text, member) if _JSON_START.match(text) else None
+        return Document(path, member, text, bare.contents(text, reader(text)))
+    contents = _read_json(name, text, member, reader) if _JSON_START.match(text) else None
     for source in _CODE_SOURCES:
         if contents is None and (named or name.lower().endswith(source.SUFFIXES)):
             contents = source.read(text, name)
     return Document(path, member, text, contents or Contents())
 
 
-def _read_json(name: str, text: str, member: str | None) -> Contents | None:
+def _read_json(name: str, text: str, member: str | None, reader: JsonReader) -> Contents | None:
     is_marked = any(mark in text for mark in _MARKS) or bare.starts_as_spec(text)
     if not (is_marked or member or name.lower().endswith("index.json")):
         return None
-    json = read_json(text)
+    json = reader(text)
     if json.root is None:
         return None
     if bare.is_spec(text, json.root.data):

@@ -8,7 +8,7 @@ So reading costs little more than `json.loads`, and finding a place never costs 
 import json
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
@@ -19,7 +19,7 @@ from treespec_lsp.text.lines import Span
 MAX_NESTING = 5200
 """Room for the deepest tree, at two levels a node, with the deepest context at its bottom."""
 
-_WINDOW = 16_384
+WINDOW = 16_384
 _MOST_FAULTS = 20_000
 # The scanner is tried only near the top, since it may fail once for each level.
 _MOST_SCANNED_NESTING = 64
@@ -63,7 +63,7 @@ class Value:
         if not isinstance(self.data, list | dict):
             return []
         if self._items is None:
-            self._items = _Parser(self.text).open_intact(self)
+            self._items = Parser(self.text).open_intact(self)
         return self._items
 
     def get(self, *steps: str | int) -> "Value | None":
@@ -121,8 +121,11 @@ class JsonText(NamedTuple):
         return index < len(self.damage) and self.damage[index] <= span.end
 
 
+JsonReader = Callable[[str], JsonText]
+
+
 def read_json(text: str) -> JsonText:
-    return _Parser(text).read()
+    return Parser(text).read()
 
 
 class _Expect(Enum):
@@ -138,7 +141,7 @@ _HARMLESS = (Cause.COMMENT, Cause.PYTHON, Cause.TRAILING_COMMA)
 _REPORTED_ONCE = (Cause.BRACKET, Cause.COMMENT, Cause.CONFLICT, Cause.PYTHON)
 
 
-class _Parser:
+class Parser:
     def __init__(self, text: str) -> None:
         self.text = text
         self.root: Value | None = None
@@ -290,8 +293,12 @@ class _Parser:
     def _scan_intact(self, offset: int) -> Value | None:
         if len(self.unclosed) > _MOST_SCANNED_NESTING:
             return None
-        if not self.window or offset - self.window_start > _WINDOW:
-            self.window, self.window_start = self.text[offset : offset + 2 * _WINDOW], offset
+        if not self.window or offset - self.window_start > WINDOW:
+            self.window, self.window_start = self.text[offset : offset + 2 * WINDOW], offset
+        return self.scan_window(offset)
+
+    def scan_window(self, offset: int) -> Value | None:
+        """The container at `offset`, if it is intact and ends inside the window."""
         try:
             data, end = _scan(self.window, offset - self.window_start)
         except (ValueError, RecursionError):
