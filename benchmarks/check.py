@@ -3,19 +3,21 @@
 Runs of both sides alternate, and each side's best time counts. Memory is the peak resident set.
 """
 
+import compileall
+import json
 import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import specs
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
 CHECK = [str(BIN / "treespec"), "check"]
-PEER = [str(BIN / "check-jsonschema"), "--schemafile", str(ROOT / "schemas/torch.schema.json")]
+PEER = [str(BIN / "check-jsonschema"), "--schemafile", "schema.json"]
 
 # A child starts with its parent's peak memory, so a small process in between does the measuring.
 _MEASURE = """
@@ -37,8 +39,11 @@ class Cost(NamedTuple):
 
 
 def main() -> None:
+    for package in ("core", "server"):  # An installed package has its bytecode.
+        compileall.compile_dir(ROOT / package, quiet=1)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
+        (folder / "schema.json").write_text(json.dumps(plain_schema()))
         print("| Work | Ours | Peer | Times faster |\n| --- | --- | --- | --- |")
         shutil.copy(ROOT / "tests/data/corpus/pt2/kwargs.pt2", folder / "model.pt2")
         load = [sys.executable, "-c", "import torch; torch.export.load('model.pt2')"]
@@ -59,6 +64,14 @@ def main() -> None:
             (folder / file).write_text(small)
         compare("2,000 files of 10 leaves", [*CHECK, *names], [*PEER, *names], folder)
         growth(folder)
+
+
+def plain_schema() -> dict[str, Any]:
+    """Our schema without the rules for each type, which would slow the peer several times over."""
+    schema: dict[str, Any] = json.loads((ROOT / "schemas/torch.schema.json").read_text())
+    for keyword in ("if", "then", "else"):
+        del schema["$defs"]["node"][keyword]
+    return schema
 
 
 def compare(
