@@ -8,7 +8,9 @@ from treespec_core import Difference, keystr
 from treespec_core._internal import (
     LEAF,
     KeyEntry,
+    Node,
     count,
+    is_names,
     located_differences,
     paired_leaves,
     quote,
@@ -71,13 +73,22 @@ def compare_specs(old: Sequence[LocatedSpec], new: Sequence[LocatedSpec]) -> Com
     return comparison
 
 
+def _has_other_layout(old: Node, new: Node) -> bool:
+    """Whether the same names stand in a plain list on one side, and nested on the other."""
+    return (
+        isinstance(old.context, list)
+        and isinstance(new.context, list)
+        and is_names(old.context) != is_names(new.context)
+    )
+
+
 class _Pair:
     def __init__(self, old: LocatedSpec, new: LocatedSpec) -> None:
         self.old, self.new = old, new
         self.name = old.name or new.name
         old_call, new_call = call_of(old), call_of(new)
         self.calls = (old_call, new_call) if old_call and new_call else None
-        self._children: dict[tuple[bool, int], dict[KeyEntry, int]] = {}
+        self._children: dict[tuple[LocatedSpec, int], dict[KeyEntry, int]] = {}
 
     def changes(self) -> Iterator[Change]:
         if slip := self._packed_arguments() or self._packed_keywords():
@@ -111,10 +122,7 @@ class _Pair:
     def _child_label(self, difference: Difference, old_index: int, new_index: int) -> str | None:
         is_added = difference.kind == "key-added"
         spec, parent = (self.new, new_index) if is_added else (self.old, old_index)
-        if (is_added, parent) not in self._children:
-            children = spec.extents.children(parent)
-            self._children[is_added, parent] = {spec.extents.key(n): n for n in children}
-        child = self._children[is_added, parent].get(difference.path[-1])
+        child = self._keys(spec, parent).get(difference.path[-1])
         return None if child is None else label(spec, child)
 
     def _explain(self, difference: Difference, old_index: int, new_index: int) -> tuple[str, bool]:
@@ -135,6 +143,15 @@ class _Pair:
             message = f"expected {count(old.arity, 'positional argument')}, found {new.arity}"
         elif difference.kind == "keys-reordered":
             message = f"the same keys in another order ({message}){self._trade(old_index)}"
+        elif difference.kind == "key-removed" and (
+            heir := self._heir(difference, old_index, new_index)
+        ):
+            message = f"the key {difference.expected} became {heir}"
+        elif difference.kind == "context-changed" and _has_other_layout(old, new):
+            message = (
+                f"{old.kind.label} stores its context in another layout: it was "
+                f"{quote(old.context)} and is {quote(new.context)}"
+            )
         elif difference.kind == "length-changed" and old.kind.is_custom:
             message = f"{old.kind.label} went from {old.arity} to {count(new.arity, 'field')}"
         elif new is LEAF and old.kind.type is dict:
@@ -146,6 +163,23 @@ class _Pair:
         elif old is LEAF and new.kind.type is dict:
             message += "; if that was exported as a dict-like object, export it as a plain dict"
         return message, True
+
+    def _heir(self, difference: Difference, old_index: int, new_index: int) -> str | None:
+        """The new key that stands where a removed one stood."""
+        old_keys, new_keys = self._keys(self.old, old_index), self._keys(self.new, new_index)
+        removed = old_keys.get(difference.path[-1])
+        if removed is None or len(old_keys) != len(new_keys):
+            return None
+        heir = self.new.child_index(new_index, self.old.extents.positions[removed])
+        key = self.new.extents.key(heir)
+        return None if key in old_keys else quote(key.entry)
+
+    def _keys(self, spec: LocatedSpec, parent: int) -> dict[KeyEntry, int]:
+        """The index of each child of a node, by its key."""
+        if (spec, parent) not in self._children:
+            children = spec.extents.children(parent)
+            self._children[spec, parent] = {spec.extents.key(n): n for n in children}
+        return self._children[spec, parent]
 
     def _trade(self, index: int) -> str:
         moved = [leaf for leaf in self.old.extents.leaf_range(index) if leaf in self._moved]

@@ -63,3 +63,7 @@ def _wrap(text: str, bullet: str = "") -> str:
         break_on_hyphens=False,
         break_long_words=False,
     )
+
+
+if __name__ == "__main__":
+    print(rules_page(), end="")

@@ -31,7 +31,9 @@ def call_of(spec: LocatedSpec) -> Call | None:
     if nodes[0].kind.type is not tuple or nodes[0].arity != 2:
         return None
     # iree-turbine keeps the positional arguments in a list.
-    if nodes[1].kind.type not in ((tuple, list) if source.role else (tuple,)):
+    if nodes[1].kind.type not in (
+        (tuple, list) if source.role and not source.is_call else (tuple,)
+    ):
         return None
     kwargs = spec.extents.ends[1]
     if nodes[kwargs].kind.type is not dict:

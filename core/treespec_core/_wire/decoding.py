@@ -129,7 +129,8 @@ def _decode_container(node: WireNode, options: Options, findings: Findings) -> N
     elif node.kind is DEQUE:
         node.context = _decode_maxlen(node, findings)
     elif value is not None:
-        findings.report("shape", f"the context of a {label} is null; found {describe_json(value)}")
+        message = f"the context of a {label} is null; found {describe_json(value)}"
+        findings.report("encoding" if value == "null" else "shape", message)
     elif node.kind is NONE and node.arity:
         findings.report("count", f"None has no children; found {node.arity}")
     elif node.kind is NONE and options.none_is_leaf:

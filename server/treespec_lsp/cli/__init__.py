@@ -30,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    options = _parser(arguments).parse_args(arguments)
+    options = _parse(arguments)
     try:
         status: int = options.run(options)
     except (CommandError, SettingsError) as error:
@@ -47,7 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     return status
 
 
-def _parser(arguments: list[str]) -> argparse.ArgumentParser:
+def _parse(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="treespec",
         description="Check, show and compare serialized treespecs, without running anything "
@@ -62,4 +62,7 @@ def _parser(arguments: list[str]) -> argparse.ArgumentParser:
             module = import_module(f"{__name__}.{name}")
             module.configure(command)
             command.set_defaults(run=module.run)
-    return parser
+            # Flags may stand between paths. That mode does not know `--`, after which none do.
+            parse = command.parse_args if "--" in arguments else command.parse_intermixed_args
+            return parse(arguments[1:])
+    return parser.parse_args(arguments)

@@ -45,8 +45,8 @@ class Scanner:
 
     def error(self) -> PrintedSpecError:
         line = self.log.count("\n", 0, self.offset) + 1
-        found = self.log[self.offset : self.offset + 30].partition("\n")[0]
-        reason = f"at {found!r}" if found.strip() else "it is cut short"
+        found = self.log[self.offset : self.offset + 30]
+        reason = f"at {found!r}" if len(found) == 30 else "it is cut short"
         return PrintedSpecError(f"cannot read the printed structure on line {line}: {reason}")
 
 
