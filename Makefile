@@ -1,0 +1,80 @@
+# Each target sets up what it needs, in .venv and build/.
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+EDITORS ?= $(abspath build/editors)
+EXTENSION := vscode-extension
+WITH_EDITORS := PATH="$(BIN):$(EDITORS)/bin:$$PATH"
+
+.PHONY: demo test test-all test-peers test-editors lint lint-extension format docs vsix bench fuzz
+
+demo: $(VENV)/.base
+	"$(BIN)/treespec" show examples/good/model.pt2
+	"$(BIN)/treespec" show --leaves --spec in_spec examples/good/model.pt2
+	"$(BIN)/treespec" check examples/good
+	@echo; echo "The next two find faults, so they exit with 1."
+	"$(BIN)/treespec" check examples/broken; test $$? -eq 1
+	"$(BIN)/treespec" diff examples/good/model.pt2 examples/good/reordered.pt2; test $$? -eq 1
+
+test: $(VENV)/.test
+	"$(BIN)/pytest" -q --ignore tests/peers --ignore tests/editors
+
+test-all: test test-peers test-editors
+
+test-peers: $(VENV)/.peers
+	PATH="$(BIN):$$PATH" pytest -q tests/peers
+
+# Needs micromamba, npm and chromium.
+test-editors: $(VENV)/.test $(EDITORS)/bin/code-server vsix
+	$(WITH_EDITORS) pytest -q tests/editors
+	cd $(EXTENSION) && $(WITH_EDITORS) npm run test:editor
+
+lint: $(VENV)/.lint
+	"$(BIN)/ruff" check
+	"$(BIN)/ruff" format --check
+	"$(BIN)/mypy"
+
+lint-extension: $(EXTENSION)/node_modules
+	cd $(EXTENSION) && npm run check
+
+format: $(VENV)/.lint
+	"$(BIN)/ruff" check --fix-only
+	"$(BIN)/ruff" format
+
+docs: $(VENV)/.base
+	"$(BIN)/python" -m treespec_lsp.explanations > docs/rules.md
+	"$(BIN)/python" -m tests.core.api_reference
+
+vsix: $(VENV)/.build $(EXTENSION)/node_modules
+	rm -rf $(EXTENSION)/bundled
+	"$(BIN)/python" -m build --wheel --outdir $(EXTENSION)/bundled
+	cd $(EXTENSION) && npm run package
+
+bench: $(VENV)/.peers build/json-server
+	set -e; for each in check server discovery engine; do \
+	  PATH="$(BIN):$(abspath build/json-server/node_modules/.bin):$$PATH" python benchmarks/$$each.py; \
+	done
+
+fuzz: $(VENV)/.fuzz
+	"$(BIN)/python" -m tests.fuzz.with_atheris
+
+$(VENV)/.base: pyproject.toml
+	$(PYTHON) -m venv "$(VENV)"
+	"$(BIN)/python" -m pip install --quiet --disable-pip-version-check --editable .
+	touch $@
+
+# One stamp for each extra in pyproject.toml.
+$(addprefix $(VENV)/.,test lint build fuzz peers): $(VENV)/.%: $(VENV)/.base
+	"$(BIN)/python" -m pip install --quiet --disable-pip-version-check --editable ".[$*]"
+	touch $@
+
+$(EXTENSION)/node_modules: $(EXTENSION)/package-lock.json
+	cd $(EXTENSION) && npm ci --ignore-scripts
+	touch $@
+
+$(EDITORS)/bin/code-server:
+	micromamba create --yes --quiet --prefix "$(EDITORS)" --channel conda-forge code-server nvim
+
+build/json-server:
+	npm install --ignore-scripts --prefix $@ vscode-langservers-extracted@4.10.0
