@@ -1,0 +1,31 @@
+import re
+
+import pytest
+
+from tests.specs import ROOT
+from treespec_lsp import check
+from treespec_lsp.explanations import rules_page
+from treespec_lsp.rules import RULES
+
+
+def check_example(example, folder):
+    folder.mkdir()
+    for name, text in {"pyproject.toml": "", **example}.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return check(folder / next(iter(example))).diagnostics
+
+
+@pytest.mark.parametrize("rule", RULES.values(), ids=list(RULES))
+def test_the_bad_example_breaks_its_rule_and_the_good_one_none(rule, tmp_path):
+    found = check_example(rule.bad, tmp_path / "bad")
+
+    assert {(each.rule, each.severity) for each in found} == {(rule.name, rule.severity)}
+    assert all(re.match(rule.message_pattern, each.message) for each in found)
+    assert check_example(rule.good, tmp_path / "good") == []
+    assert all(rule)
+    assert set(rule.related) <= set(RULES) - {rule.name}
+
+
+def test_the_rules_page_is_current():
+    assert (ROOT / "docs/rules.md").read_text() == rules_page(), "run `make docs`"

@@ -1,0 +1,142 @@
+"""The product as users get it: a wheel, a git URL, a pre-commit hook and the CI jobs."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+from itertools import takewhile
+
+import pytest
+
+from tests.specs import ROOT
+
+
+def run(*command, cwd, **options):
+    done = subprocess.run(command, cwd=cwd, capture_output=True, check=False, **options)
+    return done.returncode, (done.stdout + done.stderr).decode()
+
+
+def succeed(*command, cwd):
+    status, output = run(*command, cwd=cwd)
+    assert status == 0, output
+    return output
+
+
+def commit_all(folder):
+    succeed("git", "init", "--quiet", cwd=folder)
+    succeed("git", "add", ".", cwd=folder)
+    identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
+    succeed("git", *identity, "commit", "--quiet", "--message", "All", cwd=folder)
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """The working tree as a repository of its own, so that nothing can reach the checkout."""
+    folder = tmp_path_factory.mktemp("repository")
+    for name in ("core", "server", "schemas", "docs"):
+        shutil.copytree(ROOT / name, folder / name)
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore", ".pre-commit-hooks.yaml"):
+        shutil.copy(ROOT / name, folder)
+    commit_all(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def wheel(repository, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dist")
+    succeed(sys.executable, "-m", "build", "--outdir", folder, cwd=repository)
+    return next(folder.glob("*.whl"))
+
+
+def test_what_the_wheel_holds(wheel):
+    names = zipfile.ZipFile(wheel).namelist()
+
+    assert wheel.name.endswith("-py3-none-any.whl")
+    assert {name.split("/")[0] for name in names if ".dist-info" not in name} == {
+        "treespec_core",
+        "treespec_lsp",
+    }
+    schemas = [f"treespec_lsp/schemas/{path.name}" for path in (ROOT / "schemas").iterdir()]
+    assert {"treespec_core/py.typed", "treespec_lsp/py.typed", *schemas} <= set(names)
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_check_and_the_server_work_once_installed(source, wheel, repository, tmp_path):
+    succeed(sys.executable, "-m", "venv", "env", cwd=tmp_path)
+    requirement = wheel if source == "wheel" else f"git+{repository.as_uri()}"
+    succeed(tmp_path / "env/bin/pip", "install", requirement, cwd=tmp_path)
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    misspelt = '[1, {"type": null, "context": null, "children_specs": []}]'
+    (tmp_path / "s.treespec").write_text(misspelt)
+    command = tmp_path / "env/bin/treespec"
+
+    assert "all fine" in succeed(command, "check", "examples/good", cwd=tmp_path)
+    status, output = run(command, "check", "examples/broken", "s.treespec", cwd=tmp_path)
+    assert status == 1
+    assert "did you mean 'shop.Batch'" in output
+    assert "found 'children_specs'" in output
+
+    with subprocess.Popen(
+        [command, "server"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as server:
+
+        def send(method, params, **more):
+            body = json.dumps({"jsonrpc": "2.0", "method": method, "params": params, **more})
+            server.stdin.write(f"Content-Length: {len(body)}\r\n\r\n{body}".encode())
+            server.stdin.flush()
+
+        def receive(mark):
+            while True:
+                header = b"".join(takewhile(bytes.strip, server.stdout))
+                body = server.stdout.read(int(re.search(rb"Length: (\d+)", header)[1]))
+                if mark in body:
+                    return json.loads(body)
+
+        document = {"uri": (tmp_path / "s.treespec").as_uri(), "languageId": "json", "version": 1}
+        send("initialize", {"processId": os.getpid(), "rootUri": None, "capabilities": {}}, id=1)
+        receive(b"capabilities")
+        send("initialized", {})
+        send("textDocument/didOpen", {"textDocument": document | {"text": misspelt}})
+        (diagnostic,) = receive(b"publishDiagnostics")["params"]["diagnostics"]
+
+    assert diagnostic["code"] == "schema-violation"
+    assert "/treespec_lsp/rules.md" in diagnostic["codeDescription"]["href"]
+
+
+def test_the_pre_commit_hooks(repository, tmp_path):
+    project = tmp_path / "project"
+    shutil.copytree(ROOT / "examples", project)
+    (project / "package.json").write_text("{}")
+    commit_all(project)
+
+    def try_repo(*arguments):
+        command = (sys.executable, "-m", "pre_commit", "try-repo", repository, *arguments)
+        return run(
+            *command, cwd=project, env=os.environ | {"PRE_COMMIT_HOME": str(tmp_path / "home")}
+        )
+
+    passed = try_repo("treespec-check", "--files", "package.json", "good/model.pt2")
+    failed = try_repo("--all-files")
+
+    assert (passed[0], failed[0]) == (0, 1), passed[1] + failed[1]
+    assert "Passed" in passed[1]
+    assert "nothing registers 'shop.Bacth'" in failed[1]
+    assert "files were modified by this hook" in failed[1]
+
+
+def test_the_workflows_are_valid(tmp_path):
+    blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/ci.md").read_text(), re.S)
+    github = [block for block in blocks if "runs-on" in block]
+    gitlab = [block for block in blocks if "script:" in block]
+    own = (ROOT / ".github/workflows/ci.yml").read_text()
+
+    assert github
+    assert gitlab
+    for schema, texts in {"github-workflows": [*github, own], "gitlab-ci": gitlab}.items():
+        for text in texts:
+            (tmp_path / "job.yml").write_text(text)
+            checker = (sys.executable, "-m", "check_jsonschema", "--builtin-schema", schema)
+            succeed(*checker, "job.yml", cwd=tmp_path)

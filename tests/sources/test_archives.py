@@ -1,0 +1,169 @@
+import io
+import json
+import struct
+import zipfile
+
+import pytest
+
+from tests.specs import (
+    CORPUS,
+    LEAF,
+    call,
+    diagnostics,
+    program_json,
+    pt2,
+    root_signature,
+    specs_in,
+    torch_spec,
+    zipped,
+)
+from treespec_lsp.sources import read_stream
+
+MODEL = (CORPUS / "pt2/kwargs.pt2").read_bytes()
+PROGRAM = (CORPUS / "other/executorch.pte").read_bytes()
+MEMBER = "root/models/model.json"
+WRAPPER = f'in_spec_ = R"({torch_spec(call(LEAF))})";\nout_spec_ = R"({torch_spec(LEAF)})";'
+
+
+def with_directory_field(archive, offset, code, value):
+    """Overwrite a field of the first member's entry in the central directory."""
+    data = bytearray(archive)
+    struct.pack_into(code, data, data.index(b"PK\x01\x02") + offset, value)
+    return bytes(data)
+
+
+def names(data, path="model.pt2"):
+    return [spec.name for spec in specs_in(data, path)]
+
+
+def test_several_programs_and_submodules_have_distinct_names():
+    nested = program_json()
+    signature = {"inputs": [{}], "outputs": [], "in_spec": torch_spec(call(LEAF))}
+    nested["graph_module"]["module_call_graph"][1]["signature"] = signature
+    archive = pt2(encoder=nested, model=program_json())
+
+    assert names(archive) == [
+        "encoder/in_spec",
+        "encoder/out_spec",
+        "encoder.fc/in_spec",
+        "in_spec",
+        "out_spec",
+    ]
+    assert diagnostics(archive, "model.pt2") == []
+
+
+def test_an_unpacked_program_and_an_archive_under_any_name():
+    assert names(json.dumps(program_json()), "models/model.json") == ["in_spec", "out_spec"]
+    assert names(MODEL, "download.bin") == ["in_spec", "out_spec"]
+
+
+def test_an_old_archive_lists_every_variant_of_a_union():
+    program = program_json()
+    for entry in program["graph_module"]["signature"]["input_specs"]:
+        entry.update({"user_input": None, "constant_input": None, "buffer": None} | entry)
+    del root_signature(program)["forward_arg_names"]
+    archive = zipped({"serialized_exported_program.json": json.dumps(program)})
+
+    assert diagnostics(archive, "old.pt2") == []
+    assert str(specs_in(archive, "old.pt2")[0].slot(0)) == "float32[2, 3]"
+
+
+def test_a_compiled_package_alone_and_beside_its_graph():
+    compiled = {"root/data/aotinductor/model/c4.wrapper.cpp": WRAPPER}
+
+    assert names(zipped(compiled)) == ["in_spec", "out_spec"]
+    assert names(zipped({**compiled, MEMBER: json.dumps(program_json())}))[2:] == [
+        "aotinductor/in_spec",
+        "aotinductor/out_spec",
+    ]
+
+
+class Sparse(io.RawIOBase):
+    """A file that keeps no long run of zeros, and counts the bytes read from it."""
+
+    def __init__(self):
+        self.pieces, self.offset, self.size, self.bytes_read = [], 0, 0, 0
+
+    def seek(self, offset, whence=0):
+        self.offset = offset + (0, self.offset, self.size)[whence]
+        return self.offset
+
+    def seekable(self):
+        return True
+
+    def write(self, data):
+        self.pieces.append((self.offset, bytes(data)))
+        self.size = max(self.size, self.seek(len(data), 1))
+        return len(data)
+
+    def readinto(self, buffer):
+        length = max(min(len(buffer), self.size - self.offset), 0)
+        buffer[:length] = bytes(length)
+        for start, data in self.pieces:
+            first, last = max(start, self.offset), min(start + len(data), self.offset + length)
+            if first < last:
+                buffer[first - self.offset : last - self.offset] = data[
+                    first - start : last - start
+                ]
+        self.bytes_read += length
+        self.seek(length, 1)
+        return length
+
+
+def test_only_the_members_needed_are_read_from_a_five_gigabyte_zip64():
+    file, size = Sparse(), 5 << 30
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr("root/data/weights/weight_0", b"")
+        archive.filelist[0].file_size = archive.filelist[0].compress_size = size
+        archive.start_dir += size
+        archive.writestr(MEMBER, json.dumps(program_json()))
+    file.seek(0)
+
+    (document,) = read_stream("large.pt2", file)
+
+    assert file.size > size
+    assert len(document.contents.specs) == 2
+    assert file.bytes_read < 100_000
+
+
+ZEROS = zipped({MEMBER: bytes(1 << 22)}, zipfile.ZIP_DEFLATED)
+
+
+@pytest.mark.parametrize(
+    ("data", "path", "rule", "cause"),
+    [
+        (MODEL[:5000], "m.pt2", "unreadable-file", "truncated"),
+        (b"", "m.pt2", "unreadable-file", "empty"),
+        (b"<html>Sign in</html>", "m.pt2", "unreadable-file", "does not start as a zip"),
+        (with_directory_field(ZEROS, 8, "<H", 1), "m.pt2", "unreadable-file", "encrypted"),
+        (with_directory_field(ZEROS, 24, "<I", 1 << 30), "m.pt2", "limit-exceeded", "256 MiB"),
+        (with_directory_field(ZEROS, 24, "<I", 100), "m.pt2", "unreadable-file", "stated size"),
+        (zipped({MEMBER: "{}"}, zipfile.ZIP_BZIP2), "m.pt2", "unreadable-file", "compressed by"),
+        (pt2(model=[]), "m.pt2", "unreadable-file", "not an exported program"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "m.pt2", "unreadable-file", "Git LFS"),
+        (zipped({"m/data.pkl": b"\x80\x02."}), "m.pt", "no-treespec", "torch.save"),
+        (b"\x80\x02\x8a\x0a", "m.pt", "no-treespec", "torch.save"),
+        (zipped({"notes.txt": "hello"}), "m.zip", "no-treespec", "no treespec"),
+        (PROGRAM[:400], "m.pte", "unreadable-file", "truncated"),
+        (PROGRAM.replace(b"[1, {", b"T2#1#"), "m.pte", "no-treespec", "compact notation"),
+        (
+            torch_spec(call(é=LEAF)).encode().replace(b"\\\\u00e9", b"\xe9"),
+            "s.json",
+            "unreadable-file",
+            "0xe9",
+        ),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_input_gets_one_diagnostic_that_names_the_cause(data, path, rule, cause):
+    (diagnostic,) = diagnostics(data, path)
+
+    assert diagnostic.rule == rule
+    assert cause in diagnostic.message
+
+
+def test_a_fault_in_a_pte_is_placed_in_its_string():
+    (diagnostic,) = diagnostics(PROGRAM.replace(b'\\"z\\"', b'\\"y\\"'), "m.pte")
+
+    assert (diagnostic.rule, diagnostic.member) == ("duplicate-key", "forward/encoded_out_str")
+    assert diagnostic.start == (1, len('[1, {"type": "builtins.dict", "context": "[\\"y\\", \\"y'))
