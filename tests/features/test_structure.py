@@ -58,10 +58,10 @@ def test_a_signature_is_drawn_with_its_argument_names():
         "      [1] float32[2, 3] #2\n"
         "  kwargs dict 3 items #3-6\n"
         "    opts dict 2 items #3-4\n"
-        "      ['scale'] = 2.0 #3\n"
-        "      ['name'] = 'a' #4\n"
+        "      ['scale'] 2.0 #3\n"
+        "      ['name'] 'a' #4\n"
         "    mask float32[2, 3] #5\n"
-        "    bias = None #6"
+        "    bias None #6"
     )
 
 

@@ -27,13 +27,17 @@ describe("workspace trust", () => {
       main: "main.js",
       files: ["main.js"],
       activationEvents: ["onStartupFinished"],
+      contributes: { commands: [{ command: "python.clear", title: "Clear the Interpreter" }] },
       capabilities: { untrustedWorkspaces: { supported: true } },
     };
     const main = `const vscode = require("vscode");
+      const changed = new vscode.EventEmitter();
+      let selected = vscode.Uri.file(${JSON.stringify(interpreter)});
+      vscode.commands.registerCommand("python.clear", () => { selected = undefined; changed.fire(); });
       exports.activate = () => ({ environments: {
-        getActiveEnvironmentPath: () => ({ path: ${JSON.stringify(interpreter)} }),
-        resolveEnvironment: async ({ path }) => ({ executable: { uri: vscode.Uri.file(path) } }),
-        onDidChangeActiveEnvironmentPath: new vscode.EventEmitter().event,
+        getActiveEnvironmentPath: () => ({ path: selected?.fsPath ?? "python" }),
+        resolveEnvironment: async () => selected && { executable: { uri: selected } },
+        onDidChangeActiveEnvironmentPath: changed.event,
       } });`;
     code.write("../python/package.json", JSON.stringify(manifest));
     const cwd = path.dirname(code.write("../python/main.js", main));
@@ -105,5 +109,12 @@ describe("workspace trust", () => {
     await eventually(() =>
       assert.deepEqual(readdirSync(marks).sort(), ["PYTHONPATH", "interpreter", "setting"]),
     );
+  });
+
+  test("a change of interpreter restarts the server, and changes what is registered", async () => {
+    await code.run("Clear the Interpreter");
+    await code.status.getByText("(PATH)").waitFor();
+    await code.view.getByText("unregistered", { exact: true }).waitFor();
+    assert.deepEqual(readdirSync(marks).sort(), ["PATH", "PYTHONPATH", "interpreter", "setting"]);
   });
 });

@@ -105,7 +105,7 @@ describe("the views", () => {
     const selected = tree.getByRole("treeitem", { selected: true });
     await selected.waitFor();
     const steps: [string, string, number][] = [
-      ["End", "bias = None #6", 12],
+      ["End", "bias None #6", 12],
       ["ArrowLeft", "kwargs dict 3 items #3–6", 12],
       ["ArrowLeft", "kwargs dict 3 items #3–6", 7],
       ["ArrowRight", "kwargs dict 3 items #3–6", 12],

@@ -16,9 +16,9 @@ import {
   type Page,
 } from "playwright-core";
 
-export const EXTENSION = path.resolve(__dirname, "..");
+const EXTENSION = path.resolve(__dirname, "..");
 /** Generous, because only a failing test waits this long. */
-export const PATIENCE_MS = 90_000;
+const PATIENCE_MS = 90_000;
 
 const SETTINGS = {
   "chat.disableAIFeatures": true,
@@ -55,8 +55,8 @@ export function which(name: string): string {
 }
 
 /** Retries until `check` stops throwing, and throws its last error when patience runs out. */
-export async function eventually(check: () => unknown, patience = PATIENCE_MS): Promise<void> {
-  const deadline = Date.now() + patience;
+export async function eventually(check: () => unknown): Promise<void> {
+  const deadline = Date.now() + PATIENCE_MS;
   for (;;) {
     try {
       await check();
@@ -86,7 +86,10 @@ export class Workbench {
       fs.mkdirSync(folder, { recursive: true });
     }
     // However this process ends, the editor ends with it. Playwright does the same for Chromium.
-    process.once("exit", () => this.signalServer("SIGKILL"));
+    process.once("exit", () => {
+      this.killServer();
+      this.removeFiles();
+    });
     for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
       process.once(signal, () => process.exit(1));
     }
@@ -172,14 +175,9 @@ export class Workbench {
   }
 
   async stop(): Promise<void> {
-    await this.browser?.close();
-    if (this.server?.exitCode === null) {
-      const ended = once(this.server, "exit");
-      this.signalServer("SIGKILL");
-      await ended;
-    }
-    this.server = undefined;
-    fs.rmSync(this.root, { recursive: true, force: true, maxRetries: 10 });
+    const ended = this.server?.exitCode === null && once(this.server, "exit");
+    this.killServer();
+    await Promise.all([ended, this.browser?.close()]);
   }
 
   /** Writes a file, named from the workspace folder, and gives its absolute path. */
@@ -279,14 +277,19 @@ export class Workbench {
     });
   }
 
-  private signalServer(signal: NodeJS.Signals): void {
+  private removeFiles(): void {
+    fs.rmSync(this.root, { recursive: true, force: true, maxRetries: 10 });
+  }
+
+  private killServer(): void {
     if (this.server?.pid !== undefined) {
       try {
         // The minus names the process group, which holds the extension host and our server too.
-        process.kill(-this.server.pid, signal);
+        process.kill(-this.server.pid, "SIGKILL");
       } catch (error) {
         assert.equal((error as NodeJS.ErrnoException).code, "ESRCH");
       }
+      this.server = undefined;
     }
   }
 }

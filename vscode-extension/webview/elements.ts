@@ -27,6 +27,13 @@ export function clipped(className: string, text: string): HTMLElement {
   return made;
 }
 
+/** As `clipped`, for a path or a dotted name: it loses its start, since its end says more. */
+export function clippedFromStart(className: string, text: string): HTMLElement {
+  const made = clipped(`from-start ${className}`, text);
+  fill(made, Object.assign(element("bdi", "", text), { dir: "ltr" }));
+  return made;
+}
+
 /** A sentence of the server's, with its `code` set as code. What it quotes is left as it is. */
 export function sentence(className: string, text: string): HTMLElement {
   const parts = text.split(/((?<!\w)'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]+`)/);

@@ -1,18 +1,19 @@
 /** The leaves of one spec in flat order, with what the file states about each. */
 
 import type { LeafColumn, LeafRow, Spec } from "../src/view/protocol";
-import { clipped, count, element, fill } from "./elements";
+import { clipped, clippedFromStart, count, element, fill } from "./elements";
 import { ask } from "./host";
 import type { Jump } from "./node-tree";
 import { PagedList, type RowSource } from "./paged-list";
 
 const FEWEST_TO_FILTER = 17;
 const TYPING_PAUSE_MS = 150;
-const COLUMNS: Record<LeafColumn, { title: string; width: string }> = {
-  dtype: { title: "Dtype", width: "10ch" },
-  shape: { title: "Shape", width: "minmax(0, 2fr)" },
-  encoding: { title: "Encoding", width: "minmax(0, 2fr)" },
-  value: { title: "Value", width: "minmax(0, 1fr)" },
+const WIDEST_COLUMN = 30;
+const TITLES: Record<LeafColumn, string> = {
+  dtype: "Dtype",
+  shape: "Shape",
+  encoding: "Encoding",
+  value: "Value",
 };
 
 export class LeafTable implements RowSource<LeafRow> {
@@ -44,18 +45,12 @@ export class LeafTable implements RowSource<LeafRow> {
 
   show({ title, columns, leafCount }: Spec): void {
     this.columns = columns;
-    const widths = [
-      `${String(leafCount).length + 1}ch`,
-      "minmax(0, 5fr)",
-      ...columns.map((name) => COLUMNS[name].width),
-    ];
-    this.root.style.setProperty("--columns", widths.join(" "));
     this.root.hidden = leafCount === 0;
     this.toolbar.hidden = leafCount < FEWEST_TO_FILTER && this.filter.value === "";
     this.list.root.ariaLabel = `${title}: leaves`;
     fill(
       this.heading,
-      ...cells("columnheader", ["#", "Leaf", ...columns.map((name) => COLUMNS[name].title)]),
+      ...cells("columnheader", ["#", "Leaf", ...columns.map((name) => TITLES[name])]),
     );
     void this.list.reload();
   }
@@ -65,6 +60,7 @@ export class LeafTable implements RowSource<LeafRow> {
     const page = await ask("leaves", { spec: this.spec, start, count: length, query });
     this.matches.textContent = query && count(page.total, "match", "matches");
     this.list.root.ariaRowCount = String(page.total + 1);
+    this.fitColumns(page.items);
     return page;
   }
 
@@ -79,8 +75,23 @@ export class LeafTable implements RowSource<LeafRow> {
   activate(row: LeafRow, event: MouseEvent | KeyboardEvent): void {
     this.jump?.(row.path, event);
   }
+
+  /** The label gets what is left, because half a shape says nothing. */
+  private fitColumns(rows: LeafRow[]): void {
+    const widths = this.columns.map((name) => {
+      const longest = Math.max(TITLES[name].length + 1, ...rows.map((row) => row[name].length));
+      return `minmax(0, ${Math.min(longest, WIDEST_COLUMN) + 0.5}ch)`;
+    });
+    const digits = String(rows.at(-1)?.number ?? 0).length;
+    this.root.style.setProperty(
+      "--columns",
+      [`${digits + 1}ch`, "minmax(12ch, 1fr)", ...widths].join(" "),
+    );
+  }
 }
 
 function cells(role: string, texts: string[]): HTMLElement[] {
-  return texts.map((text) => Object.assign(clipped("cell", text), { role }));
+  return texts.map((text, column) =>
+    Object.assign((column === 1 ? clippedFromStart : clipped)("cell", text), { role }),
+  );
 }

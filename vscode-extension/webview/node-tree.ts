@@ -1,7 +1,7 @@
 /** The collapsible tree of one spec. The server lays it out, given the folds that the user made. */
 
 import type { Fold, NodePath, NodeRow } from "../src/view/protocol";
-import { clipped, element } from "./elements";
+import { clipped, clippedFromStart, element } from "./elements";
 import { ask } from "./host";
 import { PagedList, type RowSource } from "./paged-list";
 
@@ -30,7 +30,7 @@ export class NodeTree implements RowSource<NodeRow> {
       "row node",
       element("span", "twistie"),
       row.key !== "" && clipped("key", row.key),
-      row.type !== "" && clipped("type", row.type),
+      row.type !== "" && clippedFromStart("type", row.type),
       clipped("detail", row.detail),
       element("span", "leaves", row.leaves),
     );

@@ -121,7 +121,7 @@ function problemCells({ severity, message, help, rule, where, place }: Problem) 
   const origin = element("div", "muted", linkTo(place, where), where && " · ", rule);
   return [
     badge(severity, severity),
-    element("div", "", element("div", "", message), help && sentence("muted", help), origin),
+    element("div", "", sentence("", message), help && sentence("muted", help), origin),
   ];
 }
 

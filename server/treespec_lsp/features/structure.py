@@ -145,7 +145,7 @@ class Structure:
         spec, extents = self.spec, self.spec.extents
         node, parent, leaves = spec.nodes[index], extents.parents[index], extents.leaf_range(index)
         if node is LEAF:
-            type_name, detail = "", str(spec.slot(leaves.start)) or "*"
+            type_name, detail = "", str(spec.slot(leaves.start)).removeprefix("= ") or "*"
         else:
             type_name = node.kind.label
             detail = "" if node.kind.type is type(None) else count(node.arity, "item")

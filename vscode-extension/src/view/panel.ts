@@ -86,8 +86,14 @@ export class Panel {
     this.timer = setTimeout(() => this.refresh(), SETTLE_MS);
   }
 
+  /** A hidden view waits until it is shown, so that typing costs nothing for it. */
   private refresh(): void {
     const { state } = this.server;
+    if (this.oldUri) {
+      this.host.title = [this.oldUri, this.uri]
+        .map((each) => path.basename(each.fsPath))
+        .join(" → ");
+    }
     this.isStale = !this.host.visible;
     if (state.kind !== "running") {
       this.post({ kind: "notice", notice: noticeFor(state) });

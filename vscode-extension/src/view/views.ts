@@ -50,8 +50,11 @@ export class Views implements vscode.CustomReadonlyEditorProvider, vscode.Dispos
       uri &&
       (await pickFile(`Choose the Old File to Compare ${path.basename(uri.fsPath)} With`, uri));
     if (uri && oldUri) {
-      const title = [oldUri, uri].map((each) => path.basename(each.fsPath)).join(" ↔ ");
-      this.adopt(createHost("treespec.comparison", title, vscode.ViewColumn.Active), uri, oldUri);
+      this.adopt(
+        createHost("treespec.comparison", "Comparison", vscode.ViewColumn.Active),
+        uri,
+        oldUri,
+      );
     }
   }
 
