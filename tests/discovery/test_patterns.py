@@ -189,6 +189,13 @@ REGISTER = "pytree.register_pytree_node"
             id="a long chain of imports",
         ),
         pytest.param(
+            "#- a.py\n$TORCH\nclass A: ...\nfor c in filter(callable, globals().values()):\n"
+            f"    {REGISTER}(c, *F, serialized_type_name='a.' + c.__name__)\n",
+            "a.A",
+            "conditional",
+            id="a loop over a module's members",
+        ),
+        pytest.param(
             "#- a.py\ndef register_pytree_node(cls, **options): ...\nclass A: ...\n"
             "register_pytree_node(A, serialized_type_name='x.A')\n",
             "x.A",

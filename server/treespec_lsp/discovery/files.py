@@ -20,7 +20,7 @@ _log = logging.getLogger(__name__)
 
 # The warning filters belong to the whole process, and before 3.12 so does the parser's depth count.
 _PARSER_LOCK = threading.Lock()
-_MAGIC = re.compile(r"^([ \t]*)(?:[\w, ]+=[ \t]*)?[%!](?![= \t]).*|^[ \t]*[%!] .*", re.MULTILINE)
+_MAGIC = re.compile(r"^([ \t]*)(?:[\w, ]+=[ \t]*)?[%!](?![= \t]).*|^[ \t]*! .*", re.MULTILINE)
 _DEFINITION_KEYWORD = re.compile(r"(?:async\s+)?(?:class|def)\s+")
 
 Node = ast.stmt | ast.expr

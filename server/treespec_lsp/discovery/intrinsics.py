@@ -75,8 +75,6 @@ def call_external(callee: External, call: Call) -> Value:
             return program.classes_in_progress[-1]
         case "super" if call.frame.owner:
             return Super(call.frame.owner, call.frame.receiver)
-        case "globals":
-            return call.frame.module.variables
         case "importlib.import_module" if isinstance(name := only(first), str):
             return program.import_module(name, call.frame.module)
         case "typing.cast":

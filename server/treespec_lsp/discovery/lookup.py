@@ -252,24 +252,23 @@ class Index:
 
     def _uncertain(self, name: str, dialect: str, namespace: str) -> TypeInfo | None:
         """A registration that gives this name only if something holds that we cannot see."""
-        named = self.classes_named(name)
+        named, root = self.classes_named(name), self.finder.root
         for claim in self.claims(dialect, namespace):
-            cls, where = claim.cls, claim.site.place.describe(self.finder.root)
-            if isinstance(cls, Class) and isinstance(claim.name, str) and cls.module.is_workspace:
-                if name.startswith("__main__") and claim.name == cls.module.name + name[8:]:
-                    call = f"python -m {cls.module.name}"
-                    found = replace(self.registration(claim), name=name, call=call)
-                    return describe(found, self.finder.root)
-            elif isinstance(claim.name, Unknown) and claim.layout != "tagged":
-                is_subclass = isinstance(cls, Unknown) and any(
-                    cls.base in each.ancestors for each in named
-                )
-                dotted = cls.dotted if isinstance(cls, Class | External) else None
-                if is_subclass or (dotted and last_word(dotted) == last_word(name)):
-                    found = replace(self.registration(claim), name=name)
-                    origin = f"Perhaps registered at {where}, under a name computed at run time."
-                    advice = "if that gives this name, add it to 'known-types'"
-                    return TypeInfo(name, "conditional", origin, found, found.cls, advice=advice)
+            if script := _script_that_gives(claim, name):
+                call = f"python -m {script}"
+                return describe(replace(self.registration(claim), name=name, call=call), root)
+            # The caches that transformers registers in a loop are known from its facts.
+            is_cache = claim.registry == "torch" and claim.layout == "tagged"
+            if (
+                isinstance(claim.name, Unknown)
+                and not is_cache
+                and _may_be_about(claim, name, named)
+            ):
+                found = replace(self.registration(claim), name=name)
+                where = claim.site.place.describe(root)
+                origin = f"Perhaps registered at {where}, under a name computed at run time."
+                advice = "if that gives this name, add it to 'known-types'"
+                return TypeInfo(name, "conditional", origin, found, found.cls, advice=advice)
         return None
 
 
@@ -296,6 +295,30 @@ def last_word(name: str) -> str:
     """The part of a serialized name that is likeliest to be the name of its class."""
     words = [word for word in re.findall(r"\w+", name) if not re.fullmatch(r"v?\d+", word)]
     return words[-1] if words else ""
+
+
+def _script_that_gives(claim: Claim, name: str) -> str | None:
+    """The module that makes this claim under `name` when it runs as `__main__`."""
+    cls = claim.cls
+    if isinstance(cls, Class) and cls.module.is_workspace and name.startswith("__main__"):
+        is_same = claim.name == cls.module.name + name.removeprefix("__main__")
+        return cls.module.name if is_same else None
+    return None
+
+
+def _may_be_about(claim: Claim, name: str, named: list[Class]) -> bool:
+    """Whether a claim whose name we cannot see may be of a class that `name` suggests."""
+    cls = claim.cls
+    if isinstance(cls, Class | External):
+        return last_word(cls.dotted) == last_word(name)
+    if isinstance(cls, Unknown) and cls.base:
+        return any(cls.base in each.ancestors for each in named)
+    # A loop over the members of a module, as with `inspect.getmembers`.
+    source = claim.site.source
+    return claim.trigger.call is None and any(
+        each.site.source is source or search.has_word(source, each.site.source.path.stem.encode())
+        for each in named
+    )
 
 
 def _identity(claim: Claim) -> object:
