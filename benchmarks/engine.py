@@ -2,9 +2,9 @@
 
     python benchmarks/engine.py [--rounds N]
 
-The libraries take turns within each round and the best round counts, so that a busy machine slows
-them alike. The garbage collector stays on, as it is in real programs. The exit status is 1 if a
-target is missed.
+The libraries take turns within each round, the best round counts, and the clock is the thread's
+processor time, so that a busy machine matters little. The garbage collector stays on, as it is in
+real programs. The exit status is 1 if a target is missed.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from functools import partial
-from time import perf_counter
+from time import thread_time
 from typing import Any
 
 import jax
@@ -153,17 +153,17 @@ def best_times(calls: dict[str, Callable[[], object]], rounds: int) -> dict[str,
 
 
 def time_of(call: Callable[[], object], repeats: int) -> float:
-    start = perf_counter()
+    start = thread_time()
     for _ in range(repeats):
         call()
-    return (perf_counter() - start) / repeats
+    return (thread_time() - start) / repeats
 
 
-def import_milliseconds(rounds: int) -> float:
-    """Every module of the engine, from bytecode, where not even `site` has been imported."""
+def import_milliseconds(statement: str, rounds: int) -> float:
+    """From bytecode, in an interpreter that has loaded only `os`, as every start-up does."""
     code = (
-        "from time import perf_counter as now; start = now(); "
-        "from treespec_core import *; print(now() - start)"
+        f"import os; from time import thread_time as now; start = now(); {statement}; "
+        "print(now() - start)"
     )
     environment = {**os.environ, "PYTHONPATH": pytree.__path__[0].removesuffix(pytree.__name__)}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -183,9 +183,11 @@ def report_targets(results: dict[tuple[str, str], dict[str, float]], rounds: int
         small, large = (results[f"model, {n}", operation]["engine"] for n in ("1,000", "100,000"))
         target = f"`{operation}` at most {MOST_GROWTH:g}x the time a leaf at 100,000 leaves"
         rows.append((target, large / small, large / small <= MOST_GROWTH))
-    elapsed = import_milliseconds(rounds)
-    target = f"import all of it in under {MOST_IMPORT_MILLISECONDS} ms"
-    rows.append((target, elapsed, elapsed < MOST_IMPORT_MILLISECONDS))
+    # The package imports its modules on first use, so the second statement is the worst case.
+    for statement in ("import treespec_core", "from treespec_core import *"):
+        elapsed = import_milliseconds(statement, rounds)
+        target = f"`{statement}` in under {MOST_IMPORT_MILLISECONDS} ms"
+        rows.append((target, elapsed, elapsed < MOST_IMPORT_MILLISECONDS))
     print("\n| Target | Measured | Met |\n| --- | ---: | --- |")
     for target, measured, is_met in rows:
         print(f"| {target} | {measured:.2f} | {'yes' if is_met else 'no'} |")
