@@ -90,6 +90,10 @@ def _torch_types() -> Iterator[tuple[type, dict[str, Any]]]:
 def _torch_layout(pytree: Any, cls: type) -> str:
     unflatten = pytree.SUPPORTED_NODES[cls].unflatten_fn
     unflatten = getattr(unflatten, "func", unflatten)
+    if str(getattr(unflatten, "__module__", "")).startswith("torch._dynamo."):
+        # This wrapper leaves no trace of the function but in its closure.
+        enclosed = (cell.cell_contents for cell in getattr(unflatten, "__closure__", None) or ())
+        unflatten = next(filter(inspect.isfunction, enclosed), unflatten)
     module, name = getattr(unflatten, "__module__", ""), getattr(unflatten, "__qualname__", "")
     library = str(module).partition(".")[0]
     layout = _TORCH_LAYOUTS.get(name) if library == "torch" else None
