@@ -85,6 +85,7 @@ def test_adding_the_registration_clears_the_diagnostic(tmp_path):
             'known-types = [\r\n    "x",  # Why.\r\n]\r\n',
             'known-types = [\r\n    "x",  # Why.\r\n    "a.B",\r\n]\r\n',
         ),
+        ("\ufeff# Ours.\r", '\ufeff# Ours.\rknown-types = ["a.B"]\r'),
         ("known-types = 3\n", None),
         ("known-types = [\n", None),
     ],

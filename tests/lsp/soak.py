@@ -5,10 +5,13 @@ import random
 
 import pytest
 
-import treespec_lsp
 from tests.features.marked import SHOP, batch
 from tests.lsp.client import ResponseError, offset, position
 from tests.specs import LEAF, dict_of, node, tuple_of
+from treespec_lsp import Config
+from treespec_lsp.checker import check_targets
+from treespec_lsp.project import Project
+from treespec_lsp.targets import Target
 from treespec_lsp.text.inert import inert
 
 _KEYS = json.dumps(["😀", "é\u2028", "日本\u0085"], ensure_ascii=False)
@@ -37,6 +40,7 @@ def soak(client, root, edits, seed=0):
     """Yields after each edit. The server has to have the requests of `probe`."""
     (root / "shop.py").write_text(SHOP)
     choose, path = random.Random(seed), root / "spec.treespec"
+    project = Project(Config(root=root))
     originals = [json.dumps([1, _ROOT], ensure_ascii=False, indent=each) for each in (None, 1)]
     originals.append(originals[1].replace("\n", "\r\n"))
     uri = client.open(path, originals[0], "treespec")
@@ -54,12 +58,12 @@ def soak(client, root, edits, seed=0):
                 client.request("test/fail", {"uri": uri})
         client.ask(choose.choice(_FEATURES), uri, position=first)
         path.write_bytes(text.encode())
-        assert as_checked(client, uri, client.pull(uri)) == checked(path), text
+        assert as_checked(client, uri, client.pull(uri)) == checked(path, project), text
         client.inbox.clear()
         yield number
 
 
-def checked(path):
+def checked(path, project):
     """What the command finds, in the terms of `as_checked`."""
     return [
         (
@@ -70,7 +74,7 @@ def checked(path):
             tuple(each.start),
             tuple(each.end),
         )
-        for each in treespec_lsp.check(path, {"root": path.parent}).diagnostics
+        for each in check_targets([Target(str(path), True, project)]).diagnostics
     ]
 
 

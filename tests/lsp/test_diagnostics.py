@@ -10,6 +10,8 @@ from tests.features.marked import SHOP, batch, embedded
 from tests.lsp.client import PULLING, RICH
 from tests.lsp.soak import as_checked, checked
 from tests.specs import CASES, CORPUS, LEAF, dict_of, list_of, litdata_index, torch_spec
+from treespec_lsp import Config
+from treespec_lsp.project import Project
 
 PUSH = "textDocument/publishDiagnostics"
 SPEC = torch_spec(dict_of(key=LEAF))
@@ -22,12 +24,12 @@ def test_pushed_and_pulled_diagnostics_equal_those_of_the_command(client, projec
         *CORPUS.glob("litdata/*/*.json"),
     ]
     paths = [Path(shutil.copy(path, project)) for path in [*paths, *CASES.glob("10-*")]]
-    found = []
+    found, afresh = [], Project(Config(root=project))
     for path in dict.fromkeys(paths):
         uri = client.open(path)
         pushed = client.pushed(uri)
         assert pushed == client.pull(uri)
-        assert as_checked(client, uri, pushed) == checked(path)
+        assert as_checked(client, uri, pushed) == checked(path, afresh)
         found += pushed
     assert {"unregistered-type", "unhashable-key", "container-mismatch"} <= {
         it["code"] for it in found

@@ -121,6 +121,18 @@ def test_a_squiggle_stays_while_the_index_is_rebuilt(connect, project, gate, mon
     assert client.pull(spec) == []
 
 
+def test_settings_that_change_during_a_build_count(client, project, gate):
+    held = gate(KnownTypes, "warm", lambda types, progress: not types.config.known_types)
+    spec = client.open(project / "spec.json", FORGOTTEN)
+    held.wait_until_reached()
+    pull = client.start("textDocument/diagnostic", {"textDocument": {"uri": spec}})
+    client.open(project / "treespec.toml", DECLARED, "toml")
+    assert client.pushed(spec) == []
+    held.open()
+    assert client.finish(pull)["items"] == []
+    assert client.sent("textDocument/publishDiagnostics") == []
+
+
 def test_a_spec_of_built_in_types_reads_no_python(client, project, gate):
     held = gate(KnownTypes, "warm")
     uri = client.open(project / "spec.json", torch_spec(LEAF))

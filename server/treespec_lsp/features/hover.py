@@ -41,9 +41,17 @@ def hover(specs: Sequence[LocatedSpec], offset: int, types: "KnownTypes | None")
 
 def summary(spec: LocatedSpec, index: int) -> str:
     """`leaf 3, float32[2, 4]`, or `dict, leaves 3-5`."""
+    return ", ".join(filter(None, [_leaves(spec, index), _slot(spec, index)]))
+
+
+def _slot(spec: LocatedSpec, index: int) -> str:
+    return str(spec.slot(spec.extents.leaves_before[index])) if spec.nodes[index] is LEAF else ""
+
+
+def _leaves(spec: LocatedSpec, index: int) -> str:
     node, leaves = spec.nodes[index], spec.extents.leaf_range(index)
     if node is LEAF:
-        return ", ".join(filter(None, [f"leaf {leaves.start}", str(spec.slot(leaves.start))]))
+        return f"leaf {leaves.start}"
     if len(leaves) > 1:
         return f"{node.kind.label}, leaves {leaves.start}-{leaves[-1]}"
     return f"{node.kind.label}, {f'leaf {leaves.start}' if leaves else 'no leaves'}"
@@ -51,7 +59,9 @@ def summary(spec: LocatedSpec, index: int) -> str:
 
 def _describe(spec: LocatedSpec, index: int, types: "KnownTypes | None") -> Iterator[Block]:
     name, key_path = label(spec, index), spec.key_path(index)
-    yield [Code(name or "root", is_bold=True), ": ", summary(spec, index)]
+    slot = _slot(spec, index)
+    heading: Paragraph = [Code(name or "root", is_bold=True), f": {_leaves(spec, index)}"]
+    yield [*heading, ", ", Code(slot)] if slot else heading
     yield from _drawing(spec, index)
     if key_path and key_path != name:
         yield ["Key path: ", Code(key_path)]

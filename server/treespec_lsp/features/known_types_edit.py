@@ -11,8 +11,9 @@ def with_known_type(text: str, name: str, *, is_pyproject: bool) -> str | None:
     from tomlkit.exceptions import TOMLKitError
 
     pattern = glob.escape(name)
+    newline = "\r\n" if "\r\n" in text else "\r" if "\r" in text else "\n"
     try:
-        table: Any = (document := tomlkit.parse(text.replace("\r\n", "\n")))
+        table: Any = (document := tomlkit.parse(text.removeprefix("\ufeff").replace(newline, "\n")))
         for key in ("tool", "treespec") if is_pyproject or "tool" in document else ():
             if key not in table:
                 table[key] = tomlkit.table(is_super_table=key == "tool")
@@ -29,4 +30,4 @@ def with_known_type(text: str, name: str, *, is_pyproject: bool) -> str | None:
         tomlkit.parse(edited)
     except (TOMLKitError, ValueError, RecursionError):
         return None
-    return edited.replace("\n", "\r\n") if "\r\n" in text else edited
+    return "\ufeff" * text.startswith("\ufeff") + edited.replace("\n", newline)

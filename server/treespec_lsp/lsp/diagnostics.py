@@ -1,5 +1,6 @@
 """Diagnostics, pulled by a client that we can ask to pull again, and pushed to any other."""
 
+import asyncio
 import re
 from functools import cache, partial
 from pathlib import Path
@@ -10,7 +11,7 @@ from treespec_core._internal import count
 from treespec_lsp.analysis import MOST_PER_RULE
 from treespec_lsp.diagnostics import Diagnostic, Related, details_of
 from treespec_lsp.lsp.client import Client
-from treespec_lsp.lsp.documents import Buffer, Revision, View
+from treespec_lsp.lsp.documents import Buffer, View
 from treespec_lsp.lsp.locations import Files
 from treespec_lsp.lsp.session import Session
 from treespec_lsp.text.inert import inert
@@ -83,37 +84,35 @@ class _Publisher:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._published: dict[str, tuple[int | None, list[lsp.Diagnostic]]] = {}
-        self._known: set[str] = set()
+        self._tasks: dict[str, asyncio.Task[None]] = {}
 
     def follow_edit(self, uri: str) -> None:
+        if uri in self._tasks:
+            self._tasks[uri].cancel()
         if uri not in self._session.buffers:
-            self._known.discard(uri)
+            self._tasks.pop(uri, None)
             if self._published.pop(uri, None):
                 self._send(uri, None, [])
-        elif uri in self._known:
+        elif uri in self._tasks:
             self._session.when_quiet(uri, partial(self._start, uri))
         else:
-            self._known.add(uri)
             self._start(uri)
 
     def publish_all(self) -> None:
-        for uri in self._known:
+        for uri in self._tasks:
             self._start(uri)
 
     def _start(self, uri: str) -> None:
+        """Only the newest attempt lives, so an older result can never overtake its own."""
+        if uri in self._tasks:
+            self._tasks[uri].cancel()
         if buffer := self._session.buffers.get(uri):
-            self._session.start(self._publish(uri, buffer, buffer.revision))
+            self._tasks[uri] = self._session.start(self._publish(uri, buffer))
 
-    async def _publish(self, uri: str, buffer: Buffer, revision: Revision) -> None:
-        def is_current() -> bool:
-            return self._session.buffers.get(uri) is buffer and buffer.revision is revision
-
-        await buffer.run(lambda: None)  # Edits pile up behind an analysis that is under way.
-        if not is_current():
-            return
-        items = await _diagnose(self._session, buffer, patiently=False)
+    async def _publish(self, uri: str, buffer: Buffer) -> None:
+        items, revision = await _diagnose(self._session, buffer, patiently=False), buffer.revision
         is_ours = revision.views or uri in self._published
-        if is_current() and is_ours and self._published.get(uri) != (revision.version, items):
+        if is_ours and self._published.get(uri) != (revision.version, items):
             self._published[uri] = revision.version, items
             self._send(uri, revision.version, items)
 

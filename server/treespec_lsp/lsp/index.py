@@ -55,7 +55,7 @@ class Index:
 
     async def wait(self, *, patiently: bool) -> None:
         """Start a build if one is due, and wait for it: to its end, or only for `PATIENCE`."""
-        if not self._is_due:
+        if not self.is_due:
             return
         now = asyncio.get_running_loop().time()
         if self._build is None or self._build.done():
@@ -63,7 +63,7 @@ class Index:
         await asyncio.wait([self._build], timeout=None if patiently else self._deadline - now)
 
     @property
-    def _is_due(self) -> bool:
+    def is_due(self) -> bool:
         return not self.types.is_warm and self.types is not self._failed
 
     async def _run(self) -> None:
@@ -76,7 +76,7 @@ class Index:
             self._on_late_finish()
 
     async def _read_until_current(self) -> None:
-        while self._is_due:
+        while self.is_due:
             types, self._percentage = self.types, 0
             try:
                 await asyncio.to_thread(types.warm, self._note_progress)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from treespec_lsp.config import Config, SettingsError
 from treespec_lsp.lsp.client import Client
+from treespec_lsp.lsp.documents import PYTHON_SUFFIXES
 from treespec_lsp.lsp.index import Index
 from treespec_lsp.settings import SETTINGS_FILES, SettingsFinder
 from treespec_lsp.targets import open_project
@@ -47,7 +48,8 @@ class Projects:
             config = self._config_for(folder)
             index = self._by_root.get(Path(config.root))
             if index is None or index.config != config:
-                index = self._by_root[Path(config.root)] = self._new_index(config, self.overlays)
+                code = {p: text for p, text in self.overlays.items() if p.suffix in PYTHON_SUFFIXES}
+                index = self._by_root[Path(config.root)] = self._new_index(config, code)
             self._by_folder[folder] = index
         return self._by_folder[folder]
 

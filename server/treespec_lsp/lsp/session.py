@@ -106,14 +106,15 @@ class Session:
         if revision.is_overlay or (specs := await buffer.read(revision)) is None:
             return []
         index, names_types = self.projects.index_for(revision.path), _names_something(specs)
-        if needs_types or names_types:
+        while needs_types or names_types:
             await index.wait(patiently=patiently)
+            waited_for, index = index, self.projects.index_for(revision.path)
+            if index is waited_for and not (patiently and index.is_due):
+                break  # Otherwise the settings or the Python files have changed meanwhile.
         with_types = index.types.is_warm or not names_types
         if not with_types and revision.views is not None:
             return revision.views
         project, epoch = Project(index.config, index.types), self.projects.epoch
-        if index is not self.projects.index_for(revision.path):
-            epoch = -1  # The settings changed during the wait, so this is not to be kept.
         is_first = revision.views is None
         views = await buffer.run(partial(revision.check, project, epoch, with_types))
         if is_first:
@@ -131,7 +132,7 @@ class Session:
         self.projects.epoch += 1
         self.when_quiet("refresh", self._call_refresh_listeners)
 
-    def when_quiet(self, key: object, action: Callable[[], None]) -> None:
+    def when_quiet(self, key: object, action: Callable[[], object]) -> None:
         """Do `action` after a pause. It takes the place of one that waits under the same key."""
 
         def act() -> None:
@@ -142,11 +143,12 @@ class Session:
             self._timers[key].cancel()
         self._timers[key] = asyncio.get_running_loop().call_later(QUIET_SECONDS, act)
 
-    def start(self, work: Coroutine[Any, Any, None]) -> None:
+    def start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         """Run `work` in the background. A failure is logged."""
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
+        return task
 
     def show_warning(self, message: str) -> None:
         _log.warning("%s", inert(message))
