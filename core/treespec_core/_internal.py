@@ -10,6 +10,7 @@ from treespec_core._nodes import LEAF, MAX_DEPTH, Extents, Kind, Node
 from treespec_core._pprint import COLUMNS, draw, print_spec
 from treespec_core._spec import extents_of, nodes_of, subspec
 from treespec_core._wire.decoding import BUILT_IN_NAMES, NAMEDTUPLE
+from treespec_core._wire.json_text import dump_json
 from treespec_core._wire.reading import (
     ENVELOPE_KEYS,
     NODE_KEYS,
@@ -68,6 +69,7 @@ __all__ = [
     "count",
     "describe_json",
     "draw",
+    "dump_json",
     "extents_of",
     "is_names",
     "lay_out",

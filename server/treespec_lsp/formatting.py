@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from treespec_core._internal import ENVELOPE_KEYS, NODE_KEYS
+from treespec_core._internal import ENVELOPE_KEYS, NODE_KEYS, dump_json
 from treespec_lsp.located import LocatedSpec
 
 
@@ -27,10 +27,7 @@ def format_spec(spec: LocatedSpec, *, compact: bool = False, indent: str = "  ")
         (opener, closer), root = _around(top.data, keys, "root"), top.data["root"]
     # Sorted keys put the children first, which suits a program but not a reader.
     order = sorted(NODE_KEYS) if compact and spec.dialect == "native" else NODE_KEYS
-    try:
-        return opener + _lay_out(root, order, newline, "" if compact else indent) + closer + newline
-    except RecursionError:
-        raise FormatError("a context is nested too deeply") from None
+    return opener + _lay_out(root, order, newline, "" if compact else indent) + closer + newline
 
 
 def _lay_out(root: Any, order: Sequence[str], newline: str, indent: str) -> str:
@@ -60,8 +57,6 @@ def _lay_out(root: Any, order: Sequence[str], newline: str, indent: str) -> str:
 def _around(members: dict[str, Any], order: Sequence[str], hole: str) -> tuple[str, str]:
     """The text of an object before and after the value of the key `hole`."""
     keys = [*order, *(key for key in members if key not in order)]
-    texts = [
-        f"{json.dumps(key)}: {'' if key == hole else json.dumps(members[key])}" for key in keys
-    ]
+    texts = [f"{json.dumps(key)}: {'' if key == hole else dump_json(members[key])}" for key in keys]
     split = keys.index(hole) + 1
     return "{" + ", ".join(texts[:split]), "".join(f", {text}" for text in texts[split:]) + "}"

@@ -48,7 +48,7 @@ class Model(torch.nn.Module):
     def forward(self, pair, *rest, options, label, **more):
         self.calls.add_(1)
         total = self.block([pair.left, pair.right], scale=options.gain)["sum"]
-        return Pair(total + rest[0], rest[1] * more["extra"]), {"label": label}
+        return Pair(total + rest[0], rest[1] * more["extra"]), {"length": len(label)}
 
 
 ARGS = (Pair(torch.ones(4, 2), torch.ones(4, 2)), torch.ones(2), torch.ones(5, dtype=torch.int32))

@@ -133,6 +133,7 @@ ZEROS = zipped({MEMBER: bytes(1 << 22)}, zipfile.ZIP_DEFLATED)
     ("data", "path", "rule", "cause"),
     [
         (MODEL[:5000], "m.pt2", "unreadable-file", "truncated"),
+        (b"", "index.json", "no-treespec", "empty"),
         (b"", "m.pt2", "unreadable-file", "empty"),
         (b"<html>Sign in</html>", "m.pt2", "unreadable-file", "does not start as a zip"),
         (with_directory_field(ZEROS, 8, "<H", 1), "m.pt2", "unreadable-file", "encrypted"),

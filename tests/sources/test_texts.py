@@ -51,6 +51,7 @@ def test_other_files_hold_nothing(path, text):
         '[1, {"type": "builtins.li',
         '{"namespace": "", "none_is_leaf": true, "ro',
         f"// the signature\n{SPEC}",
+        f"```json\n{SPEC}\n```\n",
         f"<<<<<<< ours\n{SPEC}\n=======\n{SPEC}\n>>>>>>> theirs",
         repr(json.loads(SPEC)),
     ],

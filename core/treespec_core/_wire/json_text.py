@@ -12,6 +12,8 @@ from treespec_core._deep import pack
 NAN: float = json.loads("NaN")
 """The one NaN that parsing gives. Containers compare by identity first, so it equals itself."""
 
+# The deepest tree takes two levels a node, and the deepest context in it three.
+_MOST_NESTING = 6000
 _SPACE = re.compile(r"[ \t\n\r]*")
 _decode_at = json.JSONDecoder().raw_decode
 
@@ -83,6 +85,8 @@ def _parse_with_a_stack(text: str) -> Any:
         token, offset = next_token(offset)
         if opens:
             unclosed.append(value)
+            if len(unclosed) > _MOST_NESTING:
+                raise json.JSONDecodeError("Nested too deeply", text, offset)
             if token not in ("]", "}"):
                 continue
         while len(unclosed) > 1 and token == ("]" if isinstance(unclosed[-1], list) else "}"):

@@ -31,7 +31,7 @@ def find_pair(log: str) -> tuple[str, str] | None:
     """The first structure and the first after it that differs, as native dumps."""
     texts: list[str] = []
     offset = 0
-    while len(set(texts)) < 2 and (start := _START.search(log, offset)):
+    while texts[:1] == texts[-1:] and (start := _START.search(log, offset)):
         scanner = Scanner(log, start.end())
         texts.append(_read(scanner))
         offset = scanner.offset

@@ -1,7 +1,7 @@
 import json
 from collections.abc import Iterator
 
-from treespec_core._internal import Problem, WireNode
+from treespec_core._internal import Problem, WireNode, dump_json
 from treespec_lsp.located import LocatedSpec
 from treespec_lsp.project import Project
 from treespec_lsp.rules.example_specs import spec_file
@@ -52,7 +52,7 @@ def _not_json(spec: LocatedSpec, node: WireNode, problem: Problem) -> Iterator[F
     error = text.errors[0]
     # Python's spelling and trailing commas leave no doubt about the value.
     is_clear = all(each.cause in (Cause.PYTHON, Cause.TRAILING_COMMA) for each in text.errors)
-    mended = json.dumps(json.dumps(text.root.data)) if is_clear and text.root else None
+    mended = json.dumps(dump_json(text.root.data)) if is_clear and text.root else None
     for site in spec.sites(node, ()):
         yield Finding(
             RULE,
@@ -73,7 +73,7 @@ def _wrongly_encoded(spec: LocatedSpec, node: WireNode, problem: Problem) -> Ite
         # A context that is text already takes the inner string as its own.
         mended = None if inner.errors else json.dumps(value) if node.in_text else value
     elif not isinstance(value, dict):
-        mended = json.dumps(json.dumps(value))
+        mended = json.dumps(dump_json(value))
     hint = f"write {mended}" if mended and len(mended) <= 60 else problem.hint
     for site in spec.sites(node, problem.at):
         fixes = [Fix(title, site, mended, is_safe=True)] if mended else []

@@ -1,6 +1,6 @@
 import json
 from collections.abc import Iterator, Sequence
-from difflib import get_close_matches
+from functools import lru_cache
 from typing import Any
 
 from treespec_core._internal import (
@@ -101,7 +101,7 @@ def _check_keys(
     strangers = [key for key in stored if key not in keys]
     missing = []
     for key in (key for key in keys if key not in stored) if "required" in failed else ():
-        likely = get_close_matches(key, strangers, 1, 0.5)
+        likely = _misspellings(key, tuple(strangers))
         if not likely:
             missing.append(key)
             continue
@@ -116,6 +116,14 @@ def _check_keys(
     for key in strangers if "additionalProperties" in failed else ():
         message = f"{subject} has no key {quote(key)}"
         yield Finding(RULE, Site(node, (key,), "key"), message, f"its keys are {', '.join(keys)}")
+
+
+@lru_cache(maxsize=256)
+def _misspellings(key: str, strangers: tuple[str, ...]) -> list[str]:
+    """A file with one misspelt key tends to have it in every node."""
+    from difflib import get_close_matches
+
+    return get_close_matches(key, strangers, 1, 0.5)
 
 
 def _add_keys(node: int, stored: dict[str, Any], missing: list[str], dialect: Dialect) -> list[Fix]:

@@ -75,6 +75,8 @@ def _read_by_content(path: str, stream: BinaryIO, named: bool) -> Iterator[Docum
         yield blocked(path, None, _LFS_POINTER)
     elif head[:1] == b"\x80" and head[1:2] in (b"\x02", b"\x03", b"\x04", b"\x05"):
         yield blocked(path, None, _PICKLE)
+    elif not head and not _promises_spec(path):
+        yield blocked(path, None, Obstacle("no-spec", "the file is empty, so it holds no treespec"))
     elif is_worth_reading(path, detect_encoding(head).decode(head, "replace"), named):
         size = len(head) if len(head) < _HEAD_BYTES else stream.seek(0, os.SEEK_END)
         if size > MAX_TEXT_BYTES:

@@ -22,8 +22,8 @@ _JSON_SOURCES = (exported_program, litdata, transformers_export, torch_xla)
 _CODE_SOURCES = (aotinductor, mlir)
 _CODE_SUFFIXES = tuple(suffix for source in _CODE_SOURCES for suffix in source.SUFFIXES)
 
-# JSON, perhaps after a comment or a conflict marker.
-_JSON_START = re.compile(r"""(?:\s++|//[^\n]*+|/\*.*?\*/|<{7}[^\n]*+)*+[\[{"']""", re.S)
+# JSON, perhaps after a comment, a conflict marker or a Markdown fence.
+_JSON_START = re.compile(r"""(?:\s++|//[^\n]*+|/\*.*?\*/|(?:<{7}|```)[^\n]*+)*+[\[{"']""", re.S)
 # Nearly every other JSON file is passed over by these, without being parsed.
 _MARKS = ("children_spec", '_spec"', "_spec'")
 
@@ -34,8 +34,8 @@ def is_worth_reading(path: str, head: str, named: bool) -> bool:
     if bare.has_spec_suffix(path) or name.endswith(_CODE_SUFFIXES):
         return True
     if _JSON_START.match(head) or (head.isspace() and name.endswith(".json")):
-        # What a notebook once printed is nobody's spec.
-        return named or not name.endswith(".ipynb")
+        # What a notebook once printed, or a page quotes, is nobody's spec.
+        return named or not name.endswith((".ipynb", ".md"))
     return named and "\0" not in head and not name.endswith((".pt2", ".pte"))
 
 

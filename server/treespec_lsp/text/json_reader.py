@@ -209,7 +209,7 @@ class Parser:
         while True:
             space = _SPACE.match(self.text, offset)
             offset = space.end() if space else offset
-            if self.text[offset : offset + 1] not in "/#<=|>":
+            if self.text[offset : offset + 1] not in "/#<=|>`":
                 return offset
             end = skip_noise(self.text, offset, self.report)
             if end == offset:

@@ -31,6 +31,7 @@ Report = Callable[[JsonError], None]
 
 _decode_at = json.JSONDecoder().raw_decode
 _COMMENT = re.compile(r"(?://|#)[^\r\n]*|/\*.*?(?:\*/|\Z)", re.S)
+_FENCE = re.compile(r"```\w*")
 # Of a conflict, the first side is read and the others are passed over.
 _CONFLICT = re.compile(r"(?:[=|]{7}.*?(?:>{7}|\Z)|<{7}|>{7})[^\r\n]*", re.S)
 _STRING = re.compile(r'"((?:[^"\\\r\n]++|\\[^\r\n]?)*+)("?)')
@@ -47,10 +48,12 @@ _REPR_HINT = "this looks like a Python repr; write it with json.dumps or treespe
 
 
 def skip_noise(text: str, offset: int, report: Report) -> int:
-    """Pass over a comment or a merge conflict marker at `offset`, if there is one."""
+    """Pass over a comment, a conflict marker or a code fence at `offset`, if there is one."""
     if match := _CONFLICT.match(text, offset):
         span = Span(offset, offset + 7)
         report(JsonError(Cause.CONFLICT, span, "a merge conflict marker", "resolve the conflict"))
+    elif match := _FENCE.match(text, offset):
+        report(JsonError(Cause.COMMENT, Span(*match.span()), "a Markdown code fence is no JSON"))
     elif match := _COMMENT.match(text, offset):
         report(JsonError(Cause.COMMENT, Span(*match.span()), "JSON allows no comments"))
     return match.end() if match else offset
