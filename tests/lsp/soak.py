@@ -44,6 +44,8 @@ def soak(client, root, edits, seed=0):
     originals = [json.dumps([1, _ROOT], ensure_ascii=False, indent=each) for each in (None, 1)]
     originals.append(originals[1].replace("\n", "\r\n"))
     uri = client.open(path, originals[0], "treespec")
+    if not client.pull(uri):  # A busy machine answers before it knows the types.
+        client.next("workspace/diagnostic/refresh")
     for number in range(edits):
         text, changes = client.texts[uri], []
         for _ in range(choose.choice([1, 1, 2])):
@@ -58,7 +60,8 @@ def soak(client, root, edits, seed=0):
                 client.request("test/fail", {"uri": uri})
         client.ask(choose.choice(_FEATURES), uri, position=first)
         path.write_bytes(text.encode())
-        assert as_checked(client, uri, client.pull(uri)) == checked(path, project), text
+        ours, fresh = as_checked(client, uri, client.pull(uri)), checked(path, project)
+        assert ours == fresh, (number, text, ours, fresh)
         client.inbox.clear()
         yield number
 

@@ -2,6 +2,7 @@
 
 import gc
 import json
+import weakref
 
 import pytest
 
@@ -12,7 +13,7 @@ from treespec_lsp.lsp import connection, documents
 
 SPEC = torch_spec(dict_of(key=LEAF))
 PARSE_ERROR, INVALID_REQUEST, NOT_FOUND, INVALID_PARAMS = -32700, -32600, -32601, -32602
-NOT_INITIALIZED, CANCELLED = -32002, -32800
+INTERNAL, NOT_INITIALIZED, CANCELLED = -32603, -32002, -32800
 
 
 def code_of(request, *arguments):
@@ -155,6 +156,29 @@ def test_editing_leaves_nothing_behind(connect, project):
     gc.disable()  # A cycle would hold a whole text until the next collection.
     try:
         assert -objects_after(5) + objects_after(200) < 150
+    finally:
+        gc.enable()
+
+
+@pytest.mark.parametrize("mishap", ["failure", "cancellation"])
+def test_a_request_that_goes_wrong_holds_no_old_text(connect, project, gate, mishap, caplog):
+    caplog.set_level("CRITICAL", "treespec_lsp")  # A captured record would hold the error.
+    held = gate(documents, "analyse")
+    client = connect().initialize(project, capabilities=PULLING)
+    uri = client.open(project / "spec.json", SPEC)
+    gc.disable()
+    try:
+        request = client.start("test/fail", {"uri": uri})
+        held.wait_until_reached()
+        old = weakref.ref(held.calls.pop()[0])
+        if mishap == "cancellation":
+            client.notify("$/cancelRequest", {"id": request})
+            client.request("test/text", {"uri": uri})
+        held.open()
+        assert code_of(client.finish, request) == (INTERNAL if mishap == "failure" else CANCELLED)
+        client.replace(uri, "key", "other")
+        assert "leaf 0" in client.hover(uri, "other")
+        assert old() is None
     finally:
         gc.enable()
 

@@ -42,7 +42,16 @@ class Connection(JsonRPCProtocol):
         """`handler` runs up to its first wait before the next message is looked at."""
 
         async def answer(params: Any) -> Any:
-            return await handler(params)
+            try:
+                return await handler(params)
+            except JsonRpcException as error:
+                refusal = error.with_traceback(None)
+            except Exception as error:
+                _log.exception("%s failed", method)
+                reason = f"{method} failed: {error.with_traceback(None)!r}"
+                refusal = JsonRpcException(reason, lsp.ErrorCodes.InternalError.value)
+            # A future and its traceback form a cycle, which would hold on to a whole analysis.
+            raise refusal
 
         self._request_methods.add(method)
         self.fm.add_builtin_feature(method, answer)
@@ -78,8 +87,8 @@ class Connection(JsonRPCProtocol):
             else:
                 self._receive(message)
                 await asyncio.sleep(0)  # The handler starts now, on the text as it is now.
-        await _cancel(asyncio.all_tasks() - {asyncio.current_task()})
         self.at_exit.close()
+        await _cancel(asyncio.all_tasks() - {asyncio.current_task()})
         return 0 if self._is_shut_down else 1
 
     def get_message_type(self, method: str) -> type[Any] | None:

@@ -60,6 +60,7 @@ class Session:
         self._closed_files: dict[tuple[str, int, int], Buffer] = {}
         self._timers: dict[object, asyncio.TimerHandle] = {}
         self._tasks: set[asyncio.Task[None]] = set()
+        connection.at_exit.callback(self._cancel_timers)
 
     def answer(self, method: str, handler: Callable[[View, Any], Any]) -> None:
         """Have `handler` answer a standard request about an open document, through `ask`."""
@@ -156,6 +157,10 @@ class Session:
         text = f"treespec: {inert(message)}".replace("](", "] (")
         params = lsp.ShowMessageParams(lsp.MessageType.Warning, text)
         self.connection.notify(lsp.WINDOW_SHOW_MESSAGE, params)
+
+    def _cancel_timers(self) -> None:
+        for timer in self._timers.values():
+            timer.cancel()
 
     def _call_refresh_listeners(self) -> None:
         for listener in self.on_refresh:
