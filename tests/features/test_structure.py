@@ -1,9 +1,9 @@
 import json
-from pathlib import Path
 
 import pytest
 
 import treespec_core as pytree
+from tests.specs import CORPUS
 from treespec_lsp import Config
 from treespec_lsp.analysis import analyse
 from treespec_lsp.features.structure_file import (
@@ -16,7 +16,6 @@ from treespec_lsp.labels import leaf_rows
 from treespec_lsp.project import Project
 from treespec_lsp.sources import read_file, read_text
 
-CORPUS = Path(__file__).parents[1] / "data" / "corpus"
 ALL = slice(None)
 NO_SOURCES = Project(Config(source_roots=(), root=CORPUS))
 

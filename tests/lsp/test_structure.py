@@ -6,19 +6,16 @@ from pathlib import Path
 import pytest
 
 import treespec_core as pytree
-from tests.lsp.client import Client, ResponseError
+from tests.lsp.client import ResponseError
+from tests.specs import CORPUS, ROOT
 from treespec_lsp.lsp.structure import PROTOCOL_VERSION
 
-ROOT = Path(__file__).parents[2]
-CORPUS = ROOT / "tests" / "data" / "corpus"
 FIRST_ROWS = {"spec": 0, "start": 0, "count": 50}
 
 
 @pytest.fixture
-def client(tmp_path):
-    started = Client.in_thread().initialize(tmp_path)
-    yield started
-    started.close()
+def client(connect, tmp_path):
+    return connect().initialize(tmp_path)
 
 
 def ask(client, name, uri, **params):

@@ -34,10 +34,12 @@ describe("the first run", () => {
         /setting: .*Python environment: .*PATH: .*private environment: passing over/s,
       ),
     );
-    await code.run("Treespec: Show Log");
-    await code.page
-      .locator(".part.panel .view-line", { hasText: /private\senvironment/ })
-      .waitFor();
+    // In its first moments, VS Code can ignore a request to show a log.
+    await eventually(async () => {
+      await code.run("Treespec: Show Log");
+      const line = code.page.locator(".part.panel .view-line", { hasText: /private\senvironment/ });
+      await line.waitFor({ timeout: 5000 });
+    });
     assert.equal(await code.notification("Treespec").count(), 0);
     assert.equal(await code.status.count(), 0);
   });
