@@ -143,10 +143,8 @@ class _Pair:
             message = f"expected {count(old.arity, 'positional argument')}, found {new.arity}"
         elif difference.kind == "keys-reordered":
             message = f"the same keys in another order ({message}){self._trade(old_index)}"
-        elif difference.kind == "key-removed" and (
-            heir := self._heir(difference, old_index, new_index)
-        ):
-            message = f"the key {difference.expected} became {heir}"
+        elif renaming := self._renaming(difference, old_index, new_index):
+            message = renaming
         elif difference.kind == "context-changed" and _has_other_layout(old, new):
             message = (
                 f"{old.kind.label} stores its context in another layout: it was "
@@ -164,15 +162,22 @@ class _Pair:
             message += "; if that was exported as a dict-like object, export it as a plain dict"
         return message, True
 
-    def _heir(self, difference: Difference, old_index: int, new_index: int) -> str | None:
-        """The new key that stands where a removed one stood."""
-        old_keys, new_keys = self._keys(self.old, old_index), self._keys(self.new, new_index)
-        removed = old_keys.get(difference.path[-1])
-        if removed is None or len(old_keys) != len(new_keys):
+    def _renaming(self, difference: Difference, old_index: int, new_index: int) -> str | None:
+        """One message for a removed key and for the added one that stands in its place."""
+        if difference.kind not in ("key-added", "key-removed"):
             return None
-        heir = self.new.child_index(new_index, self.old.extents.positions[removed])
-        key = self.new.extents.key(heir)
-        return None if key in old_keys else quote(key.entry)
+        old_keys, new_keys = self._keys(self.old, old_index), self._keys(self.new, new_index)
+        spec, keys = (
+            (self.new, new_keys) if difference.kind == "key-added" else (self.old, old_keys)
+        )
+        if difference.path[-1] not in keys or len(old_keys) != len(new_keys):
+            return None
+        position = spec.extents.positions[keys[difference.path[-1]]]
+        before = self.old.extents.key(self.old.child_index(old_index, position))
+        after = self.new.extents.key(self.new.child_index(new_index, position))
+        if before in new_keys or after in old_keys:
+            return None
+        return f"the key {quote(before.entry)} became {quote(after.entry)}"
 
     def _keys(self, spec: LocatedSpec, parent: int) -> dict[KeyEntry, int]:
         """The index of each child of a node, by its key."""
@@ -203,6 +208,7 @@ class _Pair:
             if (
                 packed.nodes[1].arity == 1
                 and first.kind.type in (list, tuple)
+                and first.arity
                 and subspec(packed.tree, 2).children() == subspec(plain.tree, 1).children()
             ):
                 noun = "expected argument" if packed is self.new else "argument"

@@ -1,11 +1,14 @@
 """Lays a spec's JSON out, one node a line or as its producer writes it. Every value is kept."""
 
 import json
+import re
 from collections.abc import Sequence
 from typing import Any
 
 from treespec_core._internal import ENVELOPE_KEYS, NODE_KEYS, dump_json
 from treespec_lsp.located import LocatedSpec
+
+_LOSABLE = re.compile(r'"(?:[^"\\]++|\\.)*+"|Infinity')
 
 
 class FormatError(ValueError):
@@ -27,7 +30,10 @@ def format_spec(spec: LocatedSpec, *, compact: bool = False, indent: str = "  ")
         (opener, closer), root = _around(top.data, keys, "root"), top.data["root"]
     # Sorted keys put the children first, which suits a program but not a reader.
     order = sorted(NODE_KEYS) if compact and spec.dialect == "native" else NODE_KEYS
-    return opener + _lay_out(root, order, newline, "" if compact else indent) + closer + newline
+    text = opener + _lay_out(root, order, newline, "" if compact else indent) + closer + newline
+    if _LOSABLE.subn("", text)[1] != _LOSABLE.subn("", spec.source.embedding.text)[1]:
+        raise FormatError("an object has a key twice, or a number is too large, and would be lost")
+    return text
 
 
 def _lay_out(root: Any, order: Sequence[str], newline: str, indent: str) -> str:

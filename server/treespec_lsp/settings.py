@@ -102,10 +102,12 @@ def parse_settings(path: Path, text: str) -> Config | None:
         table: Any = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise SettingsError(f"{path}: invalid TOML: {error}") from None
-    if is_shared or "tool" in table:
-        table = table["tool"].get("treespec") if isinstance(table.get("tool"), dict) else None
+    nested = table["tool"].get("treespec") if isinstance(table.get("tool"), dict) else None
+    # A file of another name may have the table too, unless it has settings at its top.
+    if is_shared or (nested is not None and table.keys().isdisjoint(_FILE_KEYS)):
+        table = nested
     if table is None:
-        return None if is_shared else Config(root=path.parent)
+        return None
     if not isinstance(table, dict):
         raise SettingsError(f"{path}: tool.treespec must be a table")
     _reject_unknown(table, _FILE_KEYS, f"{path}: unknown setting")
@@ -128,6 +130,8 @@ def as_config(value: object) -> Config:
         raise TypeError(
             f"config must be a Config or a dict of its fields, got {type(value).__name__}"
         )
+    if not isinstance(value.root, str | os.PathLike) or not os.path.isdir(value.root):
+        raise SettingsError(f"root must be a folder, got {value.root!r}")
     return validated(value)
 
 
@@ -139,7 +143,8 @@ def validated(config: Config, place: str = "") -> Config:
         if name in _LISTS and not isinstance(value, list | tuple | set | frozenset):
             raise SettingsError(f"{place}{key} must be a list of strings, got {value!r}")
         for item in value if name in _LISTS else [value]:
-            if not isinstance(item, str | os.PathLike) or "\0" in str(item):
+            is_path = isinstance(item, os.PathLike) and name != "known_types"
+            if not (is_path or isinstance(item, str)) or "\0" in str(item):
                 raise SettingsError(f"{place}{key} takes text, got {item!r}")
     if not isinstance(config.rules, Mapping):
         raise SettingsError(f"{place}rules must be a table of rule names, got {config.rules!r}")

@@ -68,5 +68,8 @@ def test_bad_settings_and_missing_paths_raise(order):
         check(order, config={"known_type": []})
     with pytest.raises(SettingsError, match="known-types must be a list"):
         check(order, config=Config(known_types="shop.*"))
+    for wrong in ({"known_types": [order]}, {"root": 3}, {"root": "absent"}):
+        with pytest.raises(SettingsError):
+            check(order, config=wrong)
     with pytest.raises(FileNotFoundError, match="absent"):
         check([order, order.with_name("absent")])

@@ -12,6 +12,7 @@ from tests.specs import (
     dict_of,
     list_of,
     litdata_index,
+    native_spec,
     node,
     program_json,
     pt2,
@@ -58,6 +59,11 @@ def point_fields(program):
                 )
             ),
             "has to be (args, kwargs)",
+        ),
+        (
+            "kwargs",
+            lambda p: root_signature(p).update(out_spec=native_spec(LEAF)),
+            "native dialect",
         ),
         ("namedtuple", lambda p: point_fields(p).append("z"), "3 field names listed"),
     ],

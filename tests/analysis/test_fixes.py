@@ -40,6 +40,15 @@ def test_safe_fixes_give_the_producers_text_bare_and_inside_a_string(broken):
     assert fixed(index.replace(json.dumps(GOOD), json.dumps(broken)), "index.json") == index
 
 
+def test_pythons_own_escapes_keep_their_characters():
+    keys = ["price\xa0eur", "it's", "a\x01\U000e0001\\"]
+
+    def spec(context):
+        return torch_spec(node("builtins.dict", context, LEAF, LEAF, LEAF))
+
+    assert fixed(spec(repr(keys))) == spec(json.dumps(keys))
+
+
 def test_a_native_context_in_torchs_encoding_is_decoded():
     def spec(keys, nothing):
         return native_spec(node("builtins.dict", keys, node("builtins.list", nothing)))
@@ -55,6 +64,9 @@ def test_a_native_context_in_torchs_encoding_is_decoded():
         GOOD.replace('"context": null', '"context": "kept"'),
         GOOD.replace("[1, ", "[2, "),
         GOOD + " // kept",
+        GOOD.replace('"type": null', '"dtype": "float32"'),
+        GOOD.replace('"context": "null"', '"comment": "kept"'),
+        GOOD.replace('"children_spec": []', f'"kids": [{json.dumps(LEAF)}]'),
         GOOD[:-9],
     ],
 )

@@ -177,6 +177,14 @@ def test_fix_keeps_the_encoding_the_mode_and_a_link(treespec, write, encoding):
     assert os.path.islink("link.json")
 
 
+def test_fix_keeps_half_a_surrogate_pair(treespec, write):
+    path = write("twice.json", json.dumps(CUSTOM.replace("Order", "\ud800")))
+
+    treespec("check", "--fix")
+
+    assert path.read_text() == CUSTOM.replace("Order", "\\ud800")
+
+
 def test_a_failed_write_leaves_the_original_whole(treespec, write, monkeypatch):
     broken = GOOD.replace('"null"', "null")
     path = write("spec.json", broken)
@@ -208,6 +216,8 @@ def test_the_nearest_settings_count_for_each_file(treespec, write, encoding):
     ("text", "said"),
     [
         ("known-types = [", "invalid TOML"),
+        ("known-types = []\n[tool.other]", "unknown setting 'tool'"),
+        ("[tool.treespek]", "unknown setting 'tool'"),
         ("known_types = []", "did you mean 'known-types'"),
         ('known-types = "shop.*"', "must be a list"),
         ("[rules]\nduplicate-key = false", "must be 'error', 'warning' or 'off'"),

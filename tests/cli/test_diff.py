@@ -165,6 +165,21 @@ def test_a_pasted_torch_error_is_answered_in_a_line(treespec, log):
     )
 
 
+def test_a_renamed_key_is_told_once(treespec, write):
+    old, new = (write(f"{key}.json", torch_spec(dict_of({"a": LEAF, key: LEAF}))) for key in "bc")
+
+    assert treespec("diff", old, new).out == "breaking: ['b']: the key 'b' became 'c'\n"
+
+
+def test_a_real_mismatch_is_never_called_the_same(treespec):
+    def log(first, second):
+        specs = (f"TreeSpec(Box, {context}, [*])" for context in (first, second))
+        return "Trying to flatten user inputs {} but actually got {}".format(*specs)
+
+    assert "(1, 2)" in treespec("diff", "-", stdin=log((1, 2), [1, 2])).out
+    assert "two classes have one name" in treespec("diff", "-", stdin=log(None, None)).err
+
+
 def test_two_jax_structures(treespec, write):
     log = "step 3\nwant PyTreeDef({'a': (*,), 'b': None}), got PyTreeDef({'a': (*,), 'b': *}).\n"
 

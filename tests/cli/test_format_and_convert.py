@@ -62,6 +62,8 @@ def test_unknown_keys_and_the_order_inside_a_context_are_kept(treespec):
 @pytest.mark.parametrize(
     ("content", "said"),
     [
+        (torch_spec(LEAF).replace("{", '{"children_spec": [1], '), "a key twice"),
+        (native_spec(node("x.Y", 1.5)).replace("1.5", "1e400"), "too large"),
         (torch_spec(dict_of(a=LEAF))[:-1], "invalid JSON"),
         (torch_spec({"type": None, "children_spec": []}), "shape of a treespec"),
         ((CORPUS / "litdata/nested/index.json").read_text(), "only a file that is one spec"),
@@ -100,6 +102,17 @@ def test_convert_names_the_path_that_it_refuses(treespec):
 
     assert "at ['a'][0]" in treespec("convert", "--to", "torch", "-", stdin=native).err
     assert "at ['shape']" in treespec("convert", "--to", "native", CORPUS / "bare/size.json").err
+
+
+def test_convert_refuses_a_type_whose_own_codec_is_in_sight(treespec, tmp_path):
+    shutil.copy(CORPUS / "demo_types.py", tmp_path)
+
+    def there_and_back(name):
+        there = treespec("convert", "--to=native", CORPUS / f"bare/{name}.json", "-o", "-")
+        return treespec("convert", "--to=torch", "-", stdin=there.out)
+
+    assert "demo.Scaled at the root" in there_and_back("custom_object_context").err
+    assert there_and_back("dataclass").status == 0
 
 
 def test_convert_extracts_one_spec_and_never_overwrites_its_container(treespec, write):

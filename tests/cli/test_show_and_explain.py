@@ -54,6 +54,7 @@ def test_a_broken_file_shows_what_it_can_and_says_so(treespec):
 
 def test_nothing_to_show(treespec):
     assert treespec("show", "-", stdin="{}").status == 2
+    assert treespec("show", "-", "--spec", "in_spec", stdin=torch_spec(LEAF)).status == 2
     assert "it has in_spec, out_spec" in treespec("show", MODEL, "--spec", "input").err
 
 

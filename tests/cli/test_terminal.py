@@ -42,6 +42,14 @@ def test_a_closed_pipe_is_quiet_and_keeps_the_exit_code(write):
     assert (done.returncode, done.stderr) == (1, b"")
 
 
+def test_a_pipe_from_the_shell_and_a_closed_output(write):
+    path = write("s.json", torch_spec(LEAF))
+
+    done = subprocess.run(["bash", "-c", '"${@:2}" diff <(cat "$1") "$1" >&-', "-", path, *COMMAND])
+
+    assert done.returncode == 0
+
+
 def test_a_terminal_that_takes_only_ascii(write):
     path = write("s.json", torch_spec(node("builtins.dict", '["é"]', LEAF)))
 

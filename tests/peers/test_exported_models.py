@@ -11,7 +11,7 @@ import torch
 import torch.utils._pytree as torch_pytree
 from torch.export.pt2_archive._package import package_pt2
 
-from tests.specs import ROOT, root_signature, specs_in, torch_spec, zipped
+from tests.specs import ROOT, diagnostics, node, root_signature, specs_in, torch_spec, zipped
 from treespec_lsp import check
 from treespec_lsp.cli import main
 from treespec_lsp.labels import leaf_rows
@@ -130,8 +130,8 @@ def edit_spec(signature, key, change):
     signature[key] = torch_spec(root)
 
 
-def drop_last_child(node):
-    node["children_spec"].pop()
+def drop_last_child(parent):
+    parent["children_spec"].pop()
 
 
 def submodule(data):
@@ -205,6 +205,17 @@ def test_a_compiled_package_and_what_a_reordered_dict_does_to_it(tmp_path, capsy
     wrapper = tmp_path / "wrapper.cpp"
     wrapper.write_text(outputs.document.text.replace("outputs_info_[1].name", "//"))
     assert [each.rule for each in check(wrapper, DECLARED).diagnostics] == ["container-mismatch"]
+
+
+def test_every_dtype_and_layout_of_torch_is_taken_in_a_tagged_context():
+    kinds = torch.dtype | torch.layout
+    tags = [
+        {"_t": type(v).__name__, "n": n} for n, v in vars(torch).items() if isinstance(v, kinds)
+    ]
+    context = json.dumps({"_t": "obj", "p": "shop:Cache", "s": {"all": tags}})
+
+    assert len(tags) > 50
+    assert diagnostics(torch_spec(node("shop:Cache", context))) == []
 
 
 def test_a_checkpoint_is_named_as_one(tmp_path):

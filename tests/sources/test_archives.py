@@ -39,6 +39,7 @@ def names(data, path="model.pt2"):
 def test_several_programs_and_submodules_have_distinct_names():
     nested = program_json()
     signature = {"inputs": [{}], "outputs": [], "in_spec": torch_spec(call(LEAF))}
+    signature["out_spec"] = torch_spec(call())
     nested["graph_module"]["module_call_graph"][1]["signature"] = signature
     archive = pt2(encoder=nested, model=program_json())
 
@@ -46,6 +47,7 @@ def test_several_programs_and_submodules_have_distinct_names():
         "encoder/in_spec",
         "encoder/out_spec",
         "encoder.fc/in_spec",
+        "encoder.fc/out_spec",
         "in_spec",
         "out_spec",
     ]
@@ -134,6 +136,8 @@ ZEROS = zipped({MEMBER: bytes(1 << 22)}, zipfile.ZIP_DEFLATED)
     [
         (MODEL[:5000], "m.pt2", "unreadable-file", "truncated"),
         (b"", "index.json", "no-treespec", "empty"),
+        (b'{"error": "Sign in"}', "m.pt2", "unreadable-file", "does not start as a zip"),
+        (pt2(), "m.pt2", "unreadable-file", "holds no program"),
         (b"", "m.pt2", "unreadable-file", "empty"),
         (b"<html>Sign in</html>", "m.pt2", "unreadable-file", "does not start as a zip"),
         (with_directory_field(ZEROS, 8, "<H", 1), "m.pt2", "unreadable-file", "encrypted"),
@@ -161,6 +165,17 @@ def test_bad_input_gets_one_diagnostic_that_names_the_cause(data, path, rule, ca
 
     assert diagnostic.rule == rule
     assert cause in diagnostic.message
+
+
+@pytest.mark.parametrize("replacement", [{"in_spec": None}, {"in_spec": ""}, {}])
+def test_a_program_needs_both_specs(replacement):
+    program = program_json()
+    del root_signature(program)["in_spec"]
+    root_signature(program).update(replacement)
+
+    (diagnostic,) = diagnostics(pt2(model=program), "m.pt2")
+
+    assert diagnostic.message == "the signature has no in_spec"
 
 
 def test_a_fault_in_a_pte_is_placed_in_its_string():

@@ -86,6 +86,14 @@ def test_a_spec_that_is_not_a_string():
     assert faults(text, "index.json") == [("unreadable-file", '"data_spec"')]
 
 
+def test_json_lines():
+    twice = torch_spec(dict_of(a=LEAF, b=LEAF)).replace('\\"b', '\\"a')
+    text = "\r\n".join(json.dumps({"spec": spec}) for spec in [SPEC, None, twice])
+
+    assert [spec.name for spec in specs_in(text, "log.jsonl")] == ["/spec", "3:/spec"]
+    assert faults(text, "log.jsonl") == [("duplicate-key", "a")]
+
+
 def test_forward_meta():
     outputs = [{"shape": [2, 3], "dtype": "float32"}]
     meta = {"input_pytree_spec": None, "output_pytree_spec": SPEC, "output_signature": outputs}

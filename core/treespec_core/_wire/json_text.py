@@ -12,8 +12,8 @@ from treespec_core._deep import pack
 NAN: float = json.loads("NaN")
 """The one NaN that parsing gives. Containers compare by identity first, so it equals itself."""
 
-# The deepest tree takes two levels a node, and the deepest context in it three.
-_MOST_NESTING = 6000
+# Far more than the deepest tree with the deepest context needs, and still quickly refused.
+_MOST_NESTING = 50_000
 _SPACE = re.compile(r"[ \t\n\r]*")
 _decode_at = json.JSONDecoder().raw_decode
 

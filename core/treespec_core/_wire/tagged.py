@@ -6,6 +6,7 @@ tags mark where the node's children belong.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from functools import reduce
 from operator import getitem
@@ -63,6 +64,13 @@ _TEXT_FORMS: dict[str, tuple[Any, str]] = {
     "complex": (complex, "a number such as '1+2j'"),
     "bytes": (bytes.fromhex, "hexadecimal digits"),
     "bytearray": (bytearray.fromhex, "hexadecimal digits"),
+}
+# The families of narrow types grow with each release, and any package may add a device type.
+_TORCH_NAMES = {
+    "dtype": r"bool|bit|short|int|long|half|float|double|c(half|float|double)|u?int([1-8]|16|32|64)"
+    r"|b?(float|complex)(16|32|64|128)|(float[468]_|bits\d|qu?int\d)\w*",
+    "layout": r"strided|jagged|_mkldnn|sparse_\w+",
+    "device": r"[A-Za-z_]+(:\d+)?",
 }
 _UNHASHABLE_TAGS = ("items", "bytearray", *CHILD_TAGS)
 _SEQUENCE_BRACKETS = {"builtins:tuple": ("(", ")"), "builtins:set": ("{", "}")}
@@ -196,6 +204,10 @@ def _check_content(tag: dict[str, Any], at: Steps, findings: Findings) -> None:
         except ValueError:
             message = f"'s' of the tag {name!r} holds {_TEXT_FORMS[name][1]}"
             findings.report("shape", f"{message}; found {quote(tag['s'])}", (*at, "s"))
+    elif name in _TORCH_NAMES:
+        (field,) = TAG_KEYS[name]
+        if not re.fullmatch(_TORCH_NAMES[name], tag[field]):
+            findings.report("shape", f"torch has no {name} {quote(tag[field])}", (*at, field))
     elif name in ("range", "slice") and len(tag["v"]) != 3:
         findings.report("shape", f"a {name} holds its start, stop and step", (*at, "v"))
     elif name in ("size", "range"):

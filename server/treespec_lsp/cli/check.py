@@ -39,8 +39,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    if options.fix and shared.STDIN in options.paths:
-        raise CommandError("--fix rewrites files, so it cannot be used with `-`")
+    if options.fix and any(map(shared.is_piped, options.paths)):
+        raise CommandError("--fix rewrites files, so it cannot be used with `-` or a pipe")
     targets, is_complete = shared.find_targets(
         options, options.paths, skip_unrelated=options.skip_unrelated
     )

@@ -2,12 +2,16 @@
 
 import argparse
 import os
+from pathlib import Path
 
 from treespec_core import treespec_dumps
 from treespec_lsp.cli import options as shared
 from treespec_lsp.cli.inputs import add_spec_choice, read_sound_specs
 from treespec_lsp.cli.terminal import FINE, CommandError, write
+from treespec_lsp.located import LocatedSpec
+from treespec_lsp.project import Project
 from treespec_lsp.rewriting import write_atomically
+from treespec_lsp.rules.framework import references
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -23,11 +27,13 @@ def run(options: argparse.Namespace) -> int:
     if others:
         names = ", ".join(each.name or "" for each in (spec, *others))
         raise CommandError(f"{options.path} has several specs; choose with --spec from {names}")
+    if options.to == "torch" and spec.dialect != "torch":
+        _refuse_own_codecs(spec, options)
     try:
         text = treespec_dumps(spec.tree, dialect=options.to)
     except (TypeError, ValueError) as error:
         raise CommandError(f"{options.path}: {error}") from None
-    if options.output is None:
+    if options.output in (None, shared.STDIN, "/dev/stdout"):
         write(f"{text}\n")
         return FINE
     try:
@@ -37,6 +43,19 @@ def run(options: argparse.Namespace) -> int:
     except OSError as error:
         raise CommandError(f"{options.output}: cannot write: {error.strerror}") from None
     return FINE
+
+
+def _refuse_own_codecs(spec: LocatedSpec, options: argparse.Namespace) -> None:
+    """We write a custom context as torch does by default, which such a type would misread."""
+    project = Project(shared.config_lookup(options)(Path(spec.document.path).absolute().parent))
+    for node, reference in references(spec, "type"):
+        registration = project.types.lookup(reference.name, "torch").registration
+        if registration and registration.layout == "custom":
+            raise CommandError(
+                f"{options.path}: cannot convert {reference.name} at "
+                f"{spec.key_path(spec.indices(node)[0]) or 'the root'}: torch stores its context "
+                "with the type's own to_dumpable_context, so dump it from Python"
+            )
 
 
 def _is_same_file(path: str, other: str) -> bool:

@@ -63,8 +63,8 @@ def _compare_files(options: argparse.Namespace) -> Comparison:
 
 
 def _compare_log(path: str) -> Comparison:
-    if path == shared.STDIN:
-        data = shared.read_stdin()
+    if shared.is_piped(path):
+        data = shared.read_piped(path)
     elif not os.path.isfile(path):
         raise CommandError(f"{path}: no such regular file; pass a stream as `-`")
     elif os.path.getsize(path) > MAX_TEXT_BYTES:
@@ -80,6 +80,9 @@ def _compare_log(path: str) -> Comparison:
 
 
 def _changes(changes: list[Change], paint: Palette) -> Iterator[str]:
+    # A renamed key is a removed and an added one with the same message, and is told once.
+    removals = {change.message for change in changes if change.kind == "key-removed"}
+    changes = [each for each in changes if each.kind != "key-added" or each.message not in removals]
     for change in changes[:_MOST_CHANGES]:
         verdict = paint("error", "breaking") if change.breaking else paint("good", "compatible")
         where = change.label if not change.message.startswith(f"{change.label} ") else ""

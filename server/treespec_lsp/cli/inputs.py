@@ -54,8 +54,10 @@ def read_inputs(options: argparse.Namespace, paths: Sequence[str]) -> Inputs:
                 faults += analysis.diagnostics
                 is_whole &= not (document.contents.obstacles or document.contents.errors)
     if options.spec is not None and specs:
-        names = ", ".join(spec.name or "" for spec in specs)
-        specs = [spec for spec in specs if spec.name in (options.spec, None)]
+        names = ", ".join(spec.name or "one spec without a name" for spec in specs)
+        # In a comparison, a file that is one spec is the baseline for the named one.
+        wanted = (options.spec, None) if getattr(options, "new", None) else (options.spec,)
+        specs = [spec for spec in specs if spec.name in wanted]
         faults = [fault for fault in faults if fault.spec in (options.spec, None)]
         if not specs:
             raise CommandError(f"{paths[0]} has no spec named {options.spec!r}; it has {names}")

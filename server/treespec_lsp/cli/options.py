@@ -56,19 +56,30 @@ def find_targets(
 ) -> tuple[list[Target], bool]:
     """The files to read, and whether every path exists. Those that do not are reported."""
     finder = TargetFinder(config_lookup(options), skip_unrelated=skip_unrelated)
-    targets = finder.find(path for path in paths if path != STDIN)
-    if STDIN in paths:
-        targets.insert(0, finder.target(options.stdin_filename or STDIN, read_stdin()))
+    targets = [
+        finder.target((path == STDIN and options.stdin_filename) or path, read_piped(path))
+        for path in dict.fromkeys(filter(is_piped, paths))
+    ]
+    targets += finder.find(path for path in paths if not is_piped(path))
     for path in finder.missing:
         complain(f"{path}: no such file or folder")
     return targets, not finder.missing
 
 
-def read_stdin() -> bytes:
-    data = sys.stdin.buffer.read(MAX_TEXT_BYTES + 1) if sys.stdin else b""
+def is_piped(path: str) -> bool:
+    """Whether `path` is `-`, or a pipe from the shell, as in `<(git show ...)`."""
+    return path in (STDIN, "/dev/stdin") or path.startswith("/dev/fd/")
+
+
+def read_piped(path: str) -> bytes:
+    if path == STDIN:
+        data = sys.stdin.buffer.read(MAX_TEXT_BYTES + 1) if sys.stdin else b""
+    else:
+        with open(path, "rb") as stream:
+            data = stream.read(MAX_TEXT_BYTES + 1)
     if len(data) > MAX_TEXT_BYTES:
         raise CommandError(
-            f"standard input holds more than {MAX_TEXT_BYTES >> 20} MiB; name a file"
+            f"{path} gives more than {MAX_TEXT_BYTES >> 20} MiB; name a file instead"
         )
     return data
 

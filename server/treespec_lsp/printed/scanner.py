@@ -52,13 +52,17 @@ class Scanner:
 
 def literal(text: str) -> Any:
     """The JSON data that `text` is the repr of; else `text`. An object's repr becomes a string."""
-    text = _ADDRESS.sub("", text.strip())
+    text = without_addresses(text)
     quoted = _OBJECT_REPR.sub(lambda match: match[1] or repr(match[0]), text)
     try:
         with warnings.catch_warnings(action="ignore"):
             return json.loads(json.dumps(ast.literal_eval(quoted), default=repr))
     except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         return text
+
+
+def without_addresses(text: str) -> str:
+    return _ADDRESS.sub("", text.strip())
 
 
 def as_key(value: Any) -> Any:

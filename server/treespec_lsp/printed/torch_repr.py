@@ -11,6 +11,7 @@ from treespec_lsp.printed.scanner import (
     as_key,
     literal,
     node_text,
+    without_addresses,
 )
 
 _EXPECTED = re.compile(r"Trying\s+to\s+flatten\s+user\s+inputs.{0,400}?(?=TreeSpec\()", re.S)
@@ -46,7 +47,12 @@ def find_pair(log: str) -> tuple[str, str] | None:
     expected = _read(scanner)
     if (second := _ACTUAL.search(log, scanner.offset)) is None:
         raise PrintedSpecError("the log ends before the error's second structure")
-    return expected, _read(Scanner(log, second.end()))
+    if (actual := _read(Scanner(log, second.end()))) == expected:
+        raise PrintedSpecError(
+            "torch prints the two structures alike, so they differ in what it does not print: "
+            "most likely two classes have one name, as after a module is reloaded"
+        )
+    return expected, actual
 
 
 def _read(scanner: Scanner) -> str:
@@ -87,4 +93,5 @@ def _stored(name: str, printed: str) -> tuple[str, Any]:
                 "default_factory_name": function,
                 "dict_context": list(map(as_key, keys)),
             }
-    return name, json.dumps(context)
+    # JSON would make a list of a tuple, which may be the very difference.
+    return name, json.dumps(context if repr(context) == printed else without_addresses(printed))

@@ -1,5 +1,7 @@
 """The rules. Each module holds one rule's explanation, its check and its fixes.
 
+`class_fields` is no rule: it compares nodes with their classes, and reports under four others.
+
 A check takes a document, or a spec and its project, and yields findings. It knows nothing of
 severities as set, of lines and columns, or of how its findings are shown.
 """

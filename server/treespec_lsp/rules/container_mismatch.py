@@ -28,6 +28,7 @@ RULE = Rule(
     triggers=[
         "The leaves are not one for each input or output of the graph, the compiled model or the "
         "MLIR function, or for each item of LitData's `data_format`.",
+        "A spec is not in the torch dialect.",
         "An `in_spec` is not `(args, kwargs)`, or does not match `forward_arg_names`.",
         "The field names that a `.pt2` lists for a namedtuple do not match its children or class.",
         "LitData workers wrote different specs, or `export.json` differs from its `.pt2`.",
@@ -50,6 +51,10 @@ RULE = Rule(
 def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
     # A spec that is at odds with itself would only have the same fault told twice.
     if spec.name is None or not spec.is_whole or any(problems(spec, "count")):
+        return
+    if spec.source.role and spec.dialect != "torch":
+        message = f"{spec.name} is in the native dialect, and this file's loader reads only torch's"
+        yield Finding(RULE, Site(None), message, "`treespec convert --to torch` writes that")
         return
     # A child too many or too few shows in several of these, and the first says it best.
     for findings in (_call(spec), _namedtuples(spec), _leaf_count(spec), _twin(spec, project)):

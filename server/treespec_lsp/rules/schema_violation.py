@@ -1,4 +1,5 @@
 import json
+import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
@@ -107,7 +108,9 @@ def _check_keys(
             continue
         strangers.remove(likely[0])
         site = Site(node, (likely[0],), "key")
-        fix = Fix(f"Rename to {key!r}", site, json.dumps(key), is_safe=True)
+        # Any other likeness may be chance, as that of 'dtype' or 'comment'.
+        is_sure = re.sub("[^a-z]|s$", "", likely[0].lower()) == key.replace("_", "")
+        fix = Fix(f"Rename to {key!r}", site, json.dumps(key), is_sure)
         yield Finding(RULE, site, f"{subject} needs {key!r}; found {quote(likely[0])}", None, [fix])
     if missing:
         names = " and ".join(map(repr, missing))
@@ -132,8 +135,12 @@ def _add_keys(node: int, stored: dict[str, Any], missing: list[str], dialect: Di
     values: dict[str, Any] = {"type": None, "context": context, "children_spec": []}
     text = json.dumps({key: values[key] for key in missing})[1:-1]
     # Only a leaf, and the context of a tuple or a list, leave no choice.
-    is_safe = "type" in stored and (
-        name is None or (name in ("builtins.tuple", "builtins.list") and missing == ["context"])
+    is_safe = (
+        "type" in stored
+        and stored.keys() <= set(NODE_KEYS)
+        and (
+            name is None or (name in ("builtins.tuple", "builtins.list") and missing == ["context"])
+        )
     )
     title = f"Add {' and '.join(map(repr, missing))}"
     return [Fix(title, Site(node, (), "tail"), f", {text}" if stored else text, is_safe)]

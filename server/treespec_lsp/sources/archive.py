@@ -7,6 +7,7 @@ from typing import BinaryIO
 
 from treespec_lsp.sources import aotinductor, exported_program
 from treespec_lsp.sources.records import (
+    AGAIN,
     MAX_TEXT_BYTES,
     Contents,
     Document,
@@ -17,7 +18,6 @@ from treespec_lsp.sources.records import (
 from treespec_lsp.sources.texts import read_encoded
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError, ValueError)
-_AGAIN = "export or download it again"
 _ENCRYPTED_FLAG = 1
 
 
@@ -26,18 +26,21 @@ def read_archive(path: str, stream: BinaryIO) -> Iterator[Document]:
         archive = zipfile.ZipFile(stream)
     except (*_DAMAGE, OverflowError):
         message = "the zip archive is truncated or damaged: its directory cannot be read"
-        yield blocked(path, None, Obstacle("unreadable", message, _AGAIN))
+        yield blocked(path, None, Obstacle("unreadable", message, AGAIN))
         return
     members = [info for info in archive.infolist() if _may_hold_specs(info.filename)]
     members.sort(key=lambda info: (not info.filename.endswith(".json"), info.filename))
-    if not members and any(name.rpartition("/")[2] == "data.pkl" for name in archive.namelist()):
+    names = archive.namelist()
+    is_export = any(name.endswith("archive_format") for name in names)
+    if not members and any(name.rpartition("/")[2] == "data.pkl" for name in names):
         message = "this is a torch.save or TorchScript checkpoint; it holds no treespec"
         yield blocked(path, None, Obstacle("no-spec", message, "write it with torch.export.save"))
+    elif not members and is_export and not any("/aotinductor/" in name for name in names):
+        yield blocked(path, None, Obstacle("unreadable", "the archive holds no program", AGAIN))
     elif any(info.flag_bits & _ENCRYPTED_FLAG for info in members):
         hint = "torch cannot load it either; pack it without a password"
         yield blocked(path, None, Obstacle("unreadable", "the archive is encrypted", hint))
     else:
-        is_export = any(name.endswith("archive_format") for name in archive.namelist())
         taken: set[str | None] = set()
         for info in members:
             document = _read_member(path, archive, info, is_export)
@@ -72,10 +75,10 @@ def _read_member(
             data = member.read(info.file_size + 1)
     except (*_DAMAGE, OverflowError):
         message = "the member is damaged: its contents do not match its stated size and checksum"
-        return blocked(path, info.filename, Obstacle("unreadable", message, _AGAIN))
+        return blocked(path, info.filename, Obstacle("unreadable", message, AGAIN))
     document = read_encoded(path, info.filename, data, named=False)
     is_program = info.filename.endswith(".json") and (is_export or "/" not in info.filename)
     if is_program and not any(document.contents):
-        obstacle = Obstacle("unreadable", "the member is not an exported program's JSON", _AGAIN)
+        obstacle = Obstacle("unreadable", "the member is not an exported program's JSON", AGAIN)
         document.contents = Contents(obstacles=[obstacle])
     return document

@@ -7,11 +7,19 @@ from typing import BinaryIO
 
 from treespec_lsp.sources import executorch
 from treespec_lsp.sources.bare import has_spec_suffix
-from treespec_lsp.sources.records import MAX_TEXT_BYTES, Document, Obstacle, blocked, too_large
+from treespec_lsp.sources.records import (
+    AGAIN,
+    MAX_TEXT_BYTES,
+    Document,
+    Obstacle,
+    blocked,
+    too_large,
+)
 from treespec_lsp.sources.texts import is_worth_reading, read_encoded
 from treespec_lsp.text.encoding import detect_encoding
 
 _HEAD_BYTES = 4096
+_BINARY_KINDS = {".pt2": "a zip archive", ".pte": "an ExecuTorch program"}
 _NOTHING = Obstacle("no-spec", "the file holds no treespec")
 _LFS_POINTER = Obstacle(
     "unreadable", "this is a Git LFS pointer, not the file itself", "fetch it with `git lfs pull`"
@@ -75,20 +83,25 @@ def _read_by_content(path: str, stream: BinaryIO, named: bool) -> Iterator[Docum
         yield blocked(path, None, _LFS_POINTER)
     elif head[:1] == b"\x80" and head[1:2] in (b"\x02", b"\x03", b"\x04", b"\x05"):
         yield blocked(path, None, _PICKLE)
-    elif not head and not _promises_spec(path):
+    elif (document := _read_text(path, stream, head, named)) and any(document.contents):
+        yield document
+    elif promised := _BINARY_KINDS.get(path[-4:].lower()):
+        # A failed download leaves an error page, in HTML or in JSON, under the model's name.
+        message = f"the file does not start as {promised} does" if head else "the file is empty"
+        yield blocked(path, None, Obstacle("unreadable", message, AGAIN))
+    elif not head:
         yield blocked(path, None, Obstacle("no-spec", "the file is empty, so it holds no treespec"))
-    elif is_worth_reading(path, detect_encoding(head).decode(head, "replace"), named):
-        size = len(head) if len(head) < _HEAD_BYTES else stream.seek(0, os.SEEK_END)
-        if size > MAX_TEXT_BYTES:
-            yield blocked(path, None, too_large(size))
-            return
-        if size > len(head):
-            stream.seek(0)
-        yield read_encoded(path, None, stream.read(size) if size > len(head) else head, named)
-    elif path.lower().endswith((".pt2", ".pte")):
-        expected = "a zip archive" if path.lower().endswith(".pt2") else "an ExecuTorch program"
-        message = f"the file does not start as {expected} does" if head else "the file is empty"
-        yield blocked(path, None, Obstacle("unreadable", message, "export or download it again"))
+
+
+def _read_text(path: str, stream: BinaryIO, head: bytes, named: bool) -> Document | None:
+    if not is_worth_reading(path, detect_encoding(head).decode(head, "replace"), named):
+        return None
+    if len(head) < _HEAD_BYTES:
+        return read_encoded(path, None, head, named)
+    if (size := stream.seek(0, os.SEEK_END)) > MAX_TEXT_BYTES:
+        return blocked(path, None, too_large(size))
+    stream.seek(0)
+    return read_encoded(path, None, stream.read(size), named)
 
 
 def _open_without_waiting(path: str, flags: int) -> int:
@@ -96,4 +109,4 @@ def _open_without_waiting(path: str, flags: int) -> int:
 
 
 def _promises_spec(path: str) -> bool:
-    return has_spec_suffix(path) or path.lower().endswith((".pt2", ".pte"))
+    return has_spec_suffix(path) or path[-4:].lower() in _BINARY_KINDS

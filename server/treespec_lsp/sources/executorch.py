@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from treespec_lsp.sources.records import (
+    AGAIN,
     MAX_TEXT_BYTES,
     Contents,
     Document,
@@ -111,7 +112,7 @@ def read_program(path: str, stream: BinaryIO) -> Iterator[Document]:
             documents += _read_method(path, buffer, buffer.follow(entry))
     except _DamagedError as error:
         message = f"the program is truncated or damaged near byte {error.args[0]:,}"
-        yield blocked(path, None, Obstacle("unreadable", message, "export or download it again"))
+        yield blocked(path, None, Obstacle("unreadable", message, AGAIN))
         return
     ours = [document for document in documents if document.contents.obstacles != [_COMPACT_FORM]]
     yield from ours or documents[:1]

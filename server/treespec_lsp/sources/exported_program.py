@@ -37,6 +37,7 @@ def read(container: JsonContainer) -> None:
         submodule = pick(call.data, str, "fqn")
         owner = f"{program}.{submodule}" if submodule else program
         for role, key in SIGNATURE_KEYS.items():
+            container.require(signature, key)
             container.add(
                 container.spec(signature.get(key), signature_name(role, owner), role),
                 slots=_slots(module, signature if submodule else None, role),

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from treespec_lsp.sources.records import Contents, Names, Obstacle, Role, SpecText
+from treespec_lsp.sources.records import AGAIN, Contents, Names, Obstacle, Role, SpecText
 from treespec_lsp.text.embedding import Embedding
 from treespec_lsp.text.json_reader import JsonText, Value
 
@@ -13,11 +13,11 @@ _T = TypeVar("_T")
 class JsonContainer:
     """A JSON file with specs in its strings. It may be damaged in any way."""
 
-    def __init__(self, name: str, text: str, json: JsonText, root: Value) -> None:
+    def __init__(self, name: str, file: Embedding, json: JsonText, root: Value) -> None:
         self.name = name
         self.json = json
         self.root = root
-        self.file = Embedding(text)
+        self.file = file
         self.specs: list[SpecText] = []
         self.obstacles: list[Obstacle] = []
 
@@ -34,6 +34,15 @@ class JsonContainer:
                 Obstacle("unreadable", message, span=value.key_span or value.span)
             )
         return None
+
+    def require(self, owner: Value, key: str) -> None:
+        """Note that `owner` has no spec under `key`, where its loader needs one."""
+        value = owner.get(key)
+        if (value is None or value.data in (None, "")) and not self.json.damage:
+            span = (value or owner).key_span or owner.span
+            self.obstacles.append(
+                Obstacle("unreadable", f"the signature has no {key}", AGAIN, span)
+            )
 
     def add(self, spec: SpecText | None, **facts: Any) -> None:
         """Keep `spec`, and the `facts` about it unless they come from a damaged file."""

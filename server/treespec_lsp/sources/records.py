@@ -12,6 +12,7 @@ from treespec_lsp.text.json_tokens import JsonError
 from treespec_lsp.text.lines import LineIndex, Span
 
 MAX_TEXT_BYTES = 256 * 1024 * 1024
+AGAIN = "export or download it again"
 
 Role = Literal["input", "output", "sample"]
 SIGNATURE_KEYS: dict[Role, str] = {"input": "in_spec", "output": "out_spec"}

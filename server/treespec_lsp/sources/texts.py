@@ -14,6 +14,7 @@ from treespec_lsp.sources import (
 )
 from treespec_lsp.sources.json_container import JsonContainer
 from treespec_lsp.sources.records import Contents, Document, Obstacle
+from treespec_lsp.text.embedding import Embedding
 from treespec_lsp.text.encoding import detect_encoding
 from treespec_lsp.text.json_reader import JsonReader, read_json
 from treespec_lsp.text.lines import Span
@@ -36,7 +37,7 @@ def is_worth_reading(path: str, head: str, named: bool) -> bool:
     if _JSON_START.match(head) or (head.isspace() and name.endswith(".json")):
         # What a notebook once printed, or a page quotes, is nobody's spec.
         return named or not name.endswith((".ipynb", ".md"))
-    return named and "\0" not in head and not name.endswith((".pt2", ".pte"))
+    return named and "\0" not in head
 
 
 def read_encoded(path: str, member: str | None, data: bytes, named: bool) -> Document:
@@ -90,7 +91,7 @@ def _read_json(name: str, text: str, member: str | None, reader: JsonReader) -> 
         return None
     if bare.is_spec(text, json.root.data):
         return bare.contents(text, json)
-    container = JsonContainer(name, text, json, json.root)
+    container = JsonContainer(name, Embedding(text), json, json.root)
     for source in _JSON_SOURCES:
         if source.recognises(container):
             source.read(container)

@@ -14,7 +14,8 @@ class Encoding(NamedTuple):
         return str(memoryview(data)[len(self.mark) :], self.codec, errors)
 
     def encode(self, text: str) -> bytes:
-        return self.mark + text.encode(self.codec)
+        # Half a surrogate pair can only stand in a JSON string, where this is its escape.
+        return self.mark + text.encode(self.codec, "backslashreplace")
 
 
 # The little-endian UTF-32 mark starts with the UTF-16 one, so it comes first.

@@ -1,7 +1,9 @@
 """Reads the strings, numbers and words of JSON, and names what people put there by mistake."""
 
+import ast
 import json
 import re
+import warnings
 from collections.abc import Callable
 from enum import Enum, auto
 from typing import Any, NamedTuple
@@ -70,9 +72,7 @@ def read_scalar(text: str, offset: int, is_key: bool, report: Report) -> tuple[A
             pass
         return _read_long_or_broken_string(text, offset, report)
     if match := _PYTHON_STRING.match(text, offset):
-        message = "JSON strings take double quotes"
-        report(JsonError(Cause.PYTHON, Span(*match.span()), message, _REPR_HINT))
-        return JSON_ESCAPES.unescape(match[1]), match.end()
+        return _read_python_string(match, report), match.end()
     match = _WORD.match(text, offset)
     word = match[0] if match else text[offset]
     span = Span(offset, offset + len(word))
@@ -90,11 +90,25 @@ def read_scalar(text: str, offset: int, is_key: bool, report: Report) -> tuple[A
     return word.removesuffix('"'), span.end
 
 
+def _read_python_string(match: re.Match[str], report: Report) -> str:
+    data, cause = match[1], Cause.PYTHON
+    if "\\" in data:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                data = ast.literal_eval(match[0])
+        except (SyntaxError, ValueError):
+            cause = Cause.SYNTAX
+    report(JsonError(cause, Span(*match.span()), "JSON strings take double quotes", _REPR_HINT))
+    return data
+
+
 def _explain_word(word: str, is_key: bool) -> tuple[str, str | None]:
     if word.startswith(("TreeSpec(", "PyTreeDef(")):
         return "this is a printed treespec, not JSON", "write it with treespec_dumps"
     if word.startswith('\\"') or word == "\\":
         return "an escaped quote stands outside any string", "the text was copied out of a string"
+    if word[0] == "(":
+        return "JSON has no tuples", _REPR_HINT
     if word[0] in "\u201c\u201d\u2018\u2019":
         return "JSON strings take straight double quotes", None
     shown = repr(word if len(word) <= 30 else word[:27] + "...")
