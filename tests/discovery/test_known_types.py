@@ -160,6 +160,19 @@ def test_no_edit_invents_flatten_functions(tmp_path):
     )
 
 
+@pytest.mark.parametrize(
+    ("source", "ending"),
+    [
+        ("class Batch: ...", "after the class, and `import torch.utils._pytree`"),
+        ("import torch\nclass Batch: ...", "after the class"),
+        (CLASS + "pytree.register_constant(Batch)", '_type_name="shop.Batch"` in its place'),
+    ],
+)
+def test_advice_can_be_followed_as_it_stands(tmp_path, source, ending):
+    info = known_types(tmp_path, f"#- shop.py\n{source}\n").lookup("shop.Batch", "torch")
+    assert info.advice.endswith(ending) and info.edit is None
+
+
 MODULES = """
 #- pkg/__init__.py
 from .colours import *

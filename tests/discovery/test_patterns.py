@@ -261,3 +261,30 @@ REGISTER = "pytree.register_pytree_node"
 )
 def test_status(tmp_path, files, name, status):
     assert known_types(tmp_path, files).lookup(name, "torch").status == status
+
+
+DATACLASS = "@dataclasses.dataclass\nclass "
+
+
+@pytest.mark.parametrize(
+    ("source", "fields"),
+    [
+        (f"from typing import ClassVar as CV\n{DATACLASS}A:\n  c: CV[int]\n  x: int", ["x"]),
+        (f"{DATACLASS}A:\n  __x: int", ["_A__x"]),
+        (f"{DATACLASS}A:\n  x: int\n  if enum.x:\n    y: int", None),
+        (
+            "if enum.x:\n  class A(typing.NamedTuple):\n    x: int\n"
+            "else:\n  class A(typing.NamedTuple):\n    y: int",
+            None,
+        ),
+        (
+            f"{DATACLASS}B:\n  x: int\n{DATACLASS}C:\n  y: int\n"
+            f"{DATACLASS}A(B if enum.x else C): ...",
+            None,
+        ),
+    ],
+)
+def test_fields_are_pythons_own_or_unknown(tmp_path, source, fields):
+    call = "pytree.register_dataclass(A, serialized_type_name='x.A')"
+    cls = known_types(tmp_path, f"#- a.py\n$TORCH\n{source}\n{call}\n").lookup("x.A", "torch").cls
+    assert (cls.fields and [field.name for field in cls.fields]) == fields

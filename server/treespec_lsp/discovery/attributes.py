@@ -107,6 +107,8 @@ def _attribute(owner: Value, name: str, program: Program) -> Value:
             return _member(receiver, name, after=owner.owner)
         case Function() if name in ("__name__", "__qualname__"):
             return owner.qualname.rpartition(".")[2] if name == "__name__" else owner.qualname
+        case str() if name == "value":
+            return owner  # The member of an enum stands for its value.
         case str() | list() | dict():
             return Method(owner, name)
     return UNKNOWN

@@ -2,6 +2,7 @@
 
 import ast
 import dataclasses
+import re
 from collections.abc import Sequence
 from functools import partial
 
@@ -91,7 +92,8 @@ def try_out(function: Function) -> None:
         is_of_class = function.binding == "classmethod"
         variables[names.pop(0)] = scope.owner if is_of_class else Instance(scope.owner)
     given = "" if function.defaults.keys() >= set(names) else "..."
-    text = scope.trigger.call or f"{function.dotted.removesuffix('.__init__')}({given})"
+    callee = re.sub(r"\.__(post_)?init__$", "", function.dotted)
+    text = scope.trigger.call or f"{callee}({given})"
     _run_function(function, variables, Trigger(scope.module, text), None)
 
 
@@ -149,12 +151,17 @@ def _call_one(callee: Value, details: Call) -> Value:
             frame, variables = details.frame, _bind_arguments(callee, details)
             site = frame.site or details.site
             run = partial(_run_function, callee, variables, frame.trigger, site)
+            if frame.trigger.call and frame.site is None and not _is_given_a_class(details):
+                run = partial(program.detour, callee, run)
             return run() if _may_register(callee, details) else Lazy(run, is_cheap=False)
         case Class():
             instance = Instance(callee, {**details.keywords} if callee.kind != "class" else {})
             if callee.kind != "class":
                 instance.variables.update(zip(callee.fields, details.args, strict=False))
             call(attributes.attribute(instance, "__init__", program), details)
+            if callee.kind == "dataclass":
+                hook = attributes.attribute(instance, "__post_init__", program)
+                call(hook, Call(details.frame, details.node))
             return instance
         case Instance():
             return call(attributes.attribute(callee, "__call__", program), details)

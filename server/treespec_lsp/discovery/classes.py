@@ -28,7 +28,8 @@ from treespec_lsp.discovery.values import (
 ENUM_BASES = frozenset(f"enum.{name}" for name in ("Enum", "IntEnum", "StrEnum", "Flag", "IntFlag"))
 NAMED_TUPLE_BASES = frozenset({"typing.NamedTuple", "typing_extensions.NamedTuple"})
 _FIELDLESS = sys.stdlib_module_names | {"torch.nn.Module", "typing_extensions"}
-_NOT_A_FIELD = re.compile(r"""['"]?(\w+\.)*(ClassVar|KW_ONLY)\b""")
+_ANNOTATION_HEAD = re.compile(r"""['"]?(?:\w+\.)*(\w*)""")
+_MARKER_ALIAS = re.compile(rb" as (?:(?<=ClassVar as )|(?<=KW_ONLY as ))(\w+)")
 
 
 def define_class(node: ast.ClassDef, frame: Frame) -> Value:
@@ -42,6 +43,9 @@ def define_class(node: ast.ClassDef, frame: Frame) -> Value:
             frame, variables=cls.variables, parent=frame, prefix=f"{cls.qualname}.", owner=cls
         )
         interpreter.run_block(node.body, body)
+        # A field under an `if` may or may not be there.
+        certain = {each.annotation for each in node.body if isinstance(each, ast.AnnAssign)}
+        cls.is_complete &= certain.issuperset(cls.annotations.values())
         if has_ancestor(cls, NAMED_TUPLE_BASES) and not _own_ancestors(cls):
             cls.kind = "namedtuple"
             cls.fields = {name: Field(name, name not in cls.variables) for name in cls.annotations}
@@ -62,6 +66,7 @@ def new_class(qualname: str, details: Call, bases: Sequence[Value] = ()) -> Clas
         # Of `try: from x import Base` and `except ImportError: Base = object`, the first counts.
         known = [each for each in options(base) if isinstance(each, Class | External)]
         order += [known[0], *getattr(known[0], "ancestors", ())] if known else [UNKNOWN]
+        cls.is_complete &= sum(type(each) is Class and bool(each.fields) for each in known) < 2
     # Keeping each class's last mention gives Python's resolution order in all usual cases.
     cls.ancestors = list(dict.fromkeys(reversed(order)))[::-1]
     module.classes.append(cls)
@@ -91,10 +96,14 @@ def announce(cls: Class, details: Call) -> None:
 def make_dataclass(cls: Class, *, writes_init: bool = True) -> None:
     cls.kind = "dataclass"
     cls.is_complete &= writes_init
+    aliases = _MARKER_ALIAS.findall(cls.site.source.data)
+    markers = {b"ClassVar", b"KW_ONLY", *aliases}
     for name, annotation in cls.annotations.items():
-        if _NOT_A_FIELD.match(ast.unparse(annotation)):
+        if _ANNOTATION_HEAD.findall(ast.unparse(annotation))[0].encode() in markers:
             continue
         default = attributes.inherited(cls, name)
+        if name.startswith("__") and not name.endswith("__"):
+            name = f"_{cls.name.lstrip('_')}{name}"
         specifier = MISSING if default is MISSING else only(default)
         if isinstance(specifier, FieldSpecifier):
             is_required = not specifier.has_default

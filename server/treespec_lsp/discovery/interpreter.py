@@ -112,12 +112,14 @@ def assign(target: ast.expr, value: Value, frame: Frame) -> None:
         case ast.Name():
             bind(target.id, value, frame)
         case ast.Tuple() | ast.List():
-            is_simple = not any(isinstance(each, ast.Starred) for each in target.elts)
+            shift = 0
             for index, each in enumerate(target.elts):
-                item = expressions.subscript(value, index) if is_simple else UNKNOWN
-                assign(each, item, frame)
-        case ast.Starred():
-            assign(target.value, UNKNOWN, frame)
+                if isinstance(each, ast.Starred):
+                    shift = len(target.elts)
+                    rest = slice(index, index + 1 - shift or None)
+                    assign(each.value, expressions.subscript(value, rest), frame)
+                else:
+                    assign(each, expressions.subscript(value, index - shift), frame)
         case ast.Attribute():
             owner = expressions.evaluate(target.value, frame)
             if isinstance(owner, Class | Instance | Module):

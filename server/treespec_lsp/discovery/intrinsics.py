@@ -36,6 +36,7 @@ _STRING_METHODS = frozenset(
 )
 # Only plain replacement fields: others can reach attributes, or ask for a huge width.
 _PLAIN_TEMPLATE = re.compile(r"(?:[^{}]|\{\{|\}\}|\{\w*(?:![rs])?\})*")
+_LONGEST_RANGE = 32
 _ATTRIBUTE_FIELD = re.compile(r"\{(\w+)\.(\w+)\}")
 
 
@@ -54,6 +55,8 @@ def call_external(callee: External, call: Call) -> Value:
             return list(zip(*columns, strict=False)) if is_seen else UNKNOWN
         case "enumerate" if isinstance(start := only(call.argument(1, "start", default=0)), int):
             return list(enumerate(elements(first), start))
+        case "range" if all(isinstance(each, int) for each in call.args):
+            return _make_range(*call.args)
         case "map" if len(call.args) == 2:
             items = elements(call.args[1])
             return [calls.call(first, Call(call.frame, call.node, (item,))) for item in items]
@@ -203,6 +206,15 @@ def _listed_names(value: Value) -> list[str] | None:
     firsts = [only(item[0]) if isinstance(item, tuple | list) and item else item for item in items]
     names = [name for name in firsts if isinstance(name, str)]
     return names if len(names) == len(firsts) else None
+
+
+def _make_range(*bounds: Any) -> Value:
+    """Only a short range is worth going through, as it may number a family of classes."""
+    try:
+        numbers = list(range(*bounds)[: _LONGEST_RANGE + 1])
+    except (TypeError, ValueError):
+        return UNKNOWN
+    return numbers if len(numbers) <= _LONGEST_RANGE else UNKNOWN
 
 
 def _make_dict(call: Call) -> dict[Value, Value]:

@@ -15,7 +15,7 @@ from treespec_lsp.discovery import unregistered
 from treespec_lsp.discovery.environment import Environment, find_environment
 from treespec_lsp.discovery.files import Files
 from treespec_lsp.discovery.library_facts import BUILT_IN_NAMES, step_before_loading
-from treespec_lsp.discovery.lookup import Index
+from treespec_lsp.discovery.lookup import Index, package_of
 from treespec_lsp.discovery.modules import Finder
 from treespec_lsp.discovery.records import Registration, Target, TypeInfo
 from treespec_lsp.discovery.resolve import resolve
@@ -81,8 +81,7 @@ class KnownTypes:
         key = module, qualname
         if key not in self._targets:
             with self._lock:
-                self._index.build()
-                target = resolve(self._index.program, *key, self._is_out_of_sight)
+                target = resolve(self._index.glance.program, *key, self._is_out_of_sight)
                 is_plain = target.is_plain or self._is_known_class(module, qualname)
                 self._targets[key] = dataclasses.replace(target, is_plain=is_plain)
         return self._targets[key]
@@ -186,7 +185,7 @@ class KnownTypes:
         location = None if package == "__main__" else finder.find(package)
         if self._snapshot is not None and package != "__main__":
             return not (location and location.file and finder.is_own_or_standard(location.file))
-        declared = (re.split(r"[.:]", pattern)[0] for pattern in self.config.known_types)
+        declared = (package_of(pattern) for pattern in self.config.known_types)
         return location is None and (
             package == "torch" or any(fnmatch.fnmatchcase(package, each) for each in declared)
         )

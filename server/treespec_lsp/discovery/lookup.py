@@ -32,25 +32,22 @@ class Index:
         self._packages: dict[str, dict[Source, str]] = {}
 
     def build(self, progress: Progress | None = None) -> None:
-        """Reads the workspace. Reading files and following the chosen ones each count half."""
+        """Reads the whole workspace. Reading and following its files each count half."""
         if self.is_built:
             return
         report = progress or (lambda done, total: None)
-        paths, program = self.finder.workspace_files, self.program
+        paths = self.finder.workspace_files
         total = 2 * len(paths)
         for done, path in enumerate(paths):
             self.finder.files.source(path)
             if done % 100 == 0:
                 report(done, total)
-        selection = search.select(self.workspace)
-        program.carriers |= selection.carriers
-        program.selected = {source.path for source in selection.sources}
         modules = []
-        for done, source in enumerate(selection.sources):
-            report(len(paths) + len(paths) * done // len(selection.sources), total)
-            modules.append(program.load_workspace_file(source))
+        for done, source in enumerate(self._selected):
+            report(len(paths) + len(paths) * done // len(self._selected), total)
+            modules.append(self.program.load_workspace_file(source))
         for module in modules:
-            program.explore(module)
+            self.program.explore(module)
         self.is_built = True
         report(total, total)
 
@@ -58,14 +55,31 @@ class Index:
     def workspace(self) -> list[Source]:
         return [self.finder.files.source(path) for path in self.finder.workspace_files]
 
+    @cached_property
+    def glance(self) -> "Index":
+        """An index for what a name's own module can answer, which needs no search.
+
+        It is kept apart because a module is followed only once, and less far without a search.
+        """
+        return Index(self.finder)
+
+    @cached_property
+    def _selected(self) -> list[Source]:
+        """The files of the workspace that may register something."""
+        selection = search.select(self.workspace)
+        self.program.carriers |= selection.carriers
+        self.program.selected = {source.path for source in selection.sources}
+        return selection.sources
+
     def find(self, name: str, dialect: str, namespace: str) -> TypeInfo | None:
         """What registers `name`, or `None` if nothing does."""
-        self.build()
+        if info := self.glance._find_at_home(name, dialect, namespace):
+            return info
         for is_final in self._read_further(name):
             claims = [each for each in self.claims(dialect, namespace) if each.name == name]
             if claims and (is_final or not all(each.trigger.call for each in claims)):
                 return self._registered(name, claims)
-            if not claims and dialect == "torch" and (info := self._exported_cache(name)):
+            if is_final and dialect == "torch" and (info := self._exported_cache(name)):
                 return info
         return self._uncertain(name, dialect, namespace)
 
@@ -117,28 +131,29 @@ class Index:
     def _read_further(self, name: str) -> Iterator[bool]:
         """Reads ever more in search of `name`. Yields whether a conditional answer is final."""
         program, word = self.program, last_word(name).encode(errors="replace")
+        package = package_of(name)
+        selected = self._selected
         named = self._classes_at(name)
+        holders = search.holders(self.workspace, name, word)
+        chosen = self._bearing_on(name, holders, selected)
+        # The workspace may register through a base class or a helper that we know no name of.
+        literal = name.encode(errors="replace")
+        mentions = [it for it in holders if literal in it.data or search.defines(it, word)]
+        mentions += [it for it in holders if it not in mentions and b"regist" in it.data]
+        mentions.sort(key=lambda source: literal not in source.data)
+        chosen += mentions[:_MOST_MENTIONS]
+        modules = [program.load_workspace_file(source) for source in chosen]
         yield False
+        # A module that these import may keep a list of classes, for a function of its to register.
+        modules += [
+            it for it in program.workspace_modules() if it.location.file in program.selected
+        ]
         hinted = library_facts.REGISTERING_MODULES.get(name, "")
         if location := self.finder.find(hinted):
-            program.explore(program.load(hinted, location))
-            yield True
-        for module, _ in self.modules_on(name):
+            modules.append(program.load(hinted, location))
+        for module in (*modules, *(module for module, _ in self.modules_on(name))):
             program.explore(module)
-        yield False
-        # The workspace may register through a library whose helper we know no name of.
-        literal = name.encode(errors="replace")
-        mentions = [
-            source
-            for source in self.workspace
-            if word and word in source.data
-            if literal in source.data or search.defines(source, word) or b"regist" in source.data
-        ]
-        mentions.sort(key=lambda it: not (literal in it.data or search.defines(it, word)))
-        for source in mentions[:_MOST_MENTIONS]:
-            program.explore(program.load_workspace_file(source))
         yield True
-        package = re.split(r"[.:]", name)[0]
         for choose in (self._defining, self._registering) if word else ():
             # A class is registered once, so the search ends at one that has another name.
             if any(claim.cls in named for claim in program.claims if claim.trigger.call is None):
@@ -149,6 +164,39 @@ class Index:
                     program.explore(module := program.load(module_name, location))
                     named += [cls for cls in module.classes if cls.name == last_word(name)]
             yield True
+
+    def _find_at_home(self, name: str, dialect: str, namespace: str) -> TypeInfo | None:
+        """The usual case: a class is named by its path, and importing its module registers it."""
+        # A global registration is not enough for a namespace, in which another may override it.
+        for cls in self._classes_at(name):
+            claims = [each for each in self.claims(dialect, namespace) if each.name == name]
+            if (
+                name in (cls.dotted, f"{cls.module_name}:{cls.qualname}")
+                and any(
+                    (it.trigger.module, it.namespace) == (cls.module, namespace) for it in claims
+                )
+                and not search.may_compose(self.workspace, cls.module_name, cls.name)
+            ):
+                return self._registered(name, claims)
+        return None
+
+    def _bearing_on(self, name: str, holders: list[Source], among: list[Source]) -> list[Source]:
+        """The files that can see what `holders` define, or the installed package of `name`."""
+        package, word = package_of(name), last_word(name).encode(errors="replace")
+        location = self.finder.find(package)
+        is_installed = location and location.file and not self.finder.is_workspace(location.file)
+        # A word that nothing spells is pieced together or misspelt, and then any name may help.
+        if self.is_built or not (holders or is_installed):
+            return list(among)
+        seeing = search.with_importers(holders, self.workspace) if holders else set()
+        has_class = any(search.defines(source, word) for source in holders)
+        return [
+            source
+            for source in among
+            if source in seeing
+            or (has_class and search.finds_classes_unaided(source))
+            or (is_installed and package.encode() in search.imported_words(source))
+        ]
 
     def _classes_at(self, name: str) -> list[Class]:
         found: list[Class] = []
@@ -217,7 +265,12 @@ class Index:
             and _identity(claim) not in (None, _identity(best))
         }
         registrations = tuple(map(self.registration, rivals.values()))
-        return describe(self.registration(best), self.finder.root, registrations)
+        found = self.registration(best)
+        # Each branch of an `if` may define the class, and with fields of its own.
+        twins = (self.registration(it).cls for it in others if _identity(it) == _identity(best))
+        if found.cls and any(twin and twin.fields != found.cls.fields for twin in twins):
+            found = replace(found, cls=replace(found.cls, fields=None))
+        return describe(found, self.finder.root, registrations)
 
     def _exported_cache(self, name: str) -> TypeInfo | None:
         exporter = library_facts.CACHE_EXPORTER
@@ -291,6 +344,10 @@ def describe(
     return TypeInfo(name, "conditional", origin, registration, cls, rivals, advice=advice)
 
 
+def package_of(name: str) -> str:
+    return re.split(r"[.:]", name)[0]
+
+
 def last_word(name: str) -> str:
     """The part of a serialized name that is likeliest to be the name of its class."""
     words = [word for word in re.findall(r"\w+", name) if not re.fullmatch(r"v?\d+", word)]
@@ -308,9 +365,10 @@ def _script_that_gives(claim: Claim, name: str) -> str | None:
 
 def _may_be_about(claim: Claim, name: str, named: list[Class]) -> bool:
     """Whether a claim whose name we cannot see may be of a class that `name` suggests."""
-    cls = claim.cls
+    cls, word = claim.cls, last_word(name).encode(errors="replace")
     if isinstance(cls, Class | External):
-        return last_word(cls.dotted) == last_word(name)
+        is_spelled = name.encode(errors="replace") in claim.site.source.data
+        return is_spelled or search.may_come_from(word, last_word(cls.dotted).encode())
     if isinstance(cls, Unknown) and cls.base:
         return any(cls.base in each.ancestors for each in named)
     # A loop over the members of a module, as with `inspect.getmembers`.

@@ -4,7 +4,7 @@ import ast
 import contextlib
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from treespec_lsp.discovery import attributes, calls, interpreter, search
@@ -12,6 +12,7 @@ from treespec_lsp.discovery.files import Node, Source
 from treespec_lsp.discovery.modules import Finder, Location
 from treespec_lsp.discovery.registrars import Claim
 from treespec_lsp.discovery.values import (
+    UNKNOWN,
     Class,
     External,
     Frame,
@@ -31,6 +32,8 @@ KNOWN_BY_NAME = frozenset({"jax", "numpy", "optree", "torch", "treespec_core", "
 _STEPS = 100_000
 # The same for a function that is only tried out, of which a file can have hundreds.
 _TRIAL_STEPS = 10_000
+# The same for each call that it makes, so that a heavy one does not hide what comes after it.
+_DETOUR_STEPS = 1_000
 _STEPS_FOR_A_NAME = 500
 
 
@@ -53,6 +56,7 @@ class Program:
         self._explored: set[Module] = set()
         self._words: dict[Node, tuple[set[bytes], bool]] = {}
         self._own_carriers: dict[Source, set[bytes]] = {}
+        self._too_involved: set[ast.AST] = set()
         self._steps_left = _STEPS
 
     def load(self, name: str, location: Location) -> Module:
@@ -97,6 +101,9 @@ class Program:
             elif isinstance(entry, Function):
                 with self.budget(module, _TRIAL_STEPS):
                     calls.try_out(entry)
+
+    def workspace_modules(self) -> list[Module]:
+        return [module for module in self._modules.values() if module.is_workspace]
 
     def import_module(self, name: str, importer: Module) -> Value:
         """What `import name` gives. A module that is not read is known by its name alone."""
@@ -143,6 +150,19 @@ class Program:
         self.claims.append(claim)
         if isinstance(claim.name, str) and len(self.claims) < _STEPS:
             self._steps_left += _STEPS_FOR_A_NAME
+
+    def detour(self, function: Function, run: Callable[[], Value]) -> Value:
+        """Follows a call of a function on trial, unless one like it has led nowhere before."""
+        if function.node in self._too_involved:
+            return UNKNOWN
+        steps_left, self._steps_left = self._steps_left, _DETOUR_STEPS
+        try:
+            return run()
+        except OutOfSteps:
+            self._too_involved.add(function.node)
+            return UNKNOWN
+        finally:
+            self._steps_left = max(steps_left, self._steps_left)
 
     def spend_step(self) -> None:
         self._steps_left -= 1

@@ -6,29 +6,43 @@ too. A class counts only where it is built on, since most files that name one ju
 are matched without regard to scope, which can only pick too many files.
 """
 
-import ast
 import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
 from treespec_lsp.discovery import library_facts
-from treespec_lsp.discovery.files import Node, Source
+from treespec_lsp.discovery.files import Source
 
 # A type gets a serialized name only where one of these is spelled. Registrations without a name,
 # and those of jax and optree, are looked for only to explain why a name is unregistered.
 _SEEDS = frozenset(
     b"""
-    serialized_type_name treespec_core register_module_as_pytree_input_node exporter_dynamo
+    serialized_type_name register_module_as_pytree_input_node exporter_dynamo
     register_dynamic_cache_export_support register_class_serialization
     """.split()
 )
+# The engine needs no name to be given, so in a project that uses it, its functions are seeds too.
+_ENGINE_FUNCTION = re.compile(
+    rb"register_(?:pytree_node(?:_class)?|node|dataclass|generic|namedtuple|object_graph)\b"
+)
+_ENGINE_DATACLASS = re.compile(
+    rb"\.(?<!dataclasses\.)(?:make_)?dataclass\b"
+    rb"|from (?!dataclasses )\S+ import (?:\*|(?:\([^)]*|.*)dataclass\b)"
+)
+_BATCH_SEEDS = frozenset({b"register_hf_batch_containers", b"ensure_hf_batch_containers"})
 # Functions that call carriers soon take in a whole project. They are followed through this many
-# modules in a row, and only while so few files are involved. Subclasses are followed without end.
-_MOST_WRAPPERS = 3
+# modules in a row, and only while so few files are involved.
+_MOST_WRAPPERS = 5
 _MOST_WRAPPING = 30
-_LIKE_A_REGISTRAR = re.compile(rb"regist(?!\w*_(?:buffer|parameter|hook)\b)[\w.]*\(")
+# Past this many files of subclasses, as in a checkout of transformers, each waits for its name.
+_MOST_HEIRS = 200
+_LIKE_A_REGISTRAR = re.compile(rb"register(?!ed|\w*_(?:buffer|parameter|hook)\b)\w*\(")
+_STATEMENT_START = re.compile(rb"\n(?=[A-Za-z_@\x80-\xff])")
+_DEFINITION = re.compile(rb"(?:async +)?(def|class) +([\w\x80-\xff]+)([^:]*)")
+_BINDING = re.compile(rb"(?:\b(?:def|class|as) +|^[ \t]*(?=\w+ *(?::.*)?=[^=]))(\w+)", re.MULTILINE)
+_IMPORT = re.compile(rb"\n[ \t]*+((?:from|import) [^(\n]*+(?:\([^)]*)?)")
 _LITERAL_ALL = re.compile(
     rb"""__all__ *= *[\[(](?:\s*["']\w+["'],?)*+\s*[\])] *\r?$""", re.MULTILINE
 )
@@ -40,7 +54,13 @@ _CLASS_USE = re.compile(
     re.MULTILINE,
 )
 _ALIAS_OR_OWNER = re.compile(rb"(?<![A-Za-z0-9_])(_*[A-Z]\w*+)(?:\.| as )")
-_PROSE = re.compile(rb'"""(?s:.*?)"""|^[ \t]*#.*', re.MULTILINE)
+_STRING_OR_COMMENT = re.compile(
+    rb"""#.*|"(?:""(?:[^"\\]++|\\[\s\S]|"(?!""))*+""|(?:[^"\\\n]++|\\[\s\S])*+)"|"""
+    rb"""'(?:''(?:[^'\\]++|\\[\s\S]|'(?!''))*+''|(?:[^'\\\n]++|\\[\s\S])*+)'"""
+)
+_AROUND_A_PART = re.compile(rb"""^["']+|["']+$|\{[\w.!()]*\}|%[sd]""")
+_CLASS_NAME = re.compile(rb"class (\w+)")
+_EMPTY_CONTAINER = re.compile(rb"(\w+)[^=\n(]*= *(?:\[\]|\{\}|[\w.]*(?i:list|set|dict)\(\w*\))")
 _WORD_BYTES = bytes(
     byte if byte > 127 or chr(byte).isalnum() or byte == ord("_") else ord(" ")
     for byte in range(256)
@@ -64,10 +84,12 @@ def select(sources: Sequence[Source], *, with_outputs: bool = True) -> Selection
         with_outputs: Whether subclassing an output class of transformers or the like counts.
     """
     known: dict[Source, set[bytes]] = {}
-    arrivals = {
-        source: words for source in sources if (words := _seeds_in(source.data, with_outputs))
-    }
+    with_engine = any(b"treespec_core" in source.data for source in sources)
+    arrivals = {source: words for source in sources if (words := _seeds_in(source, with_engine))}
+    if with_outputs:
+        _add_heirs(arrivals, ((source, _output_bases(source)) for source in sources))
     class_uses = cache(lambda source: _class_uses(source.data))
+    imports = cache(imported_words)
     offered_classes: set[bytes] = set()
     for hops in itertools.count():
         if not arrivals:
@@ -78,38 +100,48 @@ def select(sources: Sequence[Source], *, with_outputs: bool = True) -> Selection
         for source, words in arrivals.items():
             before = known.get(source, set())
             known[source] = carriers_in(source, before | words, with_wrappers=with_wrappers)
-            new = known[source] - before - _SEEDS
+            new = known[source] - before - (words if hops == 0 else _SEEDS)
             classes.update(filter(_is_class_name, new - offered_classes))
             functions = {word for word in new if not _is_class_name(word)}
             if functions and (with_wrappers or source.path.stem == "__init__"):
-                path = source.path.parent if source.path.stem == "__init__" else source.path
-                offers.setdefault(path.stem.encode(errors="replace"), set()).update(functions)
+                offers.setdefault(_module_word(source), set()).update(functions)
         offered_classes |= classes
-        arrivals = {}
-        for source in sources if offers or classes else ():
-            words = _imported(source, offers) if offers else set()
-            if len(classes) > _MANY_WORDS or any(word in source.data for word in classes):
-                words |= classes & class_uses(source)
-            if words := words - known.get(source, set()):
-                arrivals[source] = words
+        arrivals = {
+            source: words
+            for source in (sources if offers else ())
+            if (words := _imported(source, offers, imports(source)) - known.get(source, set()))
+        }
+        heirs = (
+            (source, (classes & class_uses(source)) - known.get(source, set()))
+            for source in (sources if classes else ())
+            if len(classes) > _MANY_WORDS or any(word in source.data for word in classes)
+        )
+        _add_heirs(arrivals, heirs)
     chosen = [source for source in sources if source in known]
     return Selection(chosen, set().union(*known.values()))
 
 
 def own_carriers(source: Source) -> set[bytes]:
     """The carriers that a file has without the help of any other."""
-    seeds = _seeds_in(source.data)
+    seeds = _seeds_in(source, b"treespec_core" in source.data)
     return carriers_in(source, seeds) if seeds else seeds
 
 
 def carriers_in(source: Source, incoming: set[bytes], *, with_wrappers: bool = True) -> set[bytes]:
     """`incoming` and the module-level names of `source` that are defined in terms of them."""
     carriers = set(incoming)
+    statements = list(_statements(source))
     definitions = [
-        (names, telling_words(text) if with_wrappers else _outline_words(statement, text))
-        for statement in _flattened(source.tree.body if source.tree else [])
-        if (names := _bound_names(statement)) and (text := source.text_of(statement))
+        (names, telling_words(text) if with_wrappers else _outline_words(text))
+        for text in statements
+        if (names := _bound_names(text))
     ]
+    # A function may put classes in a list or dict, for other code to register what it finds there.
+    queues = {found[1] for text in statements if (found := _EMPTY_CONTAINER.match(text))}
+    if queues and with_wrappers:
+        spelled = [(text, words_of(text)) for text in statements]
+        queues &= set().union(*(words for _, words in spelled if words & incoming))
+        carriers.update(*(_bound_names(text) - queues for text, words in spelled if words & queues))
     while reached := [
         names
         for names, words in definitions
@@ -119,15 +151,77 @@ def carriers_in(source: Source, incoming: set[bytes], *, with_wrappers: bool = T
     return carriers
 
 
+def holders(sources: Sequence[Source], name: str, word: bytes) -> list[Source]:
+    """The files that can give `word` to `name`: as a class, an import, or a part of a string."""
+    stems = _stems(word)
+    return [
+        source
+        for source in (sources if word else ())
+        if not stems.isdisjoint(map(_folded, _CLASS_NAME.findall(source.data)))
+        or (word in source.data and (defines(source, word) or word in imported_words(source)))
+        or spells_part_of(source, name, word)
+    ]
+
+
+def spells_part_of(source: Source, name: str, word: bytes) -> bool:
+    """Whether a string in the file holds `word` with nothing around it that `name` lacks."""
+    found = _STRING_OR_COMMENT.findall(source.data) if word in source.data else ()
+    parts = (part for it in found if word in it for part in _AROUND_A_PART.split(it))
+    return any(word in part and part in name.encode(errors="replace") for part in parts)
+
+
+def may_come_from(word: bytes, class_name: bytes) -> bool:
+    """Whether `word` is the class's name in any case, perhaps with a prefix or a suffix."""
+    return _folded(class_name) in _stems(word)
+
+
+def may_compose(sources: Sequence[Source], module: str, word: str) -> bool:
+    """Whether a string may be the start or the end of the path of the class `word` in `module`."""
+    start, end = (re.escape(each.encode(errors="replace")) for each in (module, word))
+    # Each pattern begins with its fixed text, which is by far the quickest to search for.
+    starts = re.compile(rb"%b(?<=[\"']%b)[.:]?[\"'{%%]" % (start, start))
+    ends = re.compile(rb"%b(?<=[.:]%b)[\"']" % (end, end))
+    return any(starts.search(source.data) or ends.search(source.data) for source in sources)
+
+
+def finds_classes_unaided(source: Source) -> bool:
+    """Whether the file may get hold of a class without an import statement that leads to it."""
+    signs = [sign for sign in (b"__subclasses__", b"import_module") if sign in source.data]
+    return any(sign in code_of(source.data) for sign in signs)
+
+
+def with_importers(start: Sequence[Source], sources: Sequence[Source]) -> set[Source]:
+    """`start` and the files that seem to import one of them, through any number of others."""
+    importers: dict[bytes, list[Source]] = {}
+    for source in sources:
+        for word in imported_words(source):
+            importers.setdefault(word, []).append(source)
+    found, pending = set(start), list(start)
+    while pending:
+        new = set(importers.pop(_module_word(pending.pop()), ())) - found
+        found |= new
+        pending += new
+    return found
+
+
 def calls_a_registrar(text: bytes) -> bool:
     """Whether code calls something named like a registering function, torch.nn's aside."""
-    return _LIKE_A_REGISTRAR.search(text) is not None
+    return b"register" in text and _LIKE_A_REGISTRAR.search(code_of(text)) is not None
 
 
 def telling_words(text: bytes) -> set[bytes]:
     """The words of `text`, less the classes that it merely mentions or makes instances of."""
-    text = _PROSE.sub(b" ", text)
+    text = code_of(text).replace(b"dataclasses.dataclass", b" ")
     return {word for word in words_of(text) if not _is_class_name(word)} | _class_uses(text)
+
+
+def code_of(text: bytes) -> bytes:
+    """`text` without its comments and strings, but for the keyword as a key of `**options`."""
+
+    def blank(found: re.Match[bytes]) -> bytes:
+        return found[0] if found[0][1:-1] == b"serialized_type_name" else b" "
+
+    return _STRING_OR_COMMENT.sub(blank, text.replace(b"\r", b"\n"))
 
 
 def words_of(data: bytes) -> set[bytes]:
@@ -164,21 +258,35 @@ def hands_over(source: Source, word: bytes, carriers: set[bytes]) -> bool:
         return False
     if names_a_registry(source):
         return True
-    for statement in _flattened(source.tree.body if source.tree else []):
-        if isinstance(statement, ast.For | ast.Expr | ast.FunctionDef):
-            words = words_of(source.text_of(statement))
-            is_about_it = word in words or not isinstance(statement, ast.FunctionDef)
-            if is_about_it and not words.isdisjoint(carriers):
+    for text in _statements(source):
+        if not text.startswith((b"class ", b"from ", b"import ")):
+            words = words_of(text)
+            if (word in words or not _DEFINITION.search(text)) and not words.isdisjoint(carriers):
                 return True
     return False
 
 
-def _outline_words(statement: ast.stmt, text: bytes) -> set[bytes]:
+def _folded(word: bytes) -> bytes:
+    return word.replace(b"_", b"").lower()
+
+
+def _stems(word: bytes) -> set[bytes]:
+    word = _folded(word)[:200]
+    return {word}.union(*((word[:size], word[-size:]) for size in range(3, len(word))))
+
+
+def _add_heirs(
+    arrivals: dict[Source, set[bytes]], uses: Iterator[tuple[Source, set[bytes]]]
+) -> None:
+    heirs = list(itertools.islice((use for use in uses if use[1]), _MOST_HEIRS + 1))
+    for source, words in heirs if len(heirs) <= _MOST_HEIRS else ():
+        arrivals.setdefault(source, set()).update(words)
+
+
+def _outline_words(text: bytes) -> set[bytes]:
     """The words that matter when calls inside functions do not: bases, and plain aliases."""
-    if isinstance(statement, ast.ClassDef):
-        header = [*statement.bases, *statement.keywords]
-        return words_of(" ".join(map(ast.unparse, header)).encode())
-    return words_of(text) if isinstance(statement, ast.ImportFrom) else set()
+    headers = [header for kind, _, header in _DEFINITION.findall(text) if kind == b"class"]
+    return words_of(text if text.startswith(b"from ") else b" ".join(headers))
 
 
 def _is_class_name(word: bytes) -> bool:
@@ -189,52 +297,69 @@ def _class_uses(text: bytes) -> set[bytes]:
     return words_of(b" ".join(_CLASS_USE.findall(b"\n" + text) + _ALIAS_OR_OWNER.findall(text)))
 
 
-def _seeds_in(data: bytes, with_outputs: bool = False) -> set[bytes]:
-    words = set(_SEEDS) if any(seed in data for seed in _SEEDS) else set()
-    if (
-        with_outputs
-        and b"Output" in data
-        and any(it.encode() in data for it in library_facts.OUTPUT_LIBRARIES)
-    ):
-        words.update(_OUTPUT_BASE.findall(data))
+def _seeds_in(source: Source, with_engine: bool) -> set[bytes]:
+    # Few files spell a seed at all, and only those are worth telling code from prose in.
+    found = _spelled_seeds(source.data, with_engine)
+    return _spelled_seeds(code_of(source.data), with_engine) if found else found
+
+
+def _spelled_seeds(data: bytes, with_engine: bool) -> set[bytes]:
+    words = {seed for seed in _SEEDS if seed in data}
+    if with_engine:
+        words.update(_ENGINE_FUNCTION.findall(data), (it for it in _BATCH_SEEDS if it in data))
+        if b"dataclass" in data and _ENGINE_DATACLASS.search(data):
+            words |= {b"dataclass", b"make_dataclass"}
+    # What a library's exporter offers may register under any name.
+    if b"exporter_dynamo" in words:
+        words |= {b"register_pytree_node", b"_register_pytree_node"}
     return words
 
 
-def _imported(source: Source, offers: dict[bytes, set[bytes]]) -> set[bytes]:
-    """The offered names that `source` spells along with the module that offers them."""
+def _output_bases(source: Source) -> set[bytes]:
     data = source.data
-    if len(offers) > _MANY_WORDS:
-        modules = words_of(data) & offers.keys()
-    else:
-        modules = {module for module in offers if module in data}
-    if b"from ." in data:
-        modules.update(
-            offers.keys() & (part.encode(errors="replace") for part in source.path.parts)
-        )
+    if b"Output" in data and any(it.encode() in data for it in library_facts.OUTPUT_LIBRARIES):
+        return set(_OUTPUT_BASE.findall(data))
+    return set()
+
+
+def _module_word(source: Source) -> bytes:
+    path = source.path.parent if source.path.stem == "__init__" else source.path
+    return path.stem.encode(errors="replace")
+
+
+def imported_words(source: Source) -> set[bytes]:
+    """The words of a file's imports. A relative one may mean any package around the file."""
+    text = b" ".join(_IMPORT.findall(b"\n" + source.data))
+    around = source.path.parts if b". import" in text else ()
+    return words_of(text) | {part.encode(errors="replace") for part in around}
+
+
+def _imported(source: Source, offers: dict[bytes, set[bytes]], imports: set[bytes]) -> set[bytes]:
+    """The offered names that `source` spells along with the module that offers them."""
+    data, modules = source.data, offers.keys() & imports
+    if len(offers) <= _MANY_WORDS:
+        modules.update(module for module in offers if module + b"." in data)
     offered: set[bytes] = set().union(*(offers[module] for module in modules))
-    return offered if not offered or b"import *" in data else offered & words_of(data)
+    if b"import *" in data and any(it + b" import *" in data for it in (*modules, b".")):
+        return offered
+    is_spelled = len(offered) > _MANY_WORDS or any(word in data for word in offered)
+    return offered & words_of(data) if is_spelled else set()
 
 
-def _flattened(body: Sequence[ast.AST]) -> Iterable[ast.stmt]:
-    for node in body:
-        if isinstance(node, ast.If | ast.Try | ast.With | ast.ExceptHandler):
-            yield from _flattened(list(ast.iter_child_nodes(node)))
-        elif isinstance(node, ast.stmt):
-            yield node
+def _statements(source: Source) -> Iterator[bytes]:
+    """The text of each top-level statement with its decorators, told without parsing."""
+    lines, depth = [], 0
+    for text in _STATEMENT_START.split(code_of(source.data)):
+        lines.append(text)
+        depth += sum(map(text.count, b"([{")) - sum(map(text.count, b")]}"))
+        if depth <= 0 and not text.startswith(b"@"):
+            yield b"\n".join(lines)
+            lines, depth = [], 0
+    yield b"\n".join(lines)
 
 
-def _bound_names(statement: Node) -> set[bytes]:
-    match statement:
-        case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
-            names = [statement.name]
-        case ast.Assign():
-            names = [each.id for each in statement.targets if isinstance(each, ast.Name)]
-        case ast.AnnAssign(target=ast.Name(id=name)):
-            names = [name]
-        case ast.ImportFrom(module="treespec_core" | library_facts.CACHE_EXPORTER):
-            names = [alias.asname or alias.name for alias in statement.names]
-        case ast.Import() | ast.ImportFrom():
-            names = [alias.asname for alias in statement.names if alias.asname]
-        case _:
-            names = []
-    return {name.encode() for name in names if not name.startswith("__")}
+def _bound_names(statement: bytes) -> set[bytes]:
+    """Of a block such as `try`, this takes every name that is bound at any depth."""
+    definition = (_DEFINITION.search if statement[:1] == b"@" else _DEFINITION.match)(statement)
+    names = [definition[2]] if definition else _BINDING.findall(statement)
+    return {name for name in names if not name.startswith(b"__")}

@@ -3,12 +3,11 @@
 import ast
 import difflib
 import json
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 
 from treespec_lsp.discovery import classes, library_facts, search
-from treespec_lsp.discovery.lookup import Index, last_word
+from treespec_lsp.discovery.lookup import Index, last_word, package_of
 from treespec_lsp.discovery.records import Insertion, Reason, SourceEdit, TypeInfo
 from treespec_lsp.discovery.registrars import Claim
 from treespec_lsp.discovery.values import Class, Site, Unknown
@@ -90,12 +89,12 @@ def _diagnose(index: Index, name: str, dialect: str, namespace: str) -> TypeInfo
     for claim in same_class:
         if claim.registry == dialect and claim.name is None:
             keyword = f"serialized_type_name={json.dumps(name, ensure_ascii=False)}"
-            return answer(
-                "no-name",
-                f"Its class is registered without a serialized name ({at(claim.site)}).",
-                f"pass `{keyword}` in the call at {at(claim.call_site)}",
-                _keyword_edit(claim, keyword),
-            )
+            origin = f"Its class is registered without a serialized name ({at(claim.site)})."
+            if b"register_constant(" in claim.call_site.source.text_of(claim.call_site.node):
+                advice = "`register_constant` takes no name; use `register_pytree_node` with "
+                return answer("no-name", origin, f"{advice}`{keyword}` in its place")
+            advice = f"pass `{keyword}` in the call at {at(claim.call_site)}"
+            return answer("no-name", origin, advice, _keyword_edit(claim, keyword))
         if claim.registry == dialect and claim.namespace in ("", namespace):
             origin = f"Its class is registered as {claim.name!r} ({at(claim.site)})."
             info = answer("other-name", origin, "use that name, or register the class under this")
@@ -109,8 +108,8 @@ def _diagnose(index: Index, name: str, dialect: str, namespace: str) -> TypeInfo
                 f"and a {dialect} spec is loaded from the registry of {_ENGINES[dialect]}.",
                 *_addition(cls, name, dialect, namespace),
             )
-    package = _package(name)
-    is_prefix = any(isinstance(it.name, str) and _package(it.name) == package for it in claims)
+    package = package_of(name)
+    is_prefix = any(isinstance(it.name, str) and package_of(it.name) == package for it in claims)
     is_package = package.isidentifier() and package not in (name, "__main__") and not is_prefix
     is_absent = is_package and index.finder.find(package) is None
     step = library_facts.step_before_loading(name)
@@ -140,10 +139,6 @@ def _diagnose(index: Index, name: str, dialect: str, namespace: str) -> TypeInfo
         if is_open and claim.trigger.call is None:
             advice = f"if it is among the names computed at {at(claim.site)}, {_DECLARE}"
     return answer("unknown", "No registration of it was found.", advice)
-
-
-def _package(name: str) -> str:
-    return re.split(r"[.:]", name)[0]
 
 
 def _is_same_class(claim: Claim, cls: Class) -> bool:
@@ -177,6 +172,8 @@ def _addition(
     if not cls.module.is_workspace:
         return f"call `{line}` before loading", None
     advice = f"add `{line}` after the class"
+    if alias is None and _imported_as(package_of(engine), earlier) != "torch":
+        advice += f", and `import {engine}`"
     if hooks or not earlier or "<locals>" in cls.qualname or not _can_edit(cls.site):
         return advice, None
     newline = "\r\n" if source.lines[0].endswith(b"\r\n") else "\n"
@@ -216,10 +213,7 @@ def _keyword_edit(claim: Claim, keyword: str) -> SourceEdit | None:
     if claim.site != claim.call_site or not isinstance(node, ast.Call) or not node.args:
         return None
     is_plain = isinstance(claim.cls, Class) and ast.unparse(node.args[0]).endswith(claim.cls.name)
-    takes_name = not ast.unparse(node.func).endswith("register_constant")
-    if not (
-        is_plain and takes_name and claim.trigger.module.is_workspace and _can_edit(claim.site)
-    ):
+    if not (is_plain and claim.trigger.module.is_workspace and _can_edit(claim.site)):
         return None
     if any(each.arg in (None, "serialized_type_name") for each in node.keywords):
         return None
