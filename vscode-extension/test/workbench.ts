@@ -198,6 +198,10 @@ export class Workbench {
     await this.page
       .locator(".editor-group-container.active .tab.active", { hasText: name })
       .waitFor();
+    // The tab comes before the text does, and keys that are pressed in between are lost.
+    if (!/\.pt[2e]$/i.test(name)) {
+      await this.page.locator(`.monaco-editor.focused[data-uri$="/${name}"]`).waitFor();
+    }
   }
 
   async run(command: string): Promise<void> {
