@@ -16,6 +16,8 @@ OUTPUTS = (
     "transformers.modeling_outputs.BaseModelOutput",
     "transformers.models.bert.modeling_bert.BertForPreTrainingOutput",
 )
+# The first leads to its own module. The second leads nowhere, so the workspace is searched.
+NAMES = {"a class's path": "app.part49.module4950.Batch", "a literal name": "shop.Order"}
 
 _PARSE_ALL = "import ast, pathlib\nfor p in pathlib.Path().rglob('*.py'): ast.parse(p.read_bytes())"
 _BASE = """
@@ -25,6 +27,9 @@ class Record:
     def __init_subclass__(cls):
         name = f"{cls.__module__}.{cls.__name__}"
         pytree.register_pytree_node(cls, vars, cls, serialized_type_name=name)
+
+class Order: ...
+pytree.register_pytree_node(Order, vars, Order, serialized_type_name="shop.Order")
 """
 _LAYER = """
 class Layer{number}(torch.nn.Module):
@@ -49,10 +54,11 @@ def main() -> None:
             peer = [sys.executable, "-c", f"import {module}"]
             compare(f"`{cls}`, against importing its module", [*CHECK, "spec.json"], peer, folder)
         write_workspace(folder)
-        write_spec(folder, "app.part49.module4950.Batch", "null")
         peer = [sys.executable, "-c", _PARSE_ALL]
-        work = f"a workspace of {FILES:,} files, against parsing them"
-        compare(work, [*CHECK, "spec.json"], peer, folder)
+        for kind, type_name in NAMES.items():
+            write_spec(folder, type_name, "null")
+            work = f"{kind} in a workspace of {FILES:,} files, against parsing them"
+            compare(work, [*CHECK, "spec.json"], peer, folder)
 
 
 def write_spec(folder: Path, name: str, context: str) -> None:

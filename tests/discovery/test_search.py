@@ -70,7 +70,7 @@ def test_prose_and_mere_use_of_the_engine_select_no_file(tmp_path, parsed):
 
 
 def test_among_very_many_subclasses_each_is_found_by_its_name(tmp_path, monkeypatch):
-    monkeypatch.setattr(search, "_MOST_HEIRS", 4)
+    monkeypatch.setattr(search, "_MOST_USERS", 4)
     types = project(tmp_path, HEIRS)
     assert types.names("torch") == []
     assert types.lookup("m3.Batch", "torch").status == "registered"
@@ -106,9 +106,9 @@ SPELLINGS = {
         f"{ONE_CLASS}$REGISTER(FooBar, *F, $NAME=json.loads('\"js.other\"'))\n",
     ),
     "a range": (
-        "r.T2",
+        "r.02",
         "registered",
-        f"{ONE_CLASS}for n in range(3): $REGISTER(type('T', (), {{}}), *F, $NAME=f'r.T{{n}}')\n",
+        f"{ONE_CLASS}for n in range(3): $REGISTER(type('T', (), {{}}), *F, $NAME=f'r.{{n:02d}}')\n",
     ),
     "a starred target": (
         "s.one",
@@ -154,6 +154,17 @@ def test_a_lookup_agrees_with_a_warm_index(tmp_path, name, status, files):
     warm.warm()
     assert cold.lookup(name, "torch") == warm.lookup(name, "torch")
     assert cold.lookup(name, "torch").status == status
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_an_importer_is_seen_however_its_lines_end(tmp_path, newline):
+    types = project(tmp_path, "#- models.py\nclass Item: ...\nALL = [Item]\n")
+    text = (
+        "import torch\nimport os, \\\n  models\nfor cls in models.ALL:\n"
+        "  torch.export.register_dataclass(cls, serialized_type_name='x.' + cls.__name__)\n"
+    )
+    (tmp_path / "glue.py").write_text(text, newline=newline)
+    assert types.lookup("x.Item", "torch").module == "glue"
 
 
 @pytest.mark.parametrize(

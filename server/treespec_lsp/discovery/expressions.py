@@ -3,6 +3,7 @@
 import ast
 import dataclasses
 import operator
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -54,6 +55,8 @@ def evaluate(node: ast.expr, frame: Frame) -> Value:
             return text
         case ast.FormattedValue(format_spec=None):
             return lift(partial(_format, node.conversion), evaluate(node.value, frame))
+        case ast.FormattedValue(format_spec=ast.JoinedStr(values=[ast.Constant(value=str(spec))])):
+            return lift(partial(_pad, spec), evaluate(node.value, frame))
         case ast.BinOp():
             return combine(node.op, evaluate(node.left, frame), evaluate(node.right, frame))
         case ast.Tuple():
@@ -201,6 +204,11 @@ def _format(conversion: int, value: Value) -> Value:
     if not isinstance(value, str | int | None):
         return UNKNOWN
     return repr(value) if conversion == ord("r") else str(value)
+
+
+def _pad(spec: str, value: Value) -> Value:
+    pattern = {int: r"\d{0,2}d?", str: "s"}.get(type(value))
+    return format(value, spec) if pattern and re.fullmatch(pattern, spec) else UNKNOWN
 
 
 def _unary(operation: ast.unaryop, value: Value) -> Value:

@@ -38,6 +38,7 @@ class Finder:
         self._roots = source_folders(config)
         self._exclude = config.exclude
         self._listings: dict[Path, frozenset[str]] = {}
+        self._in_workspace: dict[Path, bool] = {}
         self._found: dict[str, Location | None] = {}
 
     def find(self, name: str, importer: Path | None = None) -> Location | None:
@@ -79,11 +80,13 @@ class Finder:
         return name.removesuffix(".__init__")
 
     def is_workspace(self, path: Path) -> bool:
-        return (
-            any(path.is_relative_to(root) for root in self._roots)
-            and not path.is_relative_to(self.environment.standard_library)
-            and {"site-packages", "dist-packages"}.isdisjoint(path.parts)
-        )
+        if path not in self._in_workspace:
+            self._in_workspace[path] = (
+                any(path.is_relative_to(root) for root in self._roots)
+                and not path.is_relative_to(self.environment.standard_library)
+                and {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+            )
+        return self._in_workspace[path]
 
     def is_own_or_standard(self, path: Path) -> bool:
         is_standard = path.is_relative_to(self.environment.standard_library)

@@ -4,11 +4,13 @@ A file matters when it spells one of a few seed words. The names that it defines
 one (a decorator, a base class, an alias) are *carriers*, and a file that imports a carrier matters
 too. A class counts only where it is built on, since most files that name one just use it. Words
 are matched without regard to scope, which can only pick too many files.
+
+One name needs fewer still: the *holders*, which can give it its last word, and their importers.
 """
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -21,6 +23,7 @@ _SEEDS = frozenset(
     b"""
     serialized_type_name register_module_as_pytree_input_node exporter_dynamo
     register_dynamic_cache_export_support register_class_serialization
+    register_hf_batch_containers ensure_hf_batch_containers
     """.split()
 )
 # The engine needs no name to be given, so in a project that uses it, its functions are seeds too.
@@ -31,18 +34,17 @@ _ENGINE_DATACLASS = re.compile(
     rb"\.(?<!dataclasses\.)(?:make_)?dataclass\b"
     rb"|from (?!dataclasses )\S+ import (?:\*|(?:\([^)]*|.*)dataclass\b)"
 )
-_BATCH_SEEDS = frozenset({b"register_hf_batch_containers", b"ensure_hf_batch_containers"})
 # Functions that call carriers soon take in a whole project. They are followed through this many
 # modules in a row, and only while so few files are involved.
 _MOST_WRAPPERS = 5
 _MOST_WRAPPING = 30
-# Past this many files of subclasses, as in a checkout of transformers, each waits for its name.
-_MOST_HEIRS = 200
+# Past this many users of carriers, as in a checkout of transformers, each waits for its own name.
+_MOST_USERS = 200
 _LIKE_A_REGISTRAR = re.compile(rb"register(?!ed|\w*_(?:buffer|parameter|hook)\b)\w*\(")
 _STATEMENT_START = re.compile(rb"\n(?=[A-Za-z_@\x80-\xff])")
 _DEFINITION = re.compile(rb"(?:async +)?(def|class) +([\w\x80-\xff]+)([^:]*)")
 _BINDING = re.compile(rb"(?:\b(?:def|class|as) +|^[ \t]*(?=\w+ *(?::.*)?=[^=]))(\w+)", re.MULTILINE)
-_IMPORT = re.compile(rb"\n[ \t]*+((?:from|import) [^(\n]*+(?:\([^)]*)?)")
+_IMPORT = re.compile(rb"\n[ \t]*+((?:from|import) (?:[^(\n\\]++|\\\s*+)*+(?:\([^)]*)?)")
 _LITERAL_ALL = re.compile(
     rb"""__all__ *= *[\[(](?:\s*["']\w+["'],?)*+\s*[\])] *\r?$""", re.MULTILINE
 )
@@ -87,16 +89,18 @@ def select(sources: Sequence[Source], *, with_outputs: bool = True) -> Selection
     with_engine = any(b"treespec_core" in source.data for source in sources)
     arrivals = {source: words for source in sources if (words := _seeds_in(source, with_engine))}
     if with_outputs:
-        _add_heirs(arrivals, ((source, _output_bases(source)) for source in sources))
+        _admit(arrivals, ((source, _output_bases(source)) for source in sources))
     class_uses = cache(lambda source: _class_uses(source.data))
     imports = cache(imported_words)
     offered_classes: set[bytes] = set()
+    wrapping = 0
     for hops in itertools.count():
         if not arrivals:
             break
         offers: dict[bytes, set[bytes]] = {}
         classes: set[bytes] = set()
-        with_wrappers = hops == 0 or (hops < _MOST_WRAPPERS and len(arrivals) <= _MOST_WRAPPING)
+        wrapping += len(arrivals) if hops else 0
+        with_wrappers = hops < _MOST_WRAPPERS and wrapping <= _MOST_WRAPPING
         for source, words in arrivals.items():
             before = known.get(source, set())
             known[source] = carriers_in(source, before | words, with_wrappers=with_wrappers)
@@ -106,17 +110,18 @@ def select(sources: Sequence[Source], *, with_outputs: bool = True) -> Selection
             if functions and (with_wrappers or source.path.stem == "__init__"):
                 offers.setdefault(_module_word(source), set()).update(functions)
         offered_classes |= classes
-        arrivals = {
-            source: words
+        users = (
+            (source, _imported(source, offers, imports(source)) - known.get(source, set()))
             for source in (sources if offers else ())
-            if (words := _imported(source, offers, imports(source)) - known.get(source, set()))
-        }
+        )
         heirs = (
             (source, (classes & class_uses(source)) - known.get(source, set()))
             for source in (sources if classes else ())
             if len(classes) > _MANY_WORDS or any(word in source.data for word in classes)
         )
-        _add_heirs(arrivals, heirs)
+        arrivals = {}
+        _admit(arrivals, users)
+        _admit(arrivals, heirs)
     chosen = [source for source in sources if source in known]
     return Selection(chosen, set().union(*known.values()))
 
@@ -154,20 +159,17 @@ def carriers_in(source: Source, incoming: set[bytes], *, with_wrappers: bool = T
 def holders(sources: Sequence[Source], name: str, word: bytes) -> list[Source]:
     """The files that can give `word` to `name`: as a class, an import, or a part of a string."""
     stems = _stems(word)
+
+    def has_class(text: bytes) -> bool:
+        return not stems.isdisjoint(_folded(b" ".join(_CLASS_NAME.findall(text))).split())
+
     return [
         source
         for source in (sources if word else ())
-        if not stems.isdisjoint(map(_folded, _CLASS_NAME.findall(source.data)))
+        if _is_in_code(source, has_class)
         or (word in source.data and (defines(source, word) or word in imported_words(source)))
-        or spells_part_of(source, name, word)
+        or _spells_part_of(source, name, word)
     ]
-
-
-def spells_part_of(source: Source, name: str, word: bytes) -> bool:
-    """Whether a string in the file holds `word` with nothing around it that `name` lacks."""
-    found = _STRING_OR_COMMENT.findall(source.data) if word in source.data else ()
-    parts = (part for it in found if word in it for part in _AROUND_A_PART.split(it))
-    return any(word in part and part in name.encode(errors="replace") for part in parts)
 
 
 def may_come_from(word: bytes, class_name: bytes) -> bool:
@@ -186,8 +188,7 @@ def may_compose(sources: Sequence[Source], module: str, word: str) -> bool:
 
 def finds_classes_unaided(source: Source) -> bool:
     """Whether the file may get hold of a class without an import statement that leads to it."""
-    signs = [sign for sign in (b"__subclasses__", b"import_module") if sign in source.data]
-    return any(sign in code_of(source.data) for sign in signs)
+    return _is_in_code(source, lambda text: b"__subclasses__" in text or b"importlib" in text)
 
 
 def with_importers(start: Sequence[Source], sources: Sequence[Source]) -> set[Source]:
@@ -202,6 +203,13 @@ def with_importers(start: Sequence[Source], sources: Sequence[Source]) -> set[So
         found |= new
         pending += new
     return found
+
+
+def imported_words(source: Source) -> set[bytes]:
+    """The words of a file's imports. A relative one may mean any package around the file."""
+    text = b" ".join(_IMPORT.findall(b"\n" + source.data.replace(b"\r", b"\n")))
+    around = source.path.parts if b". import" in text else ()
+    return words_of(text) | {part.encode(errors="replace") for part in around}
 
 
 def calls_a_registrar(text: bytes) -> bool:
@@ -236,7 +244,7 @@ def defines(source: Source, word: bytes) -> bool:
     """Whether the file seems to define a class of that name."""
     name = re.escape(word)
     pattern = rb"class\s+%b\b|\b%b\s*=\s*[\w.]*(?i:namedtuple|dataclass)\(" % (name, name)
-    return word in source.data and re.search(pattern, source.data) is not None
+    return word in source.data and _is_in_code(source, re.compile(pattern).search)
 
 
 def may_export(source: Source, name: str) -> bool:
@@ -266,6 +274,18 @@ def hands_over(source: Source, word: bytes, carriers: set[bytes]) -> bool:
     return False
 
 
+def _is_in_code(source: Source, test: Callable[[bytes], object]) -> bool:
+    """Few files pass a test at all, and only those are worth telling code from prose in."""
+    return bool(test(source.data) and test(code_of(source.data)))
+
+
+def _spells_part_of(source: Source, name: str, word: bytes) -> bool:
+    """Whether a string in the file holds `word` with nothing around it that `name` lacks."""
+    found = _STRING_OR_COMMENT.findall(source.data) if word in source.data else ()
+    parts = (part for it in found if word in it for part in _AROUND_A_PART.split(it))
+    return any(word in part and part in name.encode(errors="replace") for part in parts)
+
+
 def _folded(word: bytes) -> bytes:
     return word.replace(b"_", b"").lower()
 
@@ -275,11 +295,10 @@ def _stems(word: bytes) -> set[bytes]:
     return {word}.union(*((word[:size], word[-size:]) for size in range(3, len(word))))
 
 
-def _add_heirs(
-    arrivals: dict[Source, set[bytes]], uses: Iterator[tuple[Source, set[bytes]]]
-) -> None:
-    heirs = list(itertools.islice((use for use in uses if use[1]), _MOST_HEIRS + 1))
-    for source, words in heirs if len(heirs) <= _MOST_HEIRS else ():
+def _admit(arrivals: dict[Source, set[bytes]], uses: Iterator[tuple[Source, set[bytes]]]) -> None:
+    """Adds the files that use something, unless they are too many to follow."""
+    found = list(itertools.islice((use for use in uses if use[1]), _MOST_USERS + 1))
+    for source, words in found if len(found) <= _MOST_USERS else ():
         arrivals.setdefault(source, set()).update(words)
 
 
@@ -306,7 +325,7 @@ def _seeds_in(source: Source, with_engine: bool) -> set[bytes]:
 def _spelled_seeds(data: bytes, with_engine: bool) -> set[bytes]:
     words = {seed for seed in _SEEDS if seed in data}
     if with_engine:
-        words.update(_ENGINE_FUNCTION.findall(data), (it for it in _BATCH_SEEDS if it in data))
+        words.update(_ENGINE_FUNCTION.findall(data))
         if b"dataclass" in data and _ENGINE_DATACLASS.search(data):
             words |= {b"dataclass", b"make_dataclass"}
     # What a library's exporter offers may register under any name.
@@ -325,13 +344,6 @@ def _output_bases(source: Source) -> set[bytes]:
 def _module_word(source: Source) -> bytes:
     path = source.path.parent if source.path.stem == "__init__" else source.path
     return path.stem.encode(errors="replace")
-
-
-def imported_words(source: Source) -> set[bytes]:
-    """The words of a file's imports. A relative one may mean any package around the file."""
-    text = b" ".join(_IMPORT.findall(b"\n" + source.data))
-    around = source.path.parts if b". import" in text else ()
-    return words_of(text) | {part.encode(errors="replace") for part in around}
 
 
 def _imported(source: Source, offers: dict[bytes, set[bytes]], imports: set[bytes]) -> set[bytes]:
