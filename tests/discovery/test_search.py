@@ -59,6 +59,18 @@ def test_an_unregistered_class_needs_only_the_files_that_can_see_it(tmp_path, pa
     assert (info.reason, set(parsed)) == ("class-not-registered", {"class Order: ...\n"})
 
 
+def test_a_literal_name_needs_only_the_files_that_spell_it(tmp_path, parsed):
+    order = "class Order: ...\n$REGISTER(Order, *F, $NAME='shop.Order')\n"
+    types = project(tmp_path, HEIRS.replace("class Record", order + "class Record"))
+    assert (types.lookup("shop.Order", "torch").module, len(parsed)) == ("base", 1)
+
+
+def test_importing_a_module_of_the_same_name_does_not_count(tmp_path, parsed):
+    text = HEIRS.replace("#- base", "#- app/base").replace("from base", "from app.base")
+    types = project(tmp_path, text + "#- tools/base.py\nclass Order: ...\n")
+    assert (types.lookup("x.Order", "torch").status, len(parsed)) == ("unregistered", 1)
+
+
 def test_prose_and_mere_use_of_the_engine_select_no_file(tmp_path, parsed):
     text = """
     #- a.py

@@ -86,9 +86,7 @@ def layout_of(cls: Value, call: Call) -> Layout | None:
 def renamed_fields(cls: Class) -> tuple[tuple[str, str], ...]:
     """transformers still takes the old names of `cache`, through the metaclass of its outputs."""
     metaclass = cls.metaclass
-    if isinstance(metaclass, Class) and b"past_key_values" in metaclass.site.source.text_of(
-        metaclass.site.node
-    ):
+    if isinstance(metaclass, Class) and b"past_key_values" in metaclass.site.text:
         return tuple((old, "cache") for old in _RENAMED_TO_CACHE)
     return ()
 

@@ -135,14 +135,17 @@ class Index:
         selected = self._selected
         named = self._classes_at(name)
         holders = search.holders(self.workspace, name, word)
-        chosen = self._bearing_on(name, holders, selected)
         # The workspace may register through a base class or a helper that we know no name of.
         literal = name.encode(errors="replace")
         mentions = [it for it in holders if literal in it.data or search.defines(it, word)]
         mentions += [it for it in holders if it not in mentions and b"regist" in it.data]
         mentions.sort(key=lambda source: literal not in source.data)
-        chosen += mentions[:_MOST_MENTIONS]
-        modules = [program.load_workspace_file(source) for source in chosen]
+        nearest = [it for it in holders if it.path in program.selected] + mentions[:_MOST_MENTIONS]
+        modules = [program.load_workspace_file(source) for source in nearest]
+        # A name that is spelled in its own registration can have rivals only among the holders.
+        if any(it.name == name and literal in it.site.text for it in program.claims):
+            yield False
+        modules += map(program.load_workspace_file, self._bearing_on(name, holders, selected))
         yield False
         # A module that these import may keep a list of classes, for a function of its to register.
         modules += [

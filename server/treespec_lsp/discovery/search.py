@@ -45,6 +45,7 @@ _STATEMENT_START = re.compile(rb"\n(?=[A-Za-z_@\x80-\xff])")
 _DEFINITION = re.compile(rb"(?:async +)?(def|class) +([\w\x80-\xff]+)([^:]*)")
 _BINDING = re.compile(rb"(?:\b(?:def|class|as) +|^[ \t]*(?=\w+ *(?::.*)?=[^=]))(\w+)", re.MULTILINE)
 _IMPORT = re.compile(rb"\n[ \t]*+((?:from|import) (?:[^(\n\\]++|\\\s*+)*+(?:\([^)]*)?)")
+_DOTTED = re.compile(rb"[\w.\x80-\xff]+")
 _LITERAL_ALL = re.compile(
     rb"""__all__ *= *[\[(](?:\s*["']\w+["'],?)*+\s*[\])] *\r?$""", re.MULTILINE
 )
@@ -193,23 +194,27 @@ def finds_classes_unaided(source: Source) -> bool:
 
 def with_importers(start: Sequence[Source], sources: Sequence[Source]) -> set[Source]:
     """`start` and the files that seem to import one of them, through any number of others."""
+    paths = set(map(_dotted_ending, sources))
     importers: dict[bytes, list[Source]] = {}
     for source in sources:
-        for word in imported_words(source):
-            importers.setdefault(word, []).append(source)
+        # `shop.models` means the module of that path, if there is one, and not any `models`.
+        for dotted in set(_DOTTED.findall(_import_text(source))):
+            parts = dotted.split(b".")
+            for pair in itertools.pairwise([b"", *parts]):
+                key = b".".join(pair) if b".".join(pair) in paths else pair[1]
+                importers.setdefault(key, []).append(source)
     found, pending = set(start), list(start)
     while pending:
-        new = set(importers.pop(_module_word(pending.pop()), ())) - found
+        source = pending.pop()
+        keys = _module_word(source), _dotted_ending(source)
+        new = {each for key in keys for each in importers.pop(key, ())} - found
         found |= new
         pending += new
     return found
 
 
 def imported_words(source: Source) -> set[bytes]:
-    """The words of a file's imports. A relative one may mean any package around the file."""
-    text = b" ".join(_IMPORT.findall(b"\n" + source.data.replace(b"\r", b"\n")))
-    around = source.path.parts if b". import" in text else ()
-    return words_of(text) | {part.encode(errors="replace") for part in around}
+    return words_of(_import_text(source))
 
 
 def calls_a_registrar(text: bytes) -> bool:
@@ -344,6 +349,18 @@ def _output_bases(source: Source) -> set[bytes]:
 def _module_word(source: Source) -> bytes:
     path = source.path.parent if source.path.stem == "__init__" else source.path
     return path.stem.encode(errors="replace")
+
+
+def _dotted_ending(source: Source) -> bytes:
+    folder = source.path.parent.parent if source.path.stem == "__init__" else source.path.parent
+    return folder.name.encode(errors="replace") + b"." + _module_word(source)
+
+
+def _import_text(source: Source) -> bytes:
+    """The file's imports. A relative one may mean any package around the file."""
+    text = b" ".join(_IMPORT.findall(b"\n" + source.data.replace(b"\r", b"\n")))
+    around = source.path.parts if b". import" in text else ()
+    return b" ".join([text, *(part.encode(errors="replace") for part in around)])
 
 
 def _imported(source: Source, offers: dict[bytes, set[bytes]], imports: set[bytes]) -> set[bytes]:

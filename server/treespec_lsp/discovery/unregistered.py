@@ -90,7 +90,7 @@ def _diagnose(index: Index, name: str, dialect: str, namespace: str) -> TypeInfo
         if claim.registry == dialect and claim.name is None:
             keyword = f"serialized_type_name={json.dumps(name, ensure_ascii=False)}"
             origin = f"Its class is registered without a serialized name ({at(claim.site)})."
-            if b"register_constant(" in claim.call_site.source.text_of(claim.call_site.node):
+            if b"register_constant(" in claim.call_site.text:
                 advice = "`register_constant` takes no name; use `register_pytree_node` with "
                 return answer("no-name", origin, f"{advice}`{keyword}` in its place")
             advice = f"pass `{keyword}` in the call at {at(claim.call_site)}"

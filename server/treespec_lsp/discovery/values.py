@@ -81,6 +81,10 @@ class Site(NamedTuple):
     def place(self) -> Place:
         return self.source.place(self.node)
 
+    @property
+    def text(self) -> bytes:
+        return self.source.text_of(self.node)
+
 
 @dataclass(eq=False)
 class Module:
