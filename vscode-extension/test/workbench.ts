@@ -30,6 +30,7 @@ const SETTINGS = {
   "json.schemaDownload.enable": false,
   "telemetry.telemetryLevel": "off",
   "workbench.editor.enablePreview": false,
+  "workbench.editorLargeFileConfirmation": 1024,
   "workbench.enableExperiments": false,
   "workbench.secondarySideBar.defaultVisibility": "hidden",
   "workbench.startupEditor": "none",
