@@ -134,6 +134,13 @@ SPELLINGS = {
         "def flush():\n  for n, c in TABLE.items(): $REGISTER(c, *F, $NAME='q.' + n)\n"
         "#- z.py\nfrom a import mark\n@mark\nclass Item: ...\n#- m.py\nimport z, a\na.flush()\n",
     ),
+    "a list that nothing flushes": (
+        "q.Item",
+        "conditional",
+        "#- a.py\n$TORCH\nWAITING = []\ndef mark(cls):\n  WAITING.append((cls, cls.__name__))\n"
+        "def flush():\n  for c, n in WAITING: $REGISTER(c, *F, $NAME='q.' + n)\n"
+        "#- z.py\nfrom a import mark\n@mark\nclass Item: ...\n",
+    ),
     "four wrappers in a row": (
         "t.Item",
         "registered",

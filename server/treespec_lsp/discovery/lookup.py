@@ -148,9 +148,7 @@ class Index:
         modules += map(program.load_workspace_file, self._bearing_on(name, holders, selected))
         yield False
         # A module that these import may keep a list of classes, for a function of its to register.
-        modules += [
-            it for it in program.workspace_modules() if it.location.file in program.selected
-        ]
+        modules += program.modules_that_keep_classes()
         hinted = library_facts.REGISTERING_MODULES.get(name, "")
         if location := self.finder.find(hinted):
             modules.append(program.load(hinted, location))

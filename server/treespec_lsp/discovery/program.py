@@ -17,6 +17,8 @@ from treespec_lsp.discovery.values import (
     External,
     Frame,
     Function,
+    Instance,
+    Lazy,
     Module,
     Site,
     Trigger,
@@ -102,8 +104,14 @@ class Program:
                 with self.budget(module, _TRIAL_STEPS):
                     calls.try_out(entry)
 
-    def workspace_modules(self) -> list[Module]:
-        return [module for module in self._modules.values() if module.is_workspace]
+    def modules_that_keep_classes(self) -> list[Module]:
+        """The selected modules in whose lists and dicts a class has been put so far."""
+        return [
+            module
+            for module in self._modules.values()
+            if module.location.file in self.selected
+            and any(map(_keeps_a_class, module.variables.values()))
+        ]
 
     def import_module(self, name: str, importer: Module) -> Value:
         """What `import name` gives. A module that is not read is known by its name alone."""
@@ -207,3 +215,16 @@ class Program:
                 value = attributes.walk(self.load(name, location), parts[length:], self)
                 return [option for option in options(value) if option != external]
         return []
+
+
+def _keeps_a_class(value: Value, depth: int = 3) -> bool:
+    """Whether a class, or an import that may be one, is in a container that `value` leads to."""
+    if isinstance(value, Class | Instance):
+        items = list(value.variables.values())
+    elif isinstance(value, list | tuple | dict):
+        items = [*value, *(value.values() if isinstance(value, dict) else ())]
+        if any(type(it) is Class or (type(it) is Lazy and it.is_cheap) for it in items):
+            return True
+    else:
+        return False
+    return depth > 0 and any(_keeps_a_class(item, depth - 1) for item in items[:100])
