@@ -9,15 +9,13 @@ import pytest
 
 from tests.discovery.patterns import PROJECT, TORCH_NAMES
 from tests.discovery.workspace import TORCH, TRANSFORMERS, known_types, make_config
-from treespec_core._internal import BUILT_IN_NAMES
-from treespec_lsp.discovery import KnownTypes, library_facts
+from treespec_lsp.discovery import KnownTypes
 
 CLASS = TORCH + "@dataclasses.dataclass\nclass Batch:\n    tokens: int\n"
 REGISTERED = CLASS + "pytree.register_dataclass(Batch, serialized_type_name='shop.Bätch')\n"
 
 
-def test_built_in_names_are_the_engines_and_need_no_file(tmp_path, monkeypatch):
-    assert library_facts.BUILT_IN_NAMES == BUILT_IN_NAMES
+def test_built_in_names_need_no_file(tmp_path, monkeypatch):
     config = make_config(tmp_path, f"#- shop.py\n{REGISTERED}")
     monkeypatch.setattr(Path, "read_bytes", None)
     assert KnownTypes(config).lookup("torch.Size", "torch").origin == "Built into torch."
@@ -33,6 +31,13 @@ def test_declared_names(tmp_path):
     assert types.names("torch") == ["exact.Name"]
     cache = types.lookup("transformers.cache_utils.DynamicCache", "torch")
     assert (cache.status, cache.registration.layout) == ("registered", "key-value-cache")
+
+
+def test_a_call_that_only_a_type_checker_sees_registers_nothing(tmp_path):
+    unreached = REGISTERED.replace("\npytree.", "\nimport typing\nif typing.TYPE_CHECKING: pytree.")
+    assert unreached != REGISTERED
+    types = known_types(tmp_path, f"#- shop.py\n{unreached}")
+    assert types.lookup("shop.Bätch", "torch").status == "unregistered"
 
 
 def test_excluded_and_ignored_files_register_nothing(tmp_path):

@@ -53,7 +53,7 @@ KINDS: dict[Dialect, dict[str, Kind]] = {
     "native": {**_SHARED, "builtins.NoneType": NONE},
     "torch": {**_SHARED, **{k.type: k for k in TORCH_KINDS}},
 }
-BUILT_IN_NAMES: dict[Dialect, frozenset[str]] = {
+BUILT_IN_NAMES: dict[str, frozenset[str]] = {
     "native": frozenset({*KINDS["native"], NAMEDTUPLE, STRUCTSEQ}),
     "torch": frozenset({*KINDS["torch"], NAMEDTUPLE}),
 }

@@ -11,9 +11,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from treespec_core._internal import BUILT_IN_NAMES
 from treespec_lsp.config import Config, source_folders
 from treespec_lsp.discovery.environment import find_environment
-from treespec_lsp.discovery.library_facts import BUILT_IN_NAMES, NO_NAME
+from treespec_lsp.discovery.library_facts import NO_NAME
 from treespec_lsp.discovery.snapshot import FORMAT, VERSION
 
 _OUTPUT_LINES_SHOWN = 10

@@ -132,6 +132,10 @@ def assign(target: ast.expr, value: Value, frame: Frame) -> None:
 
 
 def _run_if(node: ast.If, frame: Frame) -> Flow:
+    if getattr(node.test, "id", getattr(node.test, "attr", None)) == "TYPE_CHECKING":
+        # Its imports say where a lazy package's names come from, but none of its calls is made.
+        bindings = [each for each in node.body if not isinstance(each, ast.Expr | ast.For)]
+        return _run_one_of([bindings, node.orelse], frame)
     verdict = expressions.decide(node.test, frame)
     if verdict is None:
         return _run_one_of([node.body, node.orelse], frame)

@@ -10,11 +10,12 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 
+from treespec_core._internal import BUILT_IN_NAMES
 from treespec_lsp.config import Config, resolve_path
 from treespec_lsp.discovery import unregistered
 from treespec_lsp.discovery.environment import Environment, find_environment
 from treespec_lsp.discovery.files import Files
-from treespec_lsp.discovery.library_facts import BUILT_IN_NAMES, step_before_loading
+from treespec_lsp.discovery.library_facts import step_before_loading
 from treespec_lsp.discovery.lookup import Index, package_of
 from treespec_lsp.discovery.modules import Finder
 from treespec_lsp.discovery.records import Registration, Target, TypeInfo

@@ -4,21 +4,6 @@ from treespec_lsp.discovery import registrars
 from treespec_lsp.discovery.records import Layout
 from treespec_lsp.discovery.values import Call, Class, External, Unknown, Value
 
-BUILT_IN_NAMES = {
-    dialect: frozenset(
-        {"builtins.dict", "builtins.list", "builtins.tuple", "collections.OrderedDict"}
-        | {"collections.defaultdict", "collections.deque", "collections.namedtuple", *own}
-    )
-    for dialect, own in {
-        "native": ("builtins.NoneType", "builtins.structseq"),
-        "torch": (
-            "torch.Size",
-            "torch.fx.immutable_collections.immutable_dict",
-            "torch.fx.immutable_collections.immutable_list",
-        ),
-    }.items()
-}
-
 # The base class whose subclasses each library registers as `module.Name`.
 OUTPUT_LIBRARIES = {"transformers": "ModelOutput", "diffusers": "BaseOutput"}
 
