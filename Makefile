@@ -10,15 +10,16 @@ WITH_EDITORS := PATH="$(BIN):$(EDITORS)/bin:$$PATH"
 .PHONY: demo test test-all test-peers test-editors lint lint-extension format docs vsix bench fuzz
 
 demo: $(VENV)/.base
-	"$(BIN)/treespec" show examples/good/model.pt2
-	"$(BIN)/treespec" show --leaves --spec in_spec examples/good/model.pt2
-	"$(BIN)/treespec" check examples/good
+	$(VENV)/bin/treespec show examples/good/model.pt2
+	$(VENV)/bin/treespec show --leaves --spec in_spec examples/good/model.pt2
+	$(VENV)/bin/treespec check examples/good
 	@echo; echo "The next two find faults, so they exit with 1."
-	"$(BIN)/treespec" check examples/broken; test $$? -eq 1
-	"$(BIN)/treespec" diff examples/good/model.pt2 examples/good/reordered.pt2; test $$? -eq 1
+	$(VENV)/bin/treespec check examples/broken; test $$? -eq 1
+	$(VENV)/bin/treespec diff examples/good/model.pt2 examples/good/reordered.pt2; test $$? -eq 1
 
 test: $(VENV)/.test
-	"$(BIN)/pytest" -q --ignore tests/peers --ignore tests/editors
+	"$(BIN)/python" -m compileall -q core server
+	"$(BIN)/pytest" -q --numprocesses auto --maxprocesses 4 --ignore tests/peers --ignore tests/editors
 
 test-all: test test-peers test-editors
 
