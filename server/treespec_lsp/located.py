@@ -70,14 +70,13 @@ class LocatedSpec:
         self.json = source.json or read_json(source.embedding.text)
         top = self.json.root
         self.envelope: Envelope = read_envelope(top and top.data)
-        self._root = top.get(*self.envelope.root_at) if top and self.envelope.root_at else None
         self.reading: Reading | None = None
-        if self._root is not None:
+        if top and self.envelope.root_at:
             options = self.envelope.options
             if source.namedtuple_fields:
                 fields = {name: listed.names for name, listed in source.namedtuple_fields.items()}
                 options = options._replace(namedtuple_fields=fields)
-            self.reading = read_nodes(self._root.data, options)
+            self.reading = read_nodes(top.data[self.envelope.root_at[0]], options)
         self._children: dict[int, list[int]] = {}
         self._entered: dict[int, Cursor | None] = {}
 
@@ -209,6 +208,11 @@ class LocatedSpec:
             elif (bare := unquoted(embedding.text, span)).end > bare.start:
                 span = bare
         return embedding.to_file(span)
+
+    @cached_property
+    def _root(self) -> Value | None:
+        top, steps = self.json.root, self.envelope.root_at
+        return top.get(*steps) if top and steps else None
 
     @cached_property
     def _indices(self) -> dict[int, list[int]]:

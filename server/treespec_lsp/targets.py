@@ -54,13 +54,17 @@ class TargetFinder:
                 absolute = os.path.abspath(path)
                 # Whoever skips unrelated files did not choose them, so `exclude` holds too.
                 if not (self._skip_unrelated and self._is_excluded(absolute)):
-                    found[absolute] = self.target(path)
+                    found[absolute] = self._target(path, absolute)
             else:
                 self.missing.append(path)
         return list(found.values())
 
-    def target(self, path: str, data: bytes | None = None) -> Target:
-        project = self._settings(os.path.dirname(os.path.abspath(path)))[0]
+    def target(self, path: str, data: bytes) -> Target:
+        """The target for `data` that stands in for the file `path`."""
+        return self._target(path, os.path.abspath(path), data)
+
+    def _target(self, path: str, absolute: str, data: bytes | None = None) -> Target:
+        project = self._settings(os.path.dirname(absolute))[0]
         return Target(path, not self._skip_unrelated, project, data)
 
     def _walk(self, path: str) -> Iterator[tuple[str, Target]]:

@@ -19,6 +19,7 @@ from treespec_lsp.sources.texts import is_worth_reading, read_encoded
 from treespec_lsp.text.encoding import detect_encoding
 
 _HEAD_BYTES = 4096
+_BUFFER_BYTES = 8192  # With a size, `open` does not ask whether the file is a terminal.
 _BINARY_KINDS = {".pt2": "a zip archive", ".pte": "an ExecuTorch program"}
 _NOTHING = Obstacle("no-spec", "the file holds no treespec")
 _LFS_POINTER = Obstacle(
@@ -39,7 +40,7 @@ def read_file(path: str, *, named: bool = True) -> Iterator[Document]:
     """
     try:
         # Opening a named pipe would wait for a writer, but for this flag.
-        with open(path, "rb", opener=_open_without_waiting) as stream:
+        with open(path, "rb", _BUFFER_BYTES, opener=_open_without_waiting) as stream:
             if stat.S_ISREG(os.fstat(stream.fileno()).st_mode):
                 yield from read_stream(path, stream, named=named)
                 return

@@ -18,6 +18,8 @@ class Encoding(NamedTuple):
         return self.mark + text.encode(self.codec, "backslashreplace")
 
 
+_PLAIN = Encoding()
+
 # The little-endian UTF-32 mark starts with the UTF-16 one, so it comes first.
 _MARKED = (
     Encoding("utf-8", codecs.BOM_UTF8),
@@ -38,10 +40,12 @@ _BY_ZERO_BYTES: dict[tuple[bool, ...], Encoding] = {
 
 def detect_encoding(data: bytes) -> Encoding:
     """The encoding that the first bytes of `data` show; UTF-8 when they show none."""
+    if data[:1].isascii() and b"\0" not in data[:2]:
+        return _PLAIN
     for encoding in _MARKED:
         if data.startswith(encoding.mark):
             return encoding
-    return _BY_ZERO_BYTES.get(tuple(byte == 0 for byte in data[:8]), Encoding())
+    return _BY_ZERO_BYTES.get(tuple(byte == 0 for byte in data[:8]), _PLAIN)
 
 
 def decode_text(data: bytes) -> str:
