@@ -54,18 +54,18 @@ class TargetFinder:
                 absolute = os.path.abspath(path)
                 # Whoever skips unrelated files did not choose them, so `exclude` holds too.
                 if not (self._skip_unrelated and self._is_excluded(absolute)):
-                    found[absolute] = self._target(path, absolute)
+                    project = self._settings(os.path.dirname(absolute))[0]
+                    found[absolute] = Target(path, not self._skip_unrelated, project)
             else:
                 self.missing.append(path)
         return list(found.values())
 
     def target(self, path: str, data: bytes) -> Target:
         """The target for `data` that stands in for the file `path`."""
-        return self._target(path, os.path.abspath(path), data)
+        return Target(path, not self._skip_unrelated, self.project_of(path), data)
 
-    def _target(self, path: str, absolute: str, data: bytes | None = None) -> Target:
-        project = self._settings(os.path.dirname(absolute))[0]
-        return Target(path, not self._skip_unrelated, project, data)
+    def project_of(self, file: str) -> Project:
+        return self._settings(os.path.dirname(os.path.abspath(file)))[0]
 
     def _walk(self, path: str) -> Iterator[tuple[str, Target]]:
         top = os.path.abspath(path)

@@ -2,16 +2,15 @@
 
 import argparse
 import os
-from pathlib import Path
 
 from treespec_core import treespec_dumps
 from treespec_lsp.cli import options as shared
 from treespec_lsp.cli.inputs import add_spec_choice, read_sound_specs
 from treespec_lsp.cli.terminal import FINE, CommandError, write
 from treespec_lsp.located import LocatedSpec
-from treespec_lsp.project import Project
 from treespec_lsp.rewriting import write_atomically
 from treespec_lsp.rules.framework import references
+from treespec_lsp.targets import TargetFinder
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -47,7 +46,7 @@ def run(options: argparse.Namespace) -> int:
 
 def _refuse_own_codecs(spec: LocatedSpec, options: argparse.Namespace) -> None:
     """We write a custom context as torch does by default, which such a type would misread."""
-    project = Project(shared.config_lookup(options)(Path(spec.document.path).absolute().parent))
+    project = TargetFinder(shared.config_lookup(options)).project_of(spec.document.path)
     for node, reference in references(spec, "type"):
         registration = project.types.lookup(reference.name, "torch").registration
         if registration and registration.layout == "custom":

@@ -51,7 +51,7 @@ def _needed_types(inputs: Inputs, options: argparse.Namespace) -> list[_Needed]:
         found = {
             _Needed(spec.dialect, spec.namespace, named.info)
             for spec in inputs.specs
-            for named in named_types(spec, finder.target(spec.document.path).project)
+            for named in named_types(spec, finder.project_of(spec.document.path))
         }
     return sorted(found, key=lambda it: (it.info.name, it.dialect, it.namespace, it.info.origin))
 

@@ -157,7 +157,10 @@ class Parser:
         self.surplus: dict[str, int] = {}
 
     def read(self) -> JsonText:
-        offset = self._run(0)
+        # Most files are small and sound, and need nothing but the scanner.
+        is_small = len(self.text) <= WINDOW and self.text.startswith(("[", "{"))
+        self.root = self.scan_window(0) if is_small else None
+        offset = self.root.end if self.root else self._run(0)
         if self.unclosed:
             self._finish_early(offset)
         elif self.root is None:
