@@ -96,7 +96,8 @@ def test_check_and_the_server_work_once_installed(source, wheel, repository, tmp
                     return json.loads(body)
 
         document = {"uri": (tmp_path / "s.treespec").as_uri(), "languageId": "json", "version": 1}
-        send("initialize", {"processId": os.getpid(), "rootUri": None, "capabilities": {}}, id=1)
+        able = {"textDocument": {"publishDiagnostics": {"codeDescriptionSupport": True}}}
+        send("initialize", {"processId": os.getpid(), "rootUri": None, "capabilities": able}, id=1)
         receive(b"capabilities")
         send("initialized", {})
         send("textDocument/didOpen", {"textDocument": document | {"text": misspelt}})
