@@ -14,10 +14,11 @@ import pytest
 import treespec_lsp
 from tests.discovery.patterns import NATIVE_NAMES, PROJECT, TORCH_CALLS, TORCH_NAMES
 from tests.discovery.workspace import write_files
+from treespec_core._internal import BUILT_IN_NAMES
 from treespec_lsp.config import Config
 from treespec_lsp.discovery import KnownTypes
 from treespec_lsp.discovery.capture import capture
-from treespec_lsp.discovery.library_facts import BUILT_IN_NAMES, NO_NAME
+from treespec_lsp.discovery.library_facts import NO_NAME
 from treespec_lsp.discovery.snapshot import read_snapshot
 
 CORPUS = Path(__file__).parents[1] / "data/corpus"
