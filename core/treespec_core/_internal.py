@@ -33,10 +33,8 @@ from treespec_core._wire.records import (
     quote,
 )
 from treespec_core._wire.unresolved import (
-    BrokenKind,
     UnresolvedGraph,
     UnresolvedMapping,
-    UnresolvedRecord,
     UnresolvedTuple,
 )
 
@@ -48,7 +46,6 @@ __all__ = [
     "MAX_DEPTH",
     "NAMEDTUPLE",
     "NODE_KEYS",
-    "BrokenKind",
     "Dialect",
     "Envelope",
     "Extents",
@@ -62,7 +59,6 @@ __all__ = [
     "Steps",
     "UnresolvedGraph",
     "UnresolvedMapping",
-    "UnresolvedRecord",
     "UnresolvedTuple",
     "WireNode",
     "children_key",

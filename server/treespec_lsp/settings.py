@@ -38,27 +38,22 @@ class SettingsFinder:
         self._overlays = overlays or {}
         self._working_folder = working_folder
         self._overrides = overrides or {}
-        self._found: dict[Path, tuple[Path, Config] | None] = {}
+        self._found: dict[Path, Config | None] = {}
         self._configs: dict[Path, Config] = {}
 
     def config_for(self, folder: Path) -> Config:
         """The settings for files in the absolute `folder`. One project gives one object."""
         found = self._search(folder) or self._search(self._working_folder)
-        config = found[1] if found else Config(root=self.project_root(folder))
+        config = found or Config(root=self.project_root(folder))
         root = Path(config.root)
         if root not in self._configs:
             self._configs[root] = override(config, self._overrides)
         return self._configs[root]
 
-    def file_for(self, folder: Path) -> Path | None:
-        """The file that `config_for` reads."""
-        found = self._search(folder) or self._search(self._working_folder)
-        return found and found[0]
-
-    def _search(self, folder: Path) -> tuple[Path, Config] | None:
+    def _search(self, folder: Path) -> Config | None:
         if folder not in self._found:
             paths = (folder / name for name in SETTINGS_FILES)
-            found = next(((path, config) for path in paths if (config := self._read(path))), None)
+            found = next(filter(None, map(self._read, paths)), None)
             if found is None and folder.parent != folder:
                 found = self._search(folder.parent)
             self._found[folder] = found

@@ -55,7 +55,10 @@ def run(options: argparse.Namespace) -> int:
 def _compare_files(options: argparse.Namespace) -> Comparison:
     if options.old == options.new == shared.STDIN:
         raise CommandError("only one side can be read from `-`")
-    old, new = (read_sound_specs(options, path) for path in (options.old, options.new))
+    # A file that is one spec is the baseline for whichever spec is named.
+    old, new = (
+        read_sound_specs(options, path, keep_bare=True) for path in (options.old, options.new)
+    )
     try:
         return compare_specs(old, new)
     except PairingError as error:

@@ -40,8 +40,13 @@ def add_spec_choice(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--spec", metavar="NAME", help="only this spec of a file, such as in_spec")
 
 
-def read_inputs(options: argparse.Namespace, paths: Sequence[str]) -> Inputs:
-    """Raises `CommandError` unless there is at least one spec. Honours `--spec`."""
+def read_inputs(
+    options: argparse.Namespace, paths: Sequence[str], *, keep_bare: bool = False
+) -> Inputs:
+    """Raises `CommandError` unless there is at least one spec.
+
+    Honours `--spec`, but with `keep_bare` a file that is one spec counts under any name.
+    """
     targets, is_whole = find_targets(options, paths)
     specs: list[LocatedSpec] = []
     faults: list[Diagnostic] = []
@@ -55,8 +60,7 @@ def read_inputs(options: argparse.Namespace, paths: Sequence[str]) -> Inputs:
                 is_whole &= not (document.contents.obstacles or document.contents.errors)
     if options.spec is not None and specs:
         names = ", ".join(spec.name or "one spec without a name" for spec in specs)
-        # In a comparison, a file that is one spec is the baseline for the named one.
-        wanted = (options.spec, None) if getattr(options, "new", None) else (options.spec,)
+        wanted = (options.spec, None) if keep_bare else (options.spec,)
         specs = [spec for spec in specs if spec.name in wanted]
         faults = [fault for fault in faults if fault.spec in (options.spec, None)]
         if not specs:
@@ -69,9 +73,11 @@ def read_inputs(options: argparse.Namespace, paths: Sequence[str]) -> Inputs:
     return inputs
 
 
-def read_sound_specs(options: argparse.Namespace, path: str) -> list[LocatedSpec]:
+def read_sound_specs(
+    options: argparse.Namespace, path: str, *, keep_bare: bool = False
+) -> list[LocatedSpec]:
     """As `read_inputs`, for work whose result would mislead if any node were in doubt."""
-    inputs = read_inputs(options, [path])
+    inputs = read_inputs(options, [path], keep_bare=keep_bare)
     if not (inputs.is_whole and all(spec.is_sound for spec in inputs.specs)):
         inputs.print_faults()
         raise CommandError(f"{path} has faults that have to be mended first")

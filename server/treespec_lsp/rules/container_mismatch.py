@@ -82,7 +82,7 @@ def _leaf_count(spec: LocatedSpec) -> Iterator[Finding]:
 def _call(spec: LocatedSpec) -> Iterator[Finding]:
     source, call = spec.source, call_of(spec)
     if call is None:
-        if source.is_call and not any(node.problems for node in spec.notable_nodes):
+        if source.is_call and spec.is_sound:
             message = f"{spec.name} has to be (args, kwargs): a tuple of a tuple and a dict"
             yield Finding(RULE, Site(0, ("type",)), message, "the program fails when it is called")
         return
