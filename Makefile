@@ -35,6 +35,7 @@ lint: $(VENV)/.lint
 	"$(BIN)/ruff" check
 	"$(BIN)/ruff" format --check
 	"$(BIN)/mypy"
+	"$(BIN)/lint-imports" --no-cache
 
 lint-extension: $(EXTENSION)/node_modules
 	cd $(EXTENSION) && npm run check
@@ -44,7 +45,7 @@ format: $(VENV)/.lint
 	"$(BIN)/ruff" format
 
 docs: $(VENV)/.base
-	"$(BIN)/python" -m treespec_lsp.explanations > docs/rules.md
+	"$(BIN)/python" -m treespec_lsp.analysis.explanations > docs/rules.md
 	"$(BIN)/python" -m tests.core.api_reference
 
 vsix: $(VENV)/.build $(EXTENSION)/node_modules

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from treespec_lsp.analysis import analyse, collector_paused
+from treespec_lsp.analysis.analyse import analyse, collector_paused
 from treespec_lsp.config import Config, StrPath
 from treespec_lsp.diagnostics import Report
-from treespec_lsp.settings import SettingsFinder, as_config
-from treespec_lsp.targets import Target, TargetFinder
+from treespec_lsp.workspace.settings import SettingsFinder, as_config
+from treespec_lsp.workspace.targets import Target, TargetFinder
 
 
 def check(

@@ -11,6 +11,8 @@ StrPath = str | os.PathLike[str]
 class SettingsError(ValueError):
     """Settings, or a file that they name, cannot be used. The message names the place."""
 
+    __module__ = "treespec_lsp"
+
 
 @dataclass(frozen=True)
 class Config:
@@ -26,6 +28,8 @@ class Config:
         rules: `"error"`, `"warning"` or `"off"` by rule name.
         root: The project's folder.
     """
+
+    __module__ = "treespec_lsp"
 
     known_types: Sequence[str] = ()
     source_roots: Sequence[StrPath] | None = None

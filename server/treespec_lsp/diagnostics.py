@@ -4,22 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from treespec_lsp.text.lines import LineIndex, Span
+from treespec_lsp.text.lines import Span
+from treespec_lsp.text.ranges import Position
 
 Severity = Literal["error", "warning"]
-
-
-class Position(NamedTuple):
-    """A place in a file or an archive member. Both count from 1, and columns in code points."""
-
-    line: int
-    column: int
-
-
-def positions(lines: LineIndex, span: Span) -> tuple[Position, Position]:
-    (first, first_start), (last, last_start) = lines.locate(span.start), lines.locate(span.end)
-    start = Position(first + 1, span.start - first_start + 1)
-    return start, Position(last + 1, span.end - last_start + 1)
 
 
 class Related(NamedTuple):
@@ -70,6 +58,8 @@ class Diagnostic:
         end: Just past the last faulty character.
     """
 
+    __module__ = "treespec_lsp"
+
     path: str
     member: str | None
     spec: str | None
@@ -97,6 +87,8 @@ class Report:
         omitted: How many more diagnostics there are than are listed. Each rule lists at most
             100 for one file or member.
     """
+
+    __module__ = "treespec_lsp"
 
     files: int = 0
     specs: int = 0

@@ -2,9 +2,9 @@ import re
 
 import pytest
 
-from tests.specs import ROOT
+from tests.building import ROOT
 from treespec_lsp import check
-from treespec_lsp.explanations import rules_page
+from treespec_lsp.analysis.explanations import rules_page
 from treespec_lsp.rules import RULES
 
 

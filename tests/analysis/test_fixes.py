@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from tests.specs import LEAF, dict_of, litdata_index, native_spec, node, torch_spec, tuple_of
+from tests.building import LEAF, dict_of, litdata_index, native_spec, node, torch_spec, tuple_of
 from treespec_lsp import Config
-from treespec_lsp.project import Project
-from treespec_lsp.rewriting import fixed_text
-from treespec_lsp.sources import read_text
+from treespec_lsp.analysis.fixes import fixed_text
+from treespec_lsp.project.project import Project
+from treespec_lsp.sources.texts import read_text
 
 ROOT = dict_of(a=LEAF, b=tuple_of(LEAF))
 GOOD = torch_spec(ROOT)

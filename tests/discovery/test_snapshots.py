@@ -13,7 +13,7 @@ from treespec_lsp.cli import main
 from treespec_lsp.config import SettingsError
 from treespec_lsp.discovery import Field
 from treespec_lsp.discovery.snapshot import read_snapshot
-from treespec_lsp.shape import load_schema
+from treespec_lsp.files.bundled import load_schema
 
 GOLDEN = Path(__file__).with_name("snapshot_v1.json")
 VALIDATOR = Draft202012Validator(load_schema("snapshot"))

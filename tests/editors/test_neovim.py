@@ -5,9 +5,9 @@ import os
 import subprocess
 from pathlib import Path
 
+from tests.building import node
 from tests.features.marked import SHOP, batch
 from tests.lsp.client import SERVER
-from tests.specs import node
 
 SCRIPT = Path(__file__).with_name("neovim.lua")
 

@@ -3,10 +3,10 @@
 import json
 from typing import NamedTuple
 
-from tests.specs import LEAF, dict_of, node, torch_spec
+from tests.building import LEAF, dict_of, node, torch_spec
 from treespec_lsp import Config
-from treespec_lsp.analysis import Analysis, analyse
-from treespec_lsp.project import Project
+from treespec_lsp.analysis.analyse import Analysis, analyse
+from treespec_lsp.project.project import Project
 from treespec_lsp.sources.buffers import read_buffer
 
 SHOP = """\

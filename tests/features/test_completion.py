@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from tests.building import LEAF, list_of, native_spec, node, torch_spec, tuple_of
 from tests.features.marked import analysed, embedded
-from tests.specs import LEAF, list_of, native_spec, node, torch_spec, tuple_of
 from treespec_lsp.features import completion
 from treespec_lsp.features.completion import complete
 

@@ -4,8 +4,7 @@ import re
 import pytest
 
 import treespec_core as pytree
-from tests.features.marked import analysed, batch, embedded, mark
-from tests.specs import (
+from tests.building import (
     CORPUS,
     LEAF,
     call,
@@ -18,6 +17,7 @@ from tests.specs import (
     torch_spec,
     tuple_of,
 )
+from tests.features.marked import analysed, batch, embedded, mark
 from treespec_lsp.features.hover import MOST_LINES, hover
 from treespec_lsp.features.markup import as_markdown, as_plain_text, with_code
 

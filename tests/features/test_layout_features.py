@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import pytest
 
+from tests.building import LEAF, dict_of, list_of, litdata_index, torch_spec, tuple_of
 from tests.features.marked import analysed, batch, embedded, mark
-from tests.specs import LEAF, dict_of, list_of, litdata_index, torch_spec, tuple_of
 from treespec_lsp.features.completion import complete
 from treespec_lsp.features.definition import definition
 from treespec_lsp.features.folding import folds
@@ -15,7 +15,7 @@ from treespec_lsp.features.hover import hover
 from treespec_lsp.features.inlay_hints import MOST_HINTS, inlay_hints
 from treespec_lsp.features.outline import MOST_LEVELS, MOST_SYMBOLS, outline
 from treespec_lsp.features.selection import MOST_RANGES, selection_ranges
-from treespec_lsp.formatting import format_spec
+from treespec_lsp.specs.formatting import format_spec
 from treespec_lsp.text.lines import Span
 
 TREE = torch_spec(dict_of(a=LEAF, b=tuple_of(LEAF, batch())))

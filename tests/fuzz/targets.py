@@ -7,13 +7,13 @@ import contextlib
 import json
 from typing import NamedTuple
 
-from tests.specs import CORPUS, LEAF, analyses, call, native_spec, node, torch_spec
+from tests.building import CORPUS, LEAF, analyses, call, native_spec, node, torch_spec
 from treespec_core import treespec_dumps, treespec_loads, treespec_pprint
-from treespec_lsp.comparison import compare_specs
+from treespec_lsp.contract.compare import compare_specs
+from treespec_lsp.contract.labels import leaf_rows
 from treespec_lsp.diagnostics import details_of
-from treespec_lsp.formatting import FormatError, format_spec
-from treespec_lsp.labels import leaf_rows
-from treespec_lsp.printed import PrintedSpecError, specs_in_log
+from treespec_lsp.sources.logs import PrintedSpecError, specs_in_log
+from treespec_lsp.specs.formatting import FormatError, format_spec
 from treespec_lsp.text.embedding import Embedding
 from treespec_lsp.text.json_reader import read_json
 from treespec_lsp.text.lines import Span

@@ -5,7 +5,8 @@ import pytest
 from tests.features.marked import SHOP
 from tests.lsp import probe
 from tests.lsp.client import TIMEOUT, Client
-from treespec_lsp.lsp import lifecycle, session
+from treespec_lsp.lsp import lifecycle
+from treespec_lsp.lsp.state import session
 
 
 @pytest.fixture
@@ -22,7 +23,7 @@ def connect(monkeypatch):
     monkeypatch.setattr(lifecycle, "HANDLERS", (*lifecycle.HANDLERS, probe))
     monkeypatch.setattr(session, "QUIET_SECONDS", 0.01)
     # On a busy machine, a test must not meet an answer that was given without the types.
-    monkeypatch.setattr("treespec_lsp.lsp.index.PATIENCE", TIMEOUT)
+    monkeypatch.setattr("treespec_lsp.lsp.state.index.PATIENCE", TIMEOUT)
     clients = []
 
     def connect():

@@ -5,14 +5,14 @@ import random
 
 import pytest
 
+from tests.building import LEAF, dict_of, node, tuple_of
 from tests.features.marked import SHOP, batch
 from tests.lsp.client import ResponseError, offset, position
-from tests.specs import LEAF, dict_of, node, tuple_of
 from treespec_lsp import Config
 from treespec_lsp.checker import check_targets
-from treespec_lsp.project import Project
-from treespec_lsp.targets import Target
+from treespec_lsp.project.project import Project
 from treespec_lsp.text.inert import inert
+from treespec_lsp.workspace.targets import Target
 
 _KEYS = json.dumps(["😀", "é\u2028", "日本\u0085"], ensure_ascii=False)
 _ROOT = tuple_of(node("builtins.dict", _KEYS, LEAF, batch(), batch("shop.😀")), dict_of(a=LEAF))

@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
+from tests.building import LEAF, torch_spec
 from tests.features.marked import batch
 from tests.lsp import probe
 from tests.lsp.client import TIMEOUT, Client
-from tests.specs import LEAF, torch_spec
 
 
 @pytest.fixture
@@ -59,7 +59,8 @@ def test_prints_go_to_the_log_and_leaving_waits_for_no_work(spawn, project, leav
 
 def test_the_other_commands_do_not_import_the_protocol():
     code = (
-        "import sys, treespec_lsp.cli.server, treespec_lsp.cli.check, treespec_lsp.features.hover;"
+        "import sys, treespec_lsp.cli.commands.server, treespec_lsp.cli.commands.check;"
+        "import treespec_lsp.features.hover;"
         "sys.exit(bool({'pygls', 'lsprotocol'} & sys.modules.keys()))"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -11,10 +11,10 @@ import torch
 import torch.utils._pytree as torch_pytree
 from torch.export.pt2_archive._package import package_pt2
 
-from tests.specs import ROOT, diagnostics, node, root_signature, specs_in, torch_spec, zipped
+from tests.building import ROOT, diagnostics, node, root_signature, specs_in, torch_spec, zipped
 from treespec_lsp import check
 from treespec_lsp.cli import main
-from treespec_lsp.labels import leaf_rows
+from treespec_lsp.contract.labels import leaf_rows
 
 DECLARED = {"known_types": ["exported.*"], "source_roots": []}
 

@@ -11,7 +11,7 @@ from itertools import takewhile
 
 import pytest
 
-from tests.specs import ROOT
+from tests.building import ROOT
 
 
 def run(*command, cwd, **options):

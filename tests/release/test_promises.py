@@ -5,8 +5,8 @@ import pickle
 import pytest
 
 import treespec_lsp
+from tests.building import ROOT
 from tests.release import surface
-from tests.specs import ROOT
 from treespec_lsp.diagnostics import details_of
 
 RELEASE = ROOT / "tests/release/1ab5559"

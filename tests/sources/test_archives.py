@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from tests.specs import (
+from tests.building import (
     CORPUS,
     LEAF,
     call,
@@ -17,7 +17,7 @@ from tests.specs import (
     torch_spec,
     zipped,
 )
-from treespec_lsp.sources import read_stream
+from treespec_lsp.sources.dispatch import read_stream
 
 MODEL = (CORPUS / "pt2/kwargs.pt2").read_bytes()
 PROGRAM = (CORPUS / "other/executorch.pte").read_bytes()

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from tests.specs import CORPUS, analyses, specs_in
+from tests.building import CORPUS, analyses, specs_in
 from treespec_core import treespec_custom_types, treespec_pprint
 from treespec_lsp import Config, check
-from treespec_lsp.labels import leaf_rows
+from treespec_lsp.contract.labels import leaf_rows
 
 EXPECTED = json.loads((CORPUS / "expected.json").read_text())["files"]
 VERDICTS = json.loads((CORPUS / "torch_verdicts.json").read_text())

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.specs import (
+from tests.building import (
     LEAF,
     ROOT,
     call,
@@ -13,7 +13,8 @@ from tests.specs import (
     specs_in,
     torch_spec,
 )
-from treespec_lsp.sources import read_file, read_text
+from treespec_lsp.sources.dispatch import read_file
+from treespec_lsp.sources.texts import read_text
 
 SPEC = torch_spec(dict_of(a=LEAF))
 

@@ -1,4 +1,4 @@
-"""The `treespec` command. Each subcommand is a module with `configure` and `run`."""
+"""The `treespec` command."""
 
 import argparse
 import io
@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from treespec_lsp.cli.terminal import FAILED, CommandError, complain
+from treespec_lsp.cli.output.terminal import FAILED, CommandError, complain
 from treespec_lsp.config import SettingsError
 from treespec_lsp.version import __version__
 
@@ -61,7 +61,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         # Only the command that runs is imported, which keeps start-up short.
         if name in arguments[:1]:
-            module = import_module(f"{__name__}.{name}")
+            module = import_module(f"{__name__}.commands.{name}")
             module.configure(command)
             command.set_defaults(run=module.run)
             # Flags may stand between paths. That mode does not know `--`, after which none do.

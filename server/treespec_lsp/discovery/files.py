@@ -11,10 +11,10 @@ import tokenize
 import warnings
 from collections.abc import Mapping
 from functools import cached_property
+from json import detect_encoding
 from pathlib import Path
 
 from treespec_lsp.discovery.records import Place
-from treespec_lsp.text.encoding import Encoding, detect_encoding
 
 _log = logging.getLogger(__name__)
 
@@ -107,8 +107,8 @@ class Source:
 
 def _as_utf8(data: bytes) -> bytes:
     encoding = detect_encoding(data)
-    if encoding != Encoding():
-        return encoding.decode(data, "replace").encode()
+    if encoding != "utf-8":
+        return data.decode(encoding, "replace").encode()
     if b"coding" in data[:200] and not data.isascii():
         with contextlib.suppress(SyntaxError):
             codec, _ = tokenize.detect_encoding(io.BytesIO(data).readline)

@@ -14,7 +14,7 @@ from treespec_lsp.discovery.program import KNOWN_BY_NAME, Program
 from treespec_lsp.discovery.records import Registration, TypeInfo
 from treespec_lsp.discovery.registrars import Claim
 from treespec_lsp.discovery.values import Class, External, Module, Unknown, options
-from treespec_lsp.walk import walk
+from treespec_lsp.files.walk import walk
 
 Progress = Callable[[int, int], None]
 

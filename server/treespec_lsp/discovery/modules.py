@@ -10,7 +10,7 @@ from pathlib import Path
 from treespec_lsp.config import Config, resolve_path, source_folders
 from treespec_lsp.discovery.environment import Environment
 from treespec_lsp.discovery.files import Files
-from treespec_lsp.walk import Patterns, walk
+from treespec_lsp.files.walk import Patterns, walk
 
 PYTHON_SUFFIXES = (".py", ".ipynb")
 _COMPILED_SUFFIXES = (".so", ".pyd", ".pyc")

@@ -6,7 +6,6 @@ from typing import Any, get_args
 
 from treespec_lsp.config import SettingsError
 from treespec_lsp.discovery.records import ClassInfo, ClassKind, Field, Layout, Registration
-from treespec_lsp.text.encoding import decode_text
 
 FORMAT = "treespec-snapshot"
 VERSION = 1
@@ -27,7 +26,7 @@ def read_snapshot(path: Path) -> Snapshot:
         problem = "is not a file" if path.exists() else "does not exist"
         raise SettingsError(f"{subject}, which {problem}")
     try:
-        return _read_document(json.loads(decode_text(path.read_bytes())))
+        return _read_document(json.loads(path.read_bytes()))
     except OSError as error:
         raise SettingsError(f"{subject}, which cannot be read: {error.strerror}") from None
     except (ValueError, RecursionError) as error:

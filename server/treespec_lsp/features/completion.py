@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from treespec_core._internal import BUILT_IN_NAMES, ENVELOPE_KEYS, NAMEDTUPLE, NODE_KEYS, Steps
 from treespec_lsp.features import templates
-from treespec_lsp.features.spots import spec_at
 from treespec_lsp.features.templates import Template
-from treespec_lsp.located import LocatedSpec
-from treespec_lsp.rules.framework import references
+from treespec_lsp.rules.framework.records import references
+from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.specs.spots import spec_at
 from treespec_lsp.text.json_reader import Value
 from treespec_lsp.text.lines import Span
 

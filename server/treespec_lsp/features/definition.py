@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from treespec_core._internal import Reference
-from treespec_lsp.features.spots import child_named_at, reference_at, spot_at
-from treespec_lsp.located import LocatedSpec
-from treespec_lsp.rules.named_types import REGISTERED_ROLES, type_info
+from treespec_lsp.rules.framework.named_types import REGISTERED_ROLES, type_info
+from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.specs.spots import child_named_at, reference_at, spot_at
 from treespec_lsp.text.lines import Span
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from treespec_lsp.features.placed import Placed
-from treespec_lsp.located import LocatedSpec
+from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.specs.placed import Placed
 from treespec_lsp.text.lines import Span
 
 MOST_FOLDS = 5000

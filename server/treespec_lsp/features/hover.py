@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from treespec_core._internal import COLUMNS, LEAF, Reference, count, print_spec
+from treespec_lsp.contract.labels import call_of, label
 from treespec_lsp.features.markup import Block, Code, CodeBlock, Paragraph, with_code
-from treespec_lsp.features.spots import child_named_at, references_of, spec_at, spot_at
-from treespec_lsp.labels import call_of, label
-from treespec_lsp.located import LocatedSpec
-from treespec_lsp.rules.named_types import REGISTERED_ROLES, type_info
+from treespec_lsp.rules.framework.named_types import REGISTERED_ROLES, type_info
+from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.specs.spots import child_named_at, references_of, spec_at, spot_at
 from treespec_lsp.text.lines import Span
 
 if TYPE_CHECKING:

@@ -6,10 +6,10 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from treespec_core._internal import LEAF
+from treespec_lsp.contract.labels import Call, call_of, last_step
 from treespec_lsp.features.markup import clipped
-from treespec_lsp.features.placed import Placed
-from treespec_lsp.labels import Call, call_of, last_step
-from treespec_lsp.located import LocatedSpec
+from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.specs.placed import Placed
 from treespec_lsp.text.lines import Span
 
 MOST_HINTS = 2000

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from treespec_core._internal import LEAF, Node, count
+from treespec_lsp.contract.labels import call_of, last_step
 from treespec_lsp.features.hover import summary
 from treespec_lsp.features.markup import clipped
-from treespec_lsp.features.placed import Placed
-from treespec_lsp.labels import call_of, last_step
-from treespec_lsp.located import LocatedSpec
+from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.specs.placed import Placed
 from treespec_lsp.text.lines import Span
 
 MOST_SYMBOLS = 5000

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from treespec_lsp.config import Config
-from treespec_lsp.located import locate_specs
-from treespec_lsp.sources import read_file
-from treespec_lsp.sources.records import Document
-from treespec_lsp.targets import TargetFinder
+from treespec_lsp.sources.common.records import Document
+from treespec_lsp.sources.dispatch import read_file
+from treespec_lsp.specs.located import locate_specs
 from treespec_lsp.text.lines import Span
+from treespec_lsp.workspace.targets import TargetFinder
 
 MOST_REFERENCES = 1000
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from treespec_lsp.features.spots import spec_at
-from treespec_lsp.located import Cursor, LocatedSpec
+from treespec_lsp.specs.located import Cursor, LocatedSpec
+from treespec_lsp.specs.spots import spec_at
 from treespec_lsp.text.json_reader import unquoted
 from treespec_lsp.text.lines import Span
 

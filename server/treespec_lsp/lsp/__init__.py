@@ -11,8 +11,8 @@ import sys
 from contextlib import closing
 from typing import BinaryIO
 
-from treespec_lsp.lsp.connection import connect
 from treespec_lsp.lsp.lifecycle import await_initialize
+from treespec_lsp.lsp.protocol.connection import connect
 
 
 def serve(reader: BinaryIO, writer: BinaryIO) -> int:

@@ -5,7 +5,7 @@ from typing import Any
 
 from lsprotocol import types as lsp
 
-from treespec_lsp.lsp import (
+from treespec_lsp.lsp.handlers import (
     actions,
     completion,
     diagnostics,
@@ -19,9 +19,9 @@ from treespec_lsp.lsp import (
     synchronization,
     workspace,
 )
-from treespec_lsp.lsp.client import Client
-from treespec_lsp.lsp.connection import Connection, invalid_params
-from treespec_lsp.lsp.session import Session
+from treespec_lsp.lsp.protocol.client import Client
+from treespec_lsp.lsp.protocol.connection import Connection, invalid_params
+from treespec_lsp.lsp.state.session import Session
 from treespec_lsp.version import __version__
 
 _log = logging.getLogger(__name__)

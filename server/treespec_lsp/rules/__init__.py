@@ -8,8 +8,7 @@ severities as set, of lines and columns, or of how its findings are shown.
 
 from collections.abc import Callable, Iterator
 
-from treespec_lsp.located import LocatedSpec
-from treespec_lsp.project import Project
+from treespec_lsp.project.project import Project
 from treespec_lsp.rules import (
     child_count_mismatch,
     class_fields,
@@ -29,8 +28,9 @@ from treespec_lsp.rules import (
     unregistered_type,
     unsafe_import,
 )
-from treespec_lsp.rules.framework import Finding, Rule
-from treespec_lsp.sources.records import Document
+from treespec_lsp.rules.framework.records import Finding, Rule
+from treespec_lsp.sources.common.records import Document
+from treespec_lsp.specs.located import LocatedSpec
 
 SpecCheck = Callable[[LocatedSpec, Project], Iterator[Finding]]
 

@@ -11,14 +11,14 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from treespec_core._internal import Steps, WireNode, count, describe_json, is_names, quote
-from treespec_lsp.located import LocatedSpec
-from treespec_lsp.project import Project
+from treespec_lsp.project.project import Project
 from treespec_lsp.rules.child_count_mismatch import RULE as COUNT
 from treespec_lsp.rules.container_mismatch import RULE as CONTAINER
 from treespec_lsp.rules.duplicate_key import RULE as DUPLICATE
-from treespec_lsp.rules.framework import Finding, Fix, Rule
+from treespec_lsp.rules.framework.named_types import named_types, related_source, renamings
+from treespec_lsp.rules.framework.records import Finding, Fix, Rule
 from treespec_lsp.rules.invalid_context import RULE as INVALID
-from treespec_lsp.rules.named_types import named_types, related_source, renamings
+from treespec_lsp.specs.located import LocatedSpec
 
 if TYPE_CHECKING:
     from treespec_lsp.discovery import Field, Registration

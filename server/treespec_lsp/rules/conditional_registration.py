@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 
 from treespec_core._internal import quote
-from treespec_lsp.located import LocatedSpec
-from treespec_lsp.project import Project
-from treespec_lsp.rules.example_specs import spec_file, torch_module
-from treespec_lsp.rules.framework import Finding, Rule
-from treespec_lsp.rules.named_types import as_clause, named_types, related_source
+from treespec_lsp.project.project import Project
+from treespec_lsp.rules.framework.example_specs import spec_file, torch_module
+from treespec_lsp.rules.framework.named_types import as_clause, named_types, related_source
+from treespec_lsp.rules.framework.records import Finding, Rule
+from treespec_lsp.specs.located import LocatedSpec
 
 _SPEC = spec_file("shop.Batch", '[["tokens"], []]', 1)
 _CALL = 'torch.export.register_dataclass(Batch, serialized_type_name="shop.Batch")'

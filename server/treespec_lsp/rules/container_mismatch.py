@@ -3,12 +3,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from treespec_core._internal import UnresolvedTuple, count, located_differences, quote
-from treespec_lsp.labels import call_of, label
-from treespec_lsp.located import LocatedSpec, Site
-from treespec_lsp.project import Project
-from treespec_lsp.rules.example_specs import LEAF, node, spec
-from treespec_lsp.rules.framework import Finding, Rule, problems, references, related_at
-from treespec_lsp.sources.litdata import WORKER_INDEX
+from treespec_lsp.contract.labels import call_of, label
+from treespec_lsp.project.project import Project
+from treespec_lsp.rules.framework.example_specs import LEAF, node, spec
+from treespec_lsp.rules.framework.records import Finding, Rule, problems, references, related_at
+from treespec_lsp.sources.data.litdata import WORKER_INDEX
+from treespec_lsp.specs.located import LocatedSpec, Site
 
 
 def _index_file(*encodings: str) -> dict[str, str]:

@@ -2,10 +2,10 @@ import json
 from collections.abc import Iterator
 
 from treespec_core._internal import Problem, WireNode, dump_json
-from treespec_lsp.located import LocatedSpec
-from treespec_lsp.project import Project
-from treespec_lsp.rules.example_specs import spec_file
-from treespec_lsp.rules.framework import Finding, Fix, Rule, problems, report_problems
+from treespec_lsp.project.project import Project
+from treespec_lsp.rules.framework.example_specs import spec_file
+from treespec_lsp.rules.framework.records import Finding, Fix, Rule, problems, report_problems
+from treespec_lsp.specs.located import LocatedSpec
 from treespec_lsp.text.json_reader import read_json
 from treespec_lsp.text.json_tokens import Cause
 

@@ -12,12 +12,12 @@ from treespec_core._internal import (
     describe_json,
     quote,
 )
-from treespec_lsp.located import LocatedSpec, Site
-from treespec_lsp.project import Project
-from treespec_lsp.rules.example_specs import LEAF
-from treespec_lsp.rules.framework import Finding, Fix, Rule
-from treespec_lsp.shape import Violation, envelope_violations, node_violations
-from treespec_lsp.sources.bare import starts_as_spec
+from treespec_lsp.project.project import Project
+from treespec_lsp.rules.framework.example_specs import LEAF
+from treespec_lsp.rules.framework.records import Finding, Fix, Rule
+from treespec_lsp.sources.common.bare import starts_as_spec
+from treespec_lsp.specs.located import LocatedSpec, Site
+from treespec_lsp.specs.schema import Violation, envelope_violations, node_violations
 
 RULE = Rule(
     name="schema-violation",

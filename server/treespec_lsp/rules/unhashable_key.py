@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
-from treespec_lsp.located import LocatedSpec
-from treespec_lsp.project import Project
-from treespec_lsp.rules.example_specs import spec_file
-from treespec_lsp.rules.framework import Finding, Rule, report_problems
+from treespec_lsp.project.project import Project
+from treespec_lsp.rules.framework.example_specs import spec_file
+from treespec_lsp.rules.framework.records import Finding, Rule, report_problems
+from treespec_lsp.specs.located import LocatedSpec
 
 RULE = Rule(
     name="unhashable-key",

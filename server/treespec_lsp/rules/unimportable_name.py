@@ -2,11 +2,9 @@ import difflib
 from collections.abc import Iterator
 
 from treespec_core._internal import quote
-from treespec_lsp.located import LocatedSpec
-from treespec_lsp.project import Project
-from treespec_lsp.rules.example_specs import defaultdict_file
-from treespec_lsp.rules.framework import Finding, Rule
-from treespec_lsp.rules.named_types import (
+from treespec_lsp.project.project import Project
+from treespec_lsp.rules.framework.example_specs import defaultdict_file
+from treespec_lsp.rules.framework.named_types import (
     NamedImport,
     as_clause,
     named_imports,
@@ -14,6 +12,8 @@ from treespec_lsp.rules.named_types import (
     related_source,
     renamings,
 )
+from treespec_lsp.rules.framework.records import Finding, Rule
+from treespec_lsp.specs.located import LocatedSpec
 
 RULE = Rule(
     name="unimportable-name",

@@ -1,12 +1,12 @@
 from collections.abc import Iterator
 
 from treespec_core._internal import quote
-from treespec_lsp.located import LocatedSpec
-from treespec_lsp.project import Project
-from treespec_lsp.rules.example_specs import defaultdict_file
-from treespec_lsp.rules.framework import Finding, Rule
-from treespec_lsp.rules.named_types import NamedImport, named_imports, related_source
+from treespec_lsp.project.project import Project
+from treespec_lsp.rules.framework.example_specs import defaultdict_file
+from treespec_lsp.rules.framework.named_types import NamedImport, named_imports, related_source
+from treespec_lsp.rules.framework.records import Finding, Rule
 from treespec_lsp.rules.unimportable_name import fault_of
+from treespec_lsp.specs.located import LocatedSpec
 
 RULE = Rule(
     name="unsafe-import",

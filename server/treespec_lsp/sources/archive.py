@@ -5,8 +5,7 @@ import zlib
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from treespec_lsp.sources import aotinductor, exported_program
-from treespec_lsp.sources.records import (
+from treespec_lsp.sources.common.records import (
     AGAIN,
     MAX_TEXT_BYTES,
     Contents,
@@ -15,6 +14,7 @@ from treespec_lsp.sources.records import (
     blocked,
     too_large,
 )
+from treespec_lsp.sources.pytorch import aotinductor, exported_program
 from treespec_lsp.sources.texts import read_encoded
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError, ValueError)

@@ -1,8 +1,8 @@
 """A text that an editor holds. It is read as a walk would read the file once it is saved."""
 
-from treespec_lsp.sources import bare
+from treespec_lsp.sources.common import bare
+from treespec_lsp.sources.common.records import MAX_TEXT_BYTES, Document, blocked, too_large
 from treespec_lsp.sources.dispatch import is_worth_telling
-from treespec_lsp.sources.records import MAX_TEXT_BYTES, Document, blocked, too_large
 from treespec_lsp.sources.texts import is_worth_reading, read_text
 from treespec_lsp.text.json_reader import JsonReader, read_json
 

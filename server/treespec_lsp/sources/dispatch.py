@@ -3,11 +3,11 @@
 import os
 import stat
 from collections.abc import Iterator
+from json import detect_encoding
 from typing import BinaryIO
 
-from treespec_lsp.sources import executorch
-from treespec_lsp.sources.bare import has_spec_suffix
-from treespec_lsp.sources.records import (
+from treespec_lsp.sources.common.bare import has_spec_suffix
+from treespec_lsp.sources.common.records import (
     AGAIN,
     MAX_TEXT_BYTES,
     Document,
@@ -15,8 +15,8 @@ from treespec_lsp.sources.records import (
     blocked,
     too_large,
 )
+from treespec_lsp.sources.pytorch import executorch
 from treespec_lsp.sources.texts import is_worth_reading, read_encoded
-from treespec_lsp.text.encoding import detect_encoding
 
 _HEAD_BYTES = 4096
 _BUFFER_BYTES = 8192  # With a size, `open` does not ask whether the file is a terminal.
@@ -95,7 +95,7 @@ def _read_by_content(path: str, stream: BinaryIO, named: bool) -> Iterator[Docum
 
 
 def _read_text(path: str, stream: BinaryIO, head: bytes, named: bool) -> Document | None:
-    if not is_worth_reading(path, detect_encoding(head).decode(head, "replace"), named):
+    if not is_worth_reading(path, head.decode(detect_encoding(head), "replace"), named):
         return None
     if len(head) < _HEAD_BYTES:
         return read_encoded(path, None, head, named)

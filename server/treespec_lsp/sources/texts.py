@@ -1,21 +1,20 @@
 """Hands a text to the source that knows its kind."""
 
 import re
+from json import detect_encoding
 
-from treespec_lsp.sources import (
+from treespec_lsp.sources.common import bare
+from treespec_lsp.sources.common.json_container import JsonContainer
+from treespec_lsp.sources.common.records import Contents, Document, Obstacle
+from treespec_lsp.sources.data import json_strings, litdata
+from treespec_lsp.sources.pytorch import (
     aotinductor,
-    bare,
     exported_program,
-    json_strings,
-    litdata,
     mlir,
     torch_xla,
     transformers_export,
 )
-from treespec_lsp.sources.json_container import JsonContainer
-from treespec_lsp.sources.records import Contents, Document, Obstacle
 from treespec_lsp.text.embedding import Embedding
-from treespec_lsp.text.encoding import detect_encoding
 from treespec_lsp.text.json_reader import JsonReader, read_json
 from treespec_lsp.text.lines import Span
 
@@ -43,17 +42,17 @@ def is_worth_reading(path: str, head: str, named: bool) -> bool:
 def read_encoded(path: str, member: str | None, data: bytes, named: bool) -> Document:
     encoding = detect_encoding(data)
     try:
-        text, fault = encoding.decode(data), None
+        text, fault = data.decode(encoding), None
     except UnicodeDecodeError as error:
-        text, fault = encoding.decode(data, "replace"), error
+        text, fault = data.decode(encoding, "replace"), error
     del data  # The text alone is large enough.
     document = read_text(path, text, member=member, named=named)
     document.encoding = encoding
     if fault is not None and document.contents.specs:
-        offset = len(bytes(fault.object[: fault.start]).decode(encoding.codec))
+        offset = len(bytes(fault.object[: fault.start]).decode(encoding))
         obstacle = Obstacle(
             "unreadable",
-            f"the byte 0x{fault.object[fault.start]:02x} is not valid {encoding.codec.upper()}",
+            f"the byte 0x{fault.object[fault.start]:02x} is not valid {fault.encoding.upper()}",
             "save the file as UTF-8",
             Span(offset, offset + 1),
         )

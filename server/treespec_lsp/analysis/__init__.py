@@ -1,0 +1,1 @@
+"""What the command and the editor both decide: diagnostics, fixes and conversions."""

@@ -1,0 +1,172 @@
+"""Runs the rules on a document, and gives their findings positions."""
+
+import gc
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple, cast
+
+from treespec_lsp import rules
+from treespec_lsp.contract.labels import label
+from treespec_lsp.diagnostics import Details, Diagnostic, Edit, Excerpt, Severity
+from treespec_lsp.project.project import Project
+from treespec_lsp.rules.framework.records import Finding, Fix
+from treespec_lsp.sources.common.records import Document
+from treespec_lsp.specs.located import LocatedSpec, Site, locate_specs
+from treespec_lsp.text.embedding import Embedding
+from treespec_lsp.text.lines import Span
+from treespec_lsp.text.ranges import positions
+
+MOST_PER_RULE = 100
+
+_EXCERPT_MARGIN = 32
+_EXCERPT_WIDTH = 48
+# A bracket in the wrong place is noticed up to about this many characters later.
+_SYNTAX_LAG = 80
+
+
+class Analysis(NamedTuple):
+    """`diagnostics` are in the order of the text; `omitted` counts those past the cap."""
+
+    document: Document
+    specs: list[LocatedSpec]
+    diagnostics: list[Diagnostic]
+    omitted: int
+
+
+def analyse(
+    document: Document,
+    project: Project,
+    *,
+    specs: list[LocatedSpec] | None = None,
+    with_types: bool = True,
+    limit: int | None = MOST_PER_RULE,
+) -> Analysis:
+    """Check one document.
+
+    Args:
+        specs: The document's specs, if they have been read already.
+        with_types: With `False`, the rules that need to read Python are left out.
+        limit: How many diagnostics each rule may give.
+    """
+    specs = locate_specs(document) if specs is None else specs
+    diagnostics: list[Diagnostic] = []
+    counts: Counter[str] = Counter()
+    omitted = 0
+    for spec, finding in _findings(document, specs, project, with_types):
+        name = finding.rule.name
+        level = project.config.rules.get(name, finding.rule.severity)
+        if level == "off":
+            continue
+        if limit is not None and counts[name] >= limit:
+            omitted += 1
+        elif spec is None or not _echoes_syntax_error(spec, finding):
+            counts[name] += 1
+            diagnostics.append(_diagnostic(document, spec, finding, cast(Severity, level)))
+    diagnostics.sort(key=lambda diagnostic: (diagnostic.start, diagnostic.rule))
+    return Analysis(document, specs, diagnostics, omitted)
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Reading makes a great many objects and no cycles, so collecting meanwhile only costs time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _findings(
+    document: Document, specs: list[LocatedSpec], project: Project, with_types: bool
+) -> Iterator[tuple[LocatedSpec | None, Finding]]:
+    if document.contents.obstacles or document.contents.errors:
+        for check_document in rules.DOCUMENT_CHECKS:
+            yield from ((None, finding) for finding in check_document(document))
+    for spec in specs:
+        checks = rules.TEXT_CHECKS
+        if spec.envelope.is_known_version:
+            checks += rules.STRUCTURE_CHECKS
+            if any(node.problems for node in spec.notable_nodes):
+                checks += rules.NODE_CHECKS
+            if with_types and any(node.references for node in spec.notable_nodes):
+                checks += rules.TYPE_CHECKS
+        for check in checks:
+            for finding in check(spec, project):
+                yield spec, finding
+
+
+def _echoes_syntax_error(spec: LocatedSpec, finding: Finding) -> bool:
+    """Whether the finding is about text whose meaning had to be guessed."""
+    site = finding.where
+    if not spec.json.damage or not isinstance(site, Site):
+        return False
+    node = spec.cursor(Site(site.node)).value
+    if finding.rule is rules.schema_violation.RULE:
+        reach = Span(node.start, node.end + _SYNTAX_LAG)
+        return not isinstance(node.data, dict) or spec.json.is_damaged(reach)
+    if finding.rule is rules.child_count_mismatch.RULE:
+        return spec.json.is_damaged(node.span)
+    return spec.json.is_damaged(node.nearest(site.steps[:1])[0].span)
+
+
+def _diagnostic(
+    document: Document, spec: LocatedSpec | None, finding: Finding, severity: Severity
+) -> Diagnostic:
+    if isinstance(finding.where, Site):
+        assert spec is not None, "only a spec has sites"
+        span, node = spec.span(finding.where), finding.where.node
+    else:
+        span, node = finding.where, None
+    key_path = node_label = None
+    if spec is not None and node is not None:
+        key_path, node_label = spec.key_path(node), label(spec, node)
+    details = Details(
+        span,
+        _excerpt(document.text, span),
+        node_label,
+        [_edit(document, spec, fix) for fix in finding.fixes],
+        finding.related,
+        finding.type_name,
+    )
+    return Diagnostic(
+        document.path,
+        document.member,
+        spec.name if spec else None,
+        finding.rule.name,
+        severity,
+        finding.message,
+        finding.help,
+        key_path,
+        *positions(document.lines, span),
+        details,
+    )
+
+
+def _edit(document: Document, spec: LocatedSpec | None, fix: Fix) -> Edit:
+    if isinstance(fix.where, Site):
+        assert spec is not None, "only a spec has sites"
+        embedding, span = spec.extent(fix.where)
+    else:
+        embedding, span = spec.source.embedding if spec else Embedding(document.text), fix.where
+    return Edit(fix.title, embedding.to_file(span), embedding.escape(fix.text), fix.is_safe)
+
+
+def _excerpt(text: str, span: Span) -> Excerpt | None:
+    if span.start == span.end:
+        return None
+
+    def first_line(start: int, width: int) -> str:
+        return text[start : start + width].replace("\r", "\n").partition("\n")[0]
+
+    before = text[max(span.start - _EXCERPT_MARGIN - 1, 0) : span.start]
+    before = before.replace("\r", "\n").rpartition("\n")[2]
+    marked = first_line(span.start, min(span.end - span.start, _EXCERPT_WIDTH))
+    after = first_line(span.start + len(marked), _EXCERPT_MARGIN + 1)
+    return Excerpt(
+        "..." + before[1:] if len(before) > _EXCERPT_MARGIN else before,
+        marked,
+        after[:-1] + "..." if len(after) > _EXCERPT_MARGIN else after,
+    )

@@ -1,0 +1,86 @@
+"""Reads the specs that `show`, `diff` and `convert` work on."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from treespec_lsp.analysis.analyse import analyse, collector_paused
+from treespec_lsp.cli.commands.options import find_targets
+from treespec_lsp.cli.output.full import describe
+from treespec_lsp.cli.output.terminal import CommandError, Palette, write_lines
+from treespec_lsp.diagnostics import Diagnostic
+from treespec_lsp.project.project import Project
+from treespec_lsp.specs.located import LocatedSpec
+
+_MOST_SHOWN = 5
+
+
+class Inputs(NamedTuple):
+    """The specs that have a root node, and what is wrong with the files, types aside.
+
+    Attributes:
+        is_whole: Whether every file was read, and every spec surely has the nodes that were meant.
+    """
+
+    specs: list[LocatedSpec]
+    faults: list[Diagnostic]
+    is_whole: bool
+
+    def print_faults(self) -> None:
+        paint = Palette(sys.stderr)
+        shown = self.faults[:_MOST_SHOWN]
+        write_lines((line for fault in shown for line in describe(fault, paint)), sys.stderr)
+        if len(self.faults) > len(shown):
+            write_lines(["`treespec check` lists the other faults."], sys.stderr)
+
+
+def add_spec_choice(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--spec", metavar="NAME", help="only this spec of a file, such as in_spec")
+
+
+def read_inputs(
+    options: argparse.Namespace, paths: Sequence[str], *, keep_bare: bool = False
+) -> Inputs:
+    """Raises `CommandError` unless there is at least one spec.
+
+    Honours `--spec`, but with `keep_bare` a file that is one spec counts under any name.
+    """
+    targets, is_whole = find_targets(options, paths)
+    specs: list[LocatedSpec] = []
+    faults: list[Diagnostic] = []
+    with collector_paused():
+        for target in targets:
+            project = Project(replace(target.project.config, rules={}))
+            for document in target.documents():
+                analysis = analyse(document, project, with_types=False)
+                specs += analysis.specs
+                faults += analysis.diagnostics
+                is_whole &= not (document.contents.obstacles or document.contents.errors)
+    if options.spec is not None and specs:
+        names = ", ".join(spec.name or "one spec without a name" for spec in specs)
+        wanted = (options.spec, None) if keep_bare else (options.spec,)
+        specs = [spec for spec in specs if spec.name in wanted]
+        faults = [fault for fault in faults if fault.spec in (options.spec, None)]
+        if not specs:
+            raise CommandError(f"{paths[0]} has no spec named {options.spec!r}; it has {names}")
+    is_whole &= all(spec.is_whole for spec in specs)
+    inputs = Inputs([spec for spec in specs if spec.reading], faults, is_whole)
+    if not inputs.specs:
+        inputs.print_faults()
+        raise CommandError(f"no treespec could be read from {', '.join(paths)}")
+    return inputs
+
+
+def read_sound_specs(
+    options: argparse.Namespace, path: str, *, keep_bare: bool = False
+) -> list[LocatedSpec]:
+    """As `read_inputs`, for work whose result would mislead if any node were in doubt."""
+    inputs = read_inputs(options, [path], keep_bare=keep_bare)
+    if not (inputs.is_whole and all(spec.is_sound for spec in inputs.specs)):
+        inputs.print_faults()
+        raise CommandError(f"{path} has faults that have to be mended first")
+    if len({spec.document.path for spec in inputs.specs}) > 1:
+        raise CommandError(f"{path} holds several files with specs; name one of them")
+    return inputs.specs

@@ -1,0 +1,112 @@
+"""The flags that several commands share, and the files that they lead to."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from treespec_lsp.cli.output.terminal import CommandError, complain
+from treespec_lsp.sources.common.records import MAX_TEXT_BYTES
+from treespec_lsp.workspace.settings import SettingsFinder, override, read_settings
+from treespec_lsp.workspace.targets import ConfigLookup, Target, TargetFinder
+
+STDIN = "-"
+
+_LIST_SETTINGS = {
+    "known_types": ("NAME", "a serialized name, or a glob, that counts as registered"),
+    "source_roots": ("FOLDER", "a folder whose Python is read for registrations"),
+    "exclude": ("PATTERN", "what walks pass over, as in .gitignore"),
+    "rules": ("RULE=LEVEL", "error, warning or off for a rule"),
+}
+
+
+def add_output_format(
+    parser: argparse.ArgumentParser, formats: Sequence[str] = ("full", "json")
+) -> None:
+    parser.add_argument("--output-format", choices=formats, default="full", help="default: full")
+
+
+def add_colour(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--color",
+        choices=("auto", "always", "never"),
+        default="auto",
+        help="auto, the default, colours a terminal unless NO_COLOR is set",
+    )
+
+
+def add_settings(parser: argparse.ArgumentParser) -> None:
+    """The flags that `find_targets` reads."""
+    parser.add_argument("--stdin-filename", metavar="PATH", help="the name for what `-` reads")
+    group = parser.add_argument_group(
+        "settings", "Each replaces the setting of its name. Repeat a list's flag, or use commas."
+    )
+    group.add_argument("--config", metavar="FILE", help="read this settings file and no other")
+    for name, (metavar, text) in _LIST_SETTINGS.items():
+        flag = "--" + name.replace("_", "-")
+        group.add_argument(flag, metavar=metavar, help=text, action="extend", type=_split)
+    group.add_argument("--python", metavar="PATH", help="the environment to read; never run")
+    group.add_argument("--snapshot", metavar="FILE", help="decides alone what is registered")
+
+
+def find_targets(
+    options: argparse.Namespace, paths: Sequence[str], *, skip_unrelated: bool = False
+) -> tuple[list[Target], bool]:
+    """The files to read, and whether every path exists. Those that do not are reported."""
+    finder = TargetFinder(config_lookup(options), skip_unrelated=skip_unrelated)
+    targets = [
+        finder.target((path == STDIN and options.stdin_filename) or path, read_piped(path))
+        for path in dict.fromkeys(filter(is_piped, paths))
+    ]
+    targets += finder.find(path for path in paths if not is_piped(path))
+    for path in finder.missing:
+        complain(f"{path}: no such file or folder")
+    return targets, not finder.missing
+
+
+def is_piped(path: str) -> bool:
+    """Whether `path` is `-`, or a pipe from the shell, as in `<(git show ...)`."""
+    return path in (STDIN, "/dev/stdin") or path.startswith("/dev/fd/")
+
+
+def read_piped(path: str) -> bytes:
+    if path == STDIN:
+        data = sys.stdin.buffer.read(MAX_TEXT_BYTES + 1) if sys.stdin else b""
+    else:
+        with open(path, "rb") as stream:
+            data = stream.read(MAX_TEXT_BYTES + 1)
+    if len(data) > MAX_TEXT_BYTES:
+        raise CommandError(
+            f"{path} gives more than {MAX_TEXT_BYTES >> 20} MiB; name a file instead"
+        )
+    return data
+
+
+def config_lookup(options: argparse.Namespace) -> ConfigLookup:
+    overrides: dict[str, Any] = {
+        name: value
+        for name in (*_LIST_SETTINGS, "python", "snapshot")
+        if (value := getattr(options, name)) is not None
+    }
+    # A path in a flag starts at the working folder, not at the project's root.
+    for name in overrides.keys() & {"python", "snapshot"}:
+        overrides[name] = _absolute(overrides[name])
+    if "source_roots" in overrides:
+        overrides["source_roots"] = list(map(_absolute, overrides["source_roots"]))
+    overrides["rules"] = dict(item.partition("=")[::2] for item in overrides.get("rules", ()))
+    if options.config is None:
+        return SettingsFinder(Path.cwd(), overrides).config_for
+    if (config := read_settings(Path(_absolute(options.config)))) is None:
+        raise CommandError(f"{options.config} has no [tool.treespec] table")
+    chosen = override(config, overrides)
+    return lambda folder: chosen
+
+
+def _absolute(path: str) -> str:
+    return os.path.abspath(os.path.expanduser(path))
+
+
+def _split(value: str) -> list[str]:
+    return [item.strip() for item in value.split(",") if item.strip()]

@@ -1,0 +1,67 @@
+"""`treespec show`."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from treespec_core import treespec_custom_types, treespec_pprint
+from treespec_core._internal import count
+from treespec_lsp.cli.commands import options as shared
+from treespec_lsp.cli.commands.inputs import add_spec_choice, read_inputs
+from treespec_lsp.cli.output.terminal import FAULTS, FINE, Palette, table, write_json, write_lines
+from treespec_lsp.contract.labels import leaf_rows
+from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.text.inert import inert
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="files, folders or -")
+    parser.add_argument("--leaves", action="store_true", help="list each leaf by its flat index")
+    add_spec_choice(parser)
+    shared.add_output_format(parser)
+    shared.add_colour(parser)
+    shared.add_settings(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    inputs = read_inputs(options, options.paths)
+    if options.output_format == "json":
+        write_json({"specs": list(map(_record, inputs.specs))})
+    else:
+        write_lines(_lines(inputs.specs, options.leaves, Palette(sys.stdout, options.color)))
+    inputs.print_faults()
+    return FINE if inputs.is_whole else FAULTS
+
+
+def _lines(specs: list[LocatedSpec], as_leaves: bool, paint: Palette) -> Iterator[str]:
+    has_several_files = len({spec.document.path for spec in specs}) > 1
+    for number, spec in enumerate(specs):
+        if number:
+            yield ""
+        title = " > ".join(
+            filter(None, [spec.document.path if has_several_files else "", spec.name])
+        )
+        if title:
+            yield f"{paint('bold', title)} ({count(spec.tree.num_leaves, 'leaf', 'leaves')})"
+        if as_leaves:
+            rows = enumerate(leaf_rows(spec))
+            yield from table([[str(n), row.label or "*", str(spec.slot(n))] for n, row in rows])
+        else:
+            yield from map(inert, treespec_pprint(spec.tree).split("\n"))
+
+
+def _record(spec: LocatedSpec) -> dict[str, Any]:
+    return {
+        "path": spec.document.path,
+        "member": spec.document.member,
+        "name": spec.name,
+        "dialect": spec.dialect,
+        "num_leaves": spec.tree.num_leaves,
+        "pprint": treespec_pprint(spec.tree),
+        "custom_types": sorted(treespec_custom_types(spec.tree)),
+        "leaves": [
+            {"index": n, "key_path": row.key_path, "label": row.label, **spec.slot(n)._asdict()}
+            for n, row in enumerate(leaf_rows(spec))
+        ],
+    }

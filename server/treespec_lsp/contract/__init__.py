@@ -1,0 +1,1 @@
+"""What a program takes and gives, free of text and positions, and the questions about it."""

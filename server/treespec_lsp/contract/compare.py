@@ -1,0 +1,252 @@
+"""Compares the specs of two files, in the words of someone who calls the model."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from treespec_core import Difference, keystr
+from treespec_core._internal import (
+    LEAF,
+    KeyEntry,
+    Node,
+    count,
+    is_names,
+    located_differences,
+    paired_leaves,
+    quote,
+    subspec,
+)
+from treespec_lsp.contract.labels import call_of, label
+from treespec_lsp.specs.located import LocatedSpec
+
+
+class PairingError(ValueError):
+    """It is not clear which specs to compare."""
+
+
+class Change(NamedTuple):
+    """One difference. It is `breaking` if code written for the old spec fails or misreads."""
+
+    spec: str | None
+    key_path: str
+    label: str
+    kind: str
+    breaking: bool
+    message: str
+
+
+class Move(NamedTuple):
+    """A leaf that both specs have, at different flat indices."""
+
+    spec: str | None
+    label: str
+    old_index: int
+    new_index: int
+
+
+class Comparison(NamedTuple):
+    changes: list[Change]
+    moves: list[Move]
+
+
+def compare_specs(old: Sequence[LocatedSpec], new: Sequence[LocatedSpec]) -> Comparison:
+    """Pair sound specs by name, or as they are if each side has one. Raises `PairingError`."""
+    if len(old) == len(new) == 1:
+        pair = _Pair(old[0], new[0])
+        return Comparison(list(pair.changes()), pair.moves())
+    old_by_name, new_by_name = ({spec.name: spec for spec in side} for side in (old, new))
+    if None in old_by_name or None in new_by_name:
+        names = ", ".join(spec.name for spec in (*old, *new) if spec.name)
+        raise PairingError(f"one file is a single spec and the other has several: {names}")
+    comparison = Comparison([], [])
+    for name, spec in {**old_by_name, **new_by_name}.items():
+        if name not in new_by_name:
+            message = "the new file has no such spec"
+            comparison.changes.append(Change(name, "", "", "spec-removed", True, message))
+        elif name not in old_by_name:
+            message = "the old file has no such spec"
+            comparison.changes.append(Change(name, "", "", "spec-added", False, message))
+        else:
+            pair = _Pair(old_by_name[name], spec)
+            comparison.changes.extend(pair.changes())
+            comparison.moves.extend(pair.moves())
+    return comparison
+
+
+def _has_other_layout(old: Node, new: Node) -> bool:
+    """Whether the same names stand in a plain list on one side, and nested on the other."""
+    return (
+        isinstance(old.context, list)
+        and isinstance(new.context, list)
+        and is_names(old.context) != is_names(new.context)
+    )
+
+
+class _Pair:
+    def __init__(self, old: LocatedSpec, new: LocatedSpec) -> None:
+        self.old, self.new = old, new
+        self.name = old.name or new.name
+        old_call, new_call = call_of(old), call_of(new)
+        self.calls = (old_call, new_call) if old_call and new_call else None
+        self._children: dict[tuple[LocatedSpec, int], dict[KeyEntry, int]] = {}
+
+    def changes(self) -> Iterator[Change]:
+        if slip := self._packed_arguments() or self._packed_keywords():
+            yield slip
+            return
+        yield from self._renamed_arguments()
+        for difference, old_index, new_index in located_differences(self.old.tree, self.new.tree):
+            message, is_breaking = self._explain(difference, old_index, new_index)
+            where = self._label(old_index, new_index)
+            if difference.kind in ("key-added", "key-removed"):
+                where = self._child_label(difference, old_index, new_index) or where
+            key_path = keystr(difference.path)
+            yield Change(self.name, key_path, where, difference.kind, is_breaking, message)
+
+    def moves(self) -> list[Move]:
+        if not self._moved:
+            return []
+        old, new = (
+            [n for n, node in enumerate(s.nodes) if node is LEAF] for s in (self.old, self.new)
+        )
+        return [Move(self.name, self._label(old[a], new[b]), a, b) for a, b in self._moved.items()]
+
+    @cached_property
+    def _moved(self) -> dict[int, int]:
+        return {old: new for old, new in paired_leaves(self.old.tree, self.new.tree) if old != new}
+
+    def _label(self, old_index: int, new_index: int) -> str:
+        """A baseline that was extracted has lost its argument names, so the other side speaks."""
+        return label(self.old, old_index) if self.old.name else label(self.new, new_index)
+
+    def _child_label(self, difference: Difference, old_index: int, new_index: int) -> str | None:
+        is_added = difference.kind == "key-added"
+        spec, parent = (self.new, new_index) if is_added else (self.old, old_index)
+        child = self._keys(spec, parent).get(difference.path[-1])
+        return None if child is None else label(spec, child)
+
+    def _explain(self, difference: Difference, old_index: int, new_index: int) -> tuple[str, bool]:
+        """The message, and whether the change is breaking."""
+        old, new, message = self.old.nodes[old_index], self.new.nodes[new_index], difference.message
+        if self.calls and old_index == self.calls[0].kwargs:
+            if difference.kind == "keys-reordered":
+                return (
+                    f"the keyword arguments come in another order ({message}); torch reorders "
+                    "them for Python callers",
+                    False,
+                )
+            if difference.kind == "key-added":
+                message = f"unexpected keyword argument {difference.actual}"
+            elif difference.kind == "key-removed":
+                message = f"the keyword argument {difference.expected} is missing"
+        elif self.calls and old_index == self.calls[0].args and difference.kind == "length-changed":
+            message = f"expected {count(old.arity, 'positional argument')}, found {new.arity}"
+        elif difference.kind == "keys-reordered":
+            message = f"the same keys in another order ({message}){self._trade(old_index)}"
+        elif renaming := self._renaming(difference, old_index, new_index):
+            message = renaming
+        elif difference.kind == "context-changed" and _has_other_layout(old, new):
+            message = (
+                f"{old.kind.label} stores its context in another layout: it was "
+                f"{quote(old.context)} and is {quote(new.context)}"
+            )
+        elif difference.kind == "length-changed" and old.kind.is_custom:
+            message = f"{old.kind.label} went from {old.arity} to {count(new.arity, 'field')}"
+        elif new is LEAF and old.kind.type is dict:
+            message = (
+                f"expected a dict with the keys {quote(list(old.context))}, found a leaf; a "
+                "dict-like object that is not registered, such as a BatchEncoding, is one leaf, "
+                "so pass dict(...)"
+            )
+        elif old is LEAF and new.kind.type is dict:
+            message += "; if that was exported as a dict-like object, export it as a plain dict"
+        return message, True
+
+    def _renaming(self, difference: Difference, old_index: int, new_index: int) -> str | None:
+        """One message for a removed key and for the added one that stands in its place."""
+        if difference.kind not in ("key-added", "key-removed"):
+            return None
+        old_keys, new_keys = self._keys(self.old, old_index), self._keys(self.new, new_index)
+        spec, keys = (
+            (self.new, new_keys) if difference.kind == "key-added" else (self.old, old_keys)
+        )
+        if difference.path[-1] not in keys or len(old_keys) != len(new_keys):
+            return None
+        position = spec.extents.positions[keys[difference.path[-1]]]
+        before = self.old.extents.key(self.old.child_index(old_index, position))
+        after = self.new.extents.key(self.new.child_index(new_index, position))
+        if before in new_keys or after in old_keys:
+            return None
+        return f"the key {quote(before.entry)} became {quote(after.entry)}"
+
+    def _keys(self, spec: LocatedSpec, parent: int) -> dict[KeyEntry, int]:
+        """The index of each child of a node, by its key."""
+        if (spec, parent) not in self._children:
+            children = spec.extents.children(parent)
+            self._children[spec, parent] = {spec.extents.key(n): n for n in children}
+        return self._children[spec, parent]
+
+    def _trade(self, index: int) -> str:
+        moved = [leaf for leaf in self.old.extents.leaf_range(index) if leaf in self._moved]
+        if not moved:
+            return ""
+        if len(moved) == 2 and self._moved[moved[0]] == moved[1]:
+            what = f"leaves {moved[0]} and {moved[1]} trade places"
+        else:
+            what = f"{count(len(moved), 'leaf changes', 'leaves change')} place"
+        return f": {what}, and whatever reads them by position silently gets the wrong values"
+
+    def _packed_arguments(self) -> Change | None:
+        """All positional arguments in one list or tuple, on one side only."""
+        if not self.calls or not self._same_keywords():
+            return None
+        for packed, plain, advice in (
+            (self.new, self.old, "args[0] is a {} holding the {}; unpack it with *"),
+            (self.old, self.new, "args[0] should be one {} holding the {} given"),
+        ):
+            first = packed.nodes[2]
+            if (
+                packed.nodes[1].arity == 1
+                and first.kind.type in (list, tuple)
+                and first.arity
+                and subspec(packed.tree, 2).children() == subspec(plain.tree, 1).children()
+            ):
+                noun = "expected argument" if packed is self.new else "argument"
+                message = advice.format(first.kind.label, count(first.arity, noun))
+                return Change(self.name, "[0][0]", "args[0]", "arguments-wrapped", True, message)
+        return None
+
+    def _packed_keywords(self) -> Change | None:
+        """A last positional dict that has the expected keyword arguments."""
+        if not self.calls:
+            return None
+        (old_call, new_call), position = self.calls, self.old.nodes[1].arity
+        expected = self.old.nodes[old_call.kwargs]
+        if self.new.nodes[1].arity != position + 1 or self.new.nodes[new_call.kwargs].arity:
+            return None
+        last = self.new.nodes[self.new.child_index(1, position)]
+        if not expected.arity or last.kind.type is not dict:
+            return None
+        if set(last.context) != set(expected.context):
+            return None
+        keywords = count(expected.arity, "expected keyword argument")
+        where = f"args[{position}]"
+        message = f"{where} is a dict holding the {keywords}; unpack it with **"
+        return Change(self.name, f"[0][{position}]", where, "arguments-wrapped", True, message)
+
+    def _same_keywords(self) -> bool:
+        assert self.calls
+        old_call, new_call = self.calls
+        return subspec(self.old.tree, old_call.kwargs) == subspec(self.new.tree, new_call.kwargs)
+
+    def _renamed_arguments(self) -> Iterator[Change]:
+        """No spec holds these names, but a `.pt2` does, and a swap of two is silent."""
+        if not self.calls:
+            return
+        old, new = (call.positional_names or () for call in self.calls)
+        for position, (before, after) in enumerate(zip(old, new, strict=False)):
+            if before != after:
+                is_moved = before in new or after in old
+                message = f"positional argument {position} was {before!r} and is now {after!r}"
+                kind = "argument-moved" if is_moved else "argument-renamed"
+                yield Change(self.name, f"[0][{position}]", before, kind, is_moved, message)

@@ -1,0 +1,1 @@
+"""Code actions: the edits that an editor can offer."""

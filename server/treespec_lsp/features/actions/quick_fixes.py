@@ -1,0 +1,85 @@
+"""The fixes for the diagnostics in a range: in the spec, in the settings, or in Python."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from treespec_core._internal import quote
+from treespec_lsp.analysis.analyse import Analysis
+from treespec_lsp.diagnostics import Diagnostic, details_of
+from treespec_lsp.features.actions.changes import Action, Impossible
+from treespec_lsp.features.actions.known_types_edit import with_known_type
+from treespec_lsp.rules.framework.named_types import REGISTERED_ROLES, type_info
+from treespec_lsp.specs.spots import reference_at, spot_at
+from treespec_lsp.text.edits import FileEdit, TextEdit, difference
+from treespec_lsp.text.lines import LineIndex, Span
+
+if TYPE_CHECKING:
+    from treespec_lsp.discovery import KnownTypes, SourceEdit
+
+MOST_FIXED_DIAGNOSTICS = 10
+
+
+class Surroundings(NamedTuple):
+    """What fixes outside the spec need.
+
+    Attributes:
+        types: `None` unless they are up to date with the text of the Python files.
+        settings_file: Where a name is to be declared; `None` if declaring is no help.
+        text_of: The text of a file as the editor has it; empty if there is no such file.
+    """
+
+    types: "KnownTypes | None"
+    settings_file: Path | None
+    text_of: Callable[[Path], str]
+
+
+def quick_fixes(analysis: Analysis, within: Span, around: Surroundings) -> Iterator[Action]:
+    touched = [each for each in analysis.diagnostics if _touch(details_of(each).span, within)]
+    declared = set()
+    for diagnostic in touched[:MOST_FIXED_DIAGNOSTICS]:
+        details = details_of(diagnostic)
+        for number, edit in enumerate(details.edits):
+            change = partial(FileEdit, [TextEdit(edit.span, edit.text)])
+            yield Action(edit.title, "fix", change, diagnostic, is_preferred=number == 0)
+        if details.type_name and details.type_name not in declared:
+            declared.add(details.type_name)
+            yield from _registrations(analysis, diagnostic, around)
+            if path := around.settings_file:
+                title = f"Add {quote(details.type_name)} to known-types in {path.name}"
+                yield Action(
+                    title, "fix", partial(_declare, details.type_name, path, around), diagnostic
+                )
+
+
+def _touch(one: Span, other: Span) -> bool:
+    return one.start <= other.end and other.start <= one.end
+
+
+def _registrations(
+    analysis: Analysis, diagnostic: Diagnostic, around: Surroundings
+) -> Iterator[Action]:
+    spot = spot_at(analysis.specs, details_of(diagnostic).span.start)
+    reference = spot and reference_at(spot)
+    if spot and reference and around.types and reference.role in REGISTERED_ROLES:
+        edit = type_info(spot.spec, reference, around.types).edit
+        if edit and edit.path.suffix != ".ipynb":
+            yield Action(edit.title, "fix", partial(_register, edit, around), diagnostic)
+
+
+def _register(edit: "SourceEdit", around: Surroundings) -> FileEdit:
+    lines, replacements = LineIndex(around.text_of(edit.path)), []
+    for insertion in edit.insertions:
+        start, end = lines.line_span(insertion.line - 1)
+        offset = min(start + insertion.column - 1, end)
+        replacements.append(TextEdit(Span(offset, offset), insertion.text))
+    return FileEdit(replacements, edit.path)
+
+
+def _declare(name: str, path: Path, around: Surroundings) -> FileEdit:
+    text = around.text_of(path)
+    edited = with_known_type(text, name, is_pyproject=path.name == "pyproject.toml")
+    if edited is None:
+        raise Impossible(f"{path.name} has to be mended first")
+    return FileEdit(difference(text, edited), path)

@@ -1,0 +1,92 @@
+"""Actions on a whole spec: format it, convert it, mend what is safe to, or copy it as Python."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from treespec_core import treespec_dumps
+from treespec_core._internal import COLUMNS, LEAF, Dialect, Kind, Node, draw, lay_out
+from treespec_lsp.analysis.analyse import Analysis
+from treespec_lsp.analysis.fixes import fixed_text
+from treespec_lsp.diagnostics import details_of
+from treespec_lsp.features.actions.changes import Action, Impossible
+from treespec_lsp.project.project import Project
+from treespec_lsp.sources.buffers import read_buffer
+from treespec_lsp.specs.formatting import FormatError, format_spec
+from treespec_lsp.specs.located import LocatedSpec, locate_specs
+from treespec_lsp.specs.spots import spec_at
+from treespec_lsp.text.edits import FileEdit, difference
+from treespec_lsp.text.lines import Span
+
+# Editors ask for actions at every move of the cursor, so only this much is worked out unasked.
+MOST_EAGER_NODES = 5000
+
+
+class _EllipsisKind(Kind):
+    def draw(self, node: Node, children: object) -> str:
+        return "..."
+
+
+_ELLIPSIS = Node(_EllipsisKind(None, "leaf"), 0)
+
+
+def rewrites(analysis: Analysis, within: Span, project: Project) -> Iterator[Action]:
+    is_costly = sum(len(spec.nodes) for spec in analysis.specs) > MOST_EAGER_NODES
+    if any(edit.is_safe for each in analysis.diagnostics for edit in details_of(each).edits):
+        fix_all = partial(_fixed, analysis, project)
+        yield Action("Apply all safe fixes", "fix-all", fix_all, is_costly=is_costly)
+    spec = spec_at(analysis.specs, within.start)
+    if spec is None or not spec.is_whole:
+        return
+    if analysis.document.is_bare:
+        title = "Format: one node a line"
+        yield Action(title, "format", partial(formatted, spec), is_costly=is_costly)
+        title = "Format: on one line, as the producer writes it"
+        yield Action(title, "format", partial(formatted, spec, compact=True), is_costly=is_costly)
+    if analysis.document.is_bare and spec.is_sound:
+        other: Dialect = "native" if spec.dialect == "torch" else "torch"
+        title = f"Convert to the {other} dialect"
+        yield Action(title, "convert", partial(_converted, spec, other), is_costly=is_costly)
+    index = _selected_node(spec, within)
+    is_costly = spec.extents.ends[index] - index > MOST_EAGER_NODES
+    copy = partial(python_structure, spec, index)
+    yield Action("Copy as Python structure", "copy", copy, is_costly=is_costly)
+
+
+def formatted(spec: LocatedSpec, *, compact: bool = False) -> FileEdit:
+    """What `treespec format` would do to the bare `spec`."""
+    try:
+        return FileEdit(difference(spec.document.text, format_spec(spec, compact=compact)))
+    except FormatError as error:
+        raise Impossible(f"cannot format the treespec: {error}") from None
+
+
+def python_structure(spec: LocatedSpec, index: int) -> str:
+    """A subtree as the Python that builds it, with `...` for each leaf."""
+    nodes = spec.nodes[index : spec.extents.ends[index]]
+    return lay_out(draw([_ELLIPSIS if node is LEAF else node for node in nodes]), COLUMNS)
+
+
+def _converted(spec: LocatedSpec, dialect: Dialect) -> FileEdit:
+    """The same tree in `dialect`, on one line only if it is on one now."""
+    old = spec.document.text
+    try:
+        text = treespec_dumps(spec.tree, dialect=dialect)
+        if "\n" in old.strip():
+            text = format_spec(locate_specs(read_buffer("", text, is_spec=True)[0])[0])
+    except (TypeError, ValueError) as error:
+        raise Impossible(f"cannot convert the treespec: {error}") from None
+    return FileEdit(difference(old, text.replace("\n", "\r\n") if "\r\n" in old else text))
+
+
+def _fixed(analysis: Analysis, project: Project) -> FileEdit:
+    return FileEdit(difference(analysis.document.text, fixed_text(analysis.document, project)[0]))
+
+
+def _selected_node(spec: LocatedSpec, within: Span) -> int:
+    """The smallest node around a selection; with no selection, the root."""
+    first, last = spec.node_at(within.start), spec.node_at(within.end - 1)
+    if within.start == within.end or first is None or last is None:
+        return 0
+    while spec.extents.ends[first] <= last:
+        first = spec.extents.parents[first]
+    return first

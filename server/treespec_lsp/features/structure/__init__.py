@@ -1,0 +1,1 @@
+"""What the structure view and the comparison view show."""

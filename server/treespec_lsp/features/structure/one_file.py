@@ -1,0 +1,147 @@
+"""What the structure view says of a whole file: its problems, its types, and how it has changed."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from treespec_lsp.analysis.analyse import Analysis, analyse
+from treespec_lsp.config import Config
+from treespec_lsp.contract.compare import Change, Move, PairingError, compare_specs
+from treespec_lsp.diagnostics import Diagnostic, Severity, details_of
+from treespec_lsp.discovery import Place
+from treespec_lsp.features.structure.one_spec import Item, Page, Structure, Summary, displayed
+from treespec_lsp.project.project import Project
+from treespec_lsp.rules.framework.named_types import named_types
+from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.text.lines import Span
+
+MOST_SPECS = 24
+MOST_LISTED = 200
+
+_WORST_FIRST = ("unregistered", "conditional", "registered")
+
+
+class ComparisonError(ValueError):
+    """Two files cannot be compared. The message is a sentence for the user."""
+
+
+class Problem(NamedTuple):
+    severity: Severity
+    rule: str
+    message: str
+    help: str | None
+    where: str
+    span: Span
+
+
+class NeededType(NamedTuple):
+    name: str
+    status: str
+    origin: str
+    place: Place | None
+
+
+class ChangeRow(NamedTuple):
+    where: str
+    is_breaking: bool
+    message: str
+
+
+class MoveRow(NamedTuple):
+    where: str
+    old_index: int
+    new_index: int
+
+
+class Differences(NamedTuple):
+    breaking_count: int
+    changes: Page[ChangeRow]
+    moves: Page[MoveRow]
+
+
+class FileStructure:
+    """One file: a text, or an archive with an analysis for each member.
+
+    An editor's text that holds no spec has no analysis.
+    """
+
+    def __init__(self, name: str, analyses: Sequence[Analysis]) -> None:
+        self.name = name
+        self.analyses = analyses
+        self.specs = [spec for analysis in analyses for spec in analysis.specs]
+        self.structures = [Structure(spec) for spec in self.specs if spec.reading]
+
+    def summaries(self) -> Page[Summary]:
+        shown = self.structures[:MOST_SPECS]
+        return Page(len(self.structures), [structure.summary() for structure in shown])
+
+    def problems(self) -> Page[Problem]:
+        """Errors first."""
+        found = [each for analysis in self.analyses for each in analysis.diagnostics]
+        omitted = sum(analysis.omitted for analysis in self.analyses)
+        found.sort(key=lambda diagnostic: diagnostic.severity != "error")
+        return Page(len(found) + omitted, list(map(_problem, found[:MOST_LISTED])))
+
+    def needed_types(self, project: Project) -> Page[NeededType]:
+        """Each custom type once, those that nothing registers first."""
+        infos = {named.info for spec in self.specs for named in named_types(spec, project)}
+        ranked = sorted(infos, key=lambda it: (_WORST_FIRST.index(it.status), it.name, it.origin))
+        return _capped(
+            [
+                NeededType(
+                    displayed(info.name),
+                    info.status,
+                    displayed(info.origin),
+                    info.place or (info.cls.place if info.cls else None),
+                )
+                for info in ranked
+            ]
+        )
+
+    def differences_from(self, old: "FileStructure") -> Differences:
+        """Raises `ComparisonError` where `treespec diff` refuses too."""
+        try:
+            changes, moves = compare_specs(old._sound_specs(), self._sound_specs())
+        except PairingError as error:
+            raise ComparisonError(
+                f"The files cannot be compared, as {displayed(str(error))}. "
+                "The command treespec diff can choose one, with --spec."
+            ) from None
+        changes.sort(key=lambda change: not change.breaking)
+        return Differences(
+            sum(change.breaking for change in changes),
+            _capped([ChangeRow(_where(it), it.breaking, displayed(it.message)) for it in changes]),
+            _capped([MoveRow(_where(it), it.old_index, it.new_index) for it in moves]),
+        )
+
+    def _sound_specs(self) -> Sequence[LocatedSpec]:
+        documents = [analysis.document for analysis in self.analyses]
+        is_read = not any(it.contents.obstacles or it.contents.errors for it in documents)
+        if self.specs and is_read and all(spec.is_sound for spec in self.specs):
+            return self.specs
+        # With default settings, since a rule that is turned off still has to say why.
+        plain = (analyse(it, Project(Config()), with_types=False) for it in documents)
+        causes = (fault.message for analysis in plain for fault in analysis.diagnostics)
+        cause = next(causes, "it holds no treespec")
+        raise ComparisonError(displayed(f"{self.name} cannot be compared: {cause}."))
+
+
+def _problem(diagnostic: Diagnostic) -> Problem:
+    details = details_of(diagnostic)
+    line = f"line {diagnostic.start.line}" if details.excerpt else ""
+    where = ", at ".join(filter(None, [diagnostic.spec, details.label]))
+    return Problem(
+        diagnostic.severity,
+        diagnostic.rule,
+        displayed(diagnostic.message),
+        diagnostic.help and displayed(diagnostic.help),
+        displayed(where or diagnostic.member or line),
+        details.span,
+    )
+
+
+def _where(row: Change | Move) -> str:
+    return displayed(", at ".join(filter(None, [row.spec, row.label])) or "the root")
+
+
+def _capped(items: Sequence[Item]) -> Page[Item]:
+    return Page(len(items), items[:MOST_LISTED])

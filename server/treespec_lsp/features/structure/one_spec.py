@@ -1,0 +1,191 @@
+"""What the structure view shows of one spec: a summary, and a page at a time of its rows.
+
+Every string here is ready to display: one line, with control characters spelt out.
+"""
+
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
+from typing import Generic, NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
+
+from treespec_core._internal import LEAF, count
+from treespec_lsp.contract.labels import call_of, label, leaf_rows, step
+from treespec_lsp.sources.common.records import Slot
+from treespec_lsp.specs.located import LocatedSpec, Site
+from treespec_lsp.text.inert import inert
+from treespec_lsp.text.lines import Span
+
+Item = TypeVar("Item")
+
+NodePath = tuple[int, ...]
+"""Which child to take at each level. Unlike a node's index, it outlasts most edits."""
+
+_LONGEST_TEXT = 1000
+# A node with more children starts folded, and so does each of those children.
+_MOST_UNFOLDED = 16
+_TITLES = {"input": "Inputs", "output": "Outputs", "sample": "Sample", None: "Structure"}
+_COLUMNS = {"dtype": "dtype", "shape": "shape", "encoding": "encoding", "value": "constant"}
+
+# Each keystroke in the filter searches these, and they take far longer to make than to search.
+_searched_labels: WeakKeyDictionary[LocatedSpec, list[str]] = WeakKeyDictionary()
+
+
+class Page(NamedTuple, Generic[Item]):
+    """Some consecutive items of a list, and the length of all of it."""
+
+    total: int
+    items: Sequence[Item]
+
+
+class Summary(NamedTuple):
+    """`columns` are those of a `Leaf` that the file has something to say in."""
+
+    title: str
+    caption: str
+    leaf_count: int
+    columns: list[str]
+    is_whole: bool
+
+
+class TreeRow(NamedTuple):
+    """A node that no fold hides. `is_open` is `None` if it has no children."""
+
+    path: NodePath
+    parent_row: int | None
+    siblings: int
+    key: str
+    type: str
+    detail: str
+    leaves: str
+    is_open: bool | None
+
+
+class Leaf(NamedTuple):
+    path: NodePath
+    number: int
+    label: str
+    dtype: str
+    shape: str
+    encoding: str
+    value: str
+
+
+class Structure:
+    """Answers the view's questions about a spec that has a `reading`."""
+
+    def __init__(self, spec: LocatedSpec) -> None:
+        self.spec = spec
+        self._call = call_of(spec)
+
+    def summary(self) -> Summary:
+        spec = self.spec
+        leaf_count = spec.tree.num_leaves
+        slots = set(map(spec.slot, range(leaf_count))) if spec.source.slots else set()
+        columns = [
+            column
+            for column, field in _COLUMNS.items()
+            if any(getattr(slot, field) is not None for slot in slots)
+        ]
+        namespace = spec.namespace and f"namespace {spec.namespace!r}"
+        caption = " · ".join(filter(None, [spec.name, f"{spec.dialect} dialect", namespace]))
+        title = _TITLES[spec.source.role]
+        return Summary(title, displayed(caption), leaf_count, columns, spec.is_whole)
+
+    def tree_rows(self, window: slice, folds: Mapping[NodePath, bool]) -> Page[TreeRow]:
+        """`folds` says of each node that the user folded or unfolded whether it is open."""
+        chosen = {self._node_at(path): is_open for path, is_open in folds.items()}
+        nodes, ends = self.spec.nodes, self.spec.extents.ends
+        visible: list[int] = []
+        index = 0
+        while index < len(nodes):
+            visible.append(index)
+            index = index + 1 if self._is_open(index, chosen) else ends[index]
+        rows = [self._tree_row(each, visible, chosen) for each in visible[window]]
+        return Page(len(visible), rows)
+
+    def leaves(self, window: slice, query: str = "") -> Page[Leaf]:
+        """The leaves whose labels hold `query`, in whichever case."""
+        numbers: Sequence[int] = range(self.spec.tree.num_leaves)
+        if wanted := query.casefold():
+            numbers = [number for number, text in enumerate(self._labels()) if wanted in text]
+        return Page(len(numbers), [self._leaf(number) for number in numbers[window]])
+
+    def span(self, path: NodePath) -> Span | None:
+        """What to select in the file for a node."""
+        index = self._node_at(path)
+        return None if index is None else self.spec.span(Site(index))
+
+    def _node_at(self, path: NodePath) -> int | None:
+        """The index of a node; `None` if an edit has removed it."""
+        index = 0
+        for position in path:
+            if not 0 <= position < self.spec.nodes[index].arity:
+                return None
+            index = self.spec.child_index(index, position)
+        return index
+
+    def _labels(self) -> list[str]:
+        if self.spec not in _searched_labels:
+            rows = leaf_rows(self.spec)
+            _searched_labels[self.spec] = [inert(row.label).casefold() for row in rows]
+        return _searched_labels[self.spec]
+
+    def _is_open(self, index: int, chosen: Mapping[int | None, bool]) -> bool | None:
+        nodes = self.spec.nodes
+        if not nodes[index].arity:
+            return None
+        if index in chosen or index == 0:
+            return chosen.get(index, True)
+        parent = nodes[self.spec.extents.parents[index]]
+        return max(nodes[index].arity, parent.arity) <= _MOST_UNFOLDED
+
+    def _tree_row(
+        self, index: int, visible: list[int], chosen: Mapping[int | None, bool]
+    ) -> TreeRow:
+        spec, extents = self.spec, self.spec.extents
+        node, parent, leaves = spec.nodes[index], extents.parents[index], extents.leaf_range(index)
+        if node is LEAF:
+            type_name, detail = "", str(spec.slot(leaves.start)).removeprefix("= ") or "*"
+        else:
+            type_name = node.kind.label
+            detail = "" if node.kind.type is type(None) else count(node.arity, "item")
+        ends = dict.fromkeys([*leaves[:1], *leaves[-1:]])
+        return TreeRow(
+            self._path(index),
+            bisect_left(visible, parent) if index else None,
+            spec.nodes[parent].arity if index else 1,
+            displayed(self._key(index)) if index else "",
+            displayed(type_name),
+            displayed(detail),
+            "#" + "\N{EN DASH}".join(map(str, ends)) if ends else "",
+            self._is_open(index, chosen),
+        )
+
+    def _key(self, index: int) -> str:
+        call, extents = self._call, self.spec.extents
+        parent = extents.parents[index]
+        if call and (
+            parent == 0
+            or (parent == call.args and call.positional_names)
+            or (parent == call.kwargs and call.has_named_kwargs)
+        ):
+            return label(self.spec, index)
+        return step(self.spec.nodes[parent], extents.positions[index]).removeprefix(".")
+
+    def _leaf(self, number: int) -> Leaf:
+        index = bisect_left(self.spec.extents.leaves_before, number + 1) - 1
+        slot = self.spec.slot(number)
+        texts = [slot.dtype, str(Slot(shape=slot.shape)), slot.encoding, slot.constant]
+        name = displayed(label(self.spec, index) or "*")
+        return Leaf(self._path(index), number, name, *(displayed(text or "") for text in texts))
+
+    def _path(self, index: int) -> NodePath:
+        extents = self.spec.extents
+        return tuple(extents.positions[each] for each in extents.lineage(index))
+
+
+def displayed(text: str) -> str:
+    """`text` as one harmless line. A long one loses its middle, as both ends tell it apart."""
+    if len(text) > _LONGEST_TEXT:
+        text = f"{text[: _LONGEST_TEXT // 2]}…{text[-_LONGEST_TEXT // 2 :]}"
+    return inert(text)

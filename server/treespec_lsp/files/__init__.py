@@ -1,0 +1,1 @@
+"""The disk: walking folders, replacing a file, and the files that ship with the package."""

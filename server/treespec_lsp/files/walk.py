@@ -1,0 +1,114 @@
+"""Lists the files of a folder that belong to a project."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from json import detect_encoding
+from pathlib import Path
+from typing import NamedTuple
+
+_NEVER_ENTERED = frozenset(
+    {".git", ".hg", ".svn", ".ipynb_checkpoints", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
+    | {".nox", ".tox", "__pycache__", "node_modules", "site-packages"}
+)
+_ENVIRONMENT_MARKERS = frozenset({"pyvenv.cfg", "conda-meta"})
+
+
+class Patterns(NamedTuple):
+    """Patterns in the syntax of `.gitignore`, anchored at a folder."""
+
+    prefix: str
+    verdict: Callable[[str], bool | None]
+
+    @classmethod
+    def compile(cls, folder: Path, lines: Sequence[str]) -> "Patterns":
+        from pathspec import GitIgnoreSpec
+
+        def is_valid(line: str) -> bool:
+            try:
+                GitIgnoreSpec.from_lines([line])
+            except ValueError:  # git passes over a malformed pattern too.
+                return False
+            return True
+
+        spec = GitIgnoreSpec.from_lines(filter(is_valid, lines))
+        prefix = str(folder).removesuffix(os.sep) + os.sep
+        return cls(prefix, lambda path: spec.check_file(path).include)
+
+    def match(self, path: str, is_folder: bool) -> bool | None:
+        """Whether the patterns leave the absolute `path` out; `None` when none speaks of it."""
+        if not path.startswith(self.prefix):
+            return None
+        return self.verdict(path[len(self.prefix) :] + ("/" if is_folder else ""))
+
+
+def walk(
+    folder: Path,
+    exclude: Patterns | None = None,
+    on_error: Callable[[OSError], None] | None = None,
+) -> Iterator[Path]:
+    """The regular files under the absolute `folder`, each folder's own first, sorted by name.
+
+    Passes over what `.gitignore` files or `exclude` name, virtual environments and tool caches.
+    Links to folders are not followed, so a loop of links cannot trap the walk.
+    """
+    pending = [(folder, _inherited_ignores(folder))]
+    while pending:
+        current, ignores = pending.pop()
+        try:
+            with os.scandir(current) as listing:
+                entries = sorted(listing, key=lambda entry: entry.name)
+        except OSError as error:
+            if on_error:
+                on_error(error)
+            continue
+        names = {entry.name for entry in entries}
+        if current != folder and names & _ENVIRONMENT_MARKERS:
+            continue
+        if ".gitignore" in names:
+            ignores = _read_ignores(current) + ignores
+        folders = []
+        for entry in entries:
+            is_folder = entry.is_dir(follow_symlinks=False)
+            if entry.name in _NEVER_ENTERED or _is_ignored(entry.path, is_folder, ignores):
+                continue
+            if exclude and exclude.match(entry.path, is_folder):
+                continue
+            if is_folder:
+                folders.append((current / entry.name, ignores))
+            elif _is_regular_file(entry):
+                yield current / entry.name
+        pending.extend(reversed(folders))
+
+
+def _is_regular_file(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_file()
+    except OSError:  # A loop of links.
+        return False
+
+
+def _is_ignored(path: str, is_folder: bool, nearest_first: list[Patterns]) -> bool:
+    for patterns in nearest_first:
+        verdict = patterns.match(path, is_folder)
+        if verdict is not None:
+            return verdict
+    return False
+
+
+def _inherited_ignores(folder: Path) -> list[Patterns]:
+    """The `.gitignore` files between `folder` and the top of its repository."""
+    chain = [folder, *folder.parents]
+    top = next((place for place in chain if os.access(place / ".git", os.F_OK)), folder)
+    ignores = [each for place in chain[1 : chain.index(top) + 1] for each in _read_ignores(place)]
+    # Whoever names an ignored folder, such as `build/`, wants to see inside it.
+    return [] if _is_ignored(str(folder), True, ignores) else ignores
+
+
+def _read_ignores(folder: Path) -> list[Patterns]:
+    path = folder / ".gitignore"
+    try:
+        data = path.read_bytes() if path.is_file() else b""
+    except OSError:
+        return []
+    lines = data.decode(detect_encoding(data), "replace").splitlines()
+    return [Patterns.compile(folder, lines)] if lines else []

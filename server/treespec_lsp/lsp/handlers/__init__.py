@@ -1,0 +1,1 @@
+"""One module for each group of requests. A handler only converts records and positions."""

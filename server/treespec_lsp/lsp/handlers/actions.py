@@ -1,0 +1,188 @@
+"""Code actions. One that cannot be sent ready-made goes as a command, which works it out again."""
+
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from lsprotocol import types as lsp
+
+from treespec_lsp.features.actions.changes import Action, Impossible, Purpose
+from treespec_lsp.features.actions.quick_fixes import Surroundings, quick_fixes
+from treespec_lsp.features.actions.rewrites import rewrites
+from treespec_lsp.features.markup import clipped
+from treespec_lsp.lsp.handlers.diagnostics import convert
+from treespec_lsp.lsp.protocol.connection import invalid_params
+from treespec_lsp.lsp.state.documents import View, path_of
+from treespec_lsp.lsp.state.locations import Files
+from treespec_lsp.lsp.state.session import Session
+from treespec_lsp.text.edits import FileEdit
+from treespec_lsp.text.lines import Span
+
+RUN_ACTION = "treespec.runAction"
+COPY_TEXT = "treespec.copyText"
+
+_KINDS: dict[Purpose, str] = {
+    "fix": "quickfix",
+    "fix-all": "source.fixAll.treespec",
+    "format": "refactor.rewrite.format",
+    "convert": "refactor.rewrite.dialect",
+    "copy": "refactor.extract.python",
+}
+_LONGEST_MESSAGE = 2000
+
+
+def register(session: Session) -> None:
+    takes_literals = session.client.can("textDocument.codeAction.codeActionLiteralSupport")
+    options = lsp.CodeActionOptions(list(_KINDS.values()))
+    session.capabilities.code_action_provider = options if takes_literals else True
+    session.capabilities.execute_command_provider = lsp.ExecuteCommandOptions([RUN_ACTION])
+    session.connection.on_request(lsp.TEXT_DOCUMENT_CODE_ACTION, partial(_list, session))
+    session.connection.on_request(lsp.WORKSPACE_EXECUTE_COMMAND, partial(_run, session))
+
+
+class _Menu:
+    """The actions of one document. Make it on the event loop, and use it in any thread."""
+
+    def __init__(self, session: Session, uri: str) -> None:
+        self._client = session.client
+        self._files = Files(session)
+        path = path_of(uri)
+        self._index = session.projects.index_for(path)
+        self._types = self._index.types
+        self._settings_file = session.projects.settings_file_for(path)
+        if self._settings_file and not self._can_edit(self._settings_file):
+            self._settings_file = None
+
+    def actions(self, view: View, within: Span) -> Iterator[tuple[int, Action]]:
+        around = Surroundings(
+            view.types if view.types is self._types else None,
+            # A snapshot is the sole authority, whatever is declared.
+            None if self._index.snapshot else self._settings_file,
+            lambda path: self._files.positions(path).text,
+        )
+        fixes = quick_fixes(view.analysis, within, around)
+        return enumerate(chain(fixes, rewrites(view.analysis, within, view.project)))
+
+    def entry(
+        self, view: View, within: Span, number: int, action: Action
+    ) -> lsp.CodeAction | lsp.Command | None:
+        """`None` for an action that would fail or change nothing."""
+        client = self._client
+        try:
+            effect = None if action.is_costly else action.effect()
+        except Impossible:
+            return None
+        if isinstance(effect, FileEdit) and not effect.edits:
+            return None
+        title = clipped(action.title)
+        if isinstance(effect, str) and COPY_TEXT in client.options.client_commands:
+            command = lsp.Command(title, COPY_TEXT, arguments=[effect])
+        else:
+            title = title.replace("Copy", "Show") if action.purpose == "copy" else title
+            arguments = [view.uri, view.version, *within, number, action.title]
+            command = lsp.Command(title, RUN_ACTION, arguments=arguments)
+        if not client.can("textDocument.codeAction.codeActionLiteralSupport"):
+            return command
+        entry = lsp.CodeAction(title, _KINDS[action.purpose])
+        if isinstance(effect, FileEdit):
+            entry.edit = self.edit(view, effect)
+        else:
+            entry.command = command
+        if action.diagnostic:
+            entry.diagnostics = [convert(action.diagnostic, view, client, self._files)]
+        if action.is_preferred and client.can("textDocument.codeAction.isPreferredSupport"):
+            entry.is_preferred = True
+        return entry
+
+    def edit(self, view: View, change: FileEdit) -> lsp.WorkspaceEdit:
+        uri, version, positions, path = view.uri, view.version, view.positions, change.path
+        if path is not None:
+            uri, positions = self._files.uri(path), self._files.positions(path)
+            version = self._files.open[path].version if path in self._files.open else None
+        edits = [lsp.TextEdit(positions.range(span), text) for span, text in change.edits]
+        if not self._client.can("workspace.workspaceEdit.documentChanges"):
+            return lsp.WorkspaceEdit({uri: edits})
+        document = lsp.OptionalVersionedTextDocumentIdentifier(uri, version)
+        steps: list[Any] = [lsp.TextDocumentEdit(document, edits)]
+        if path is not None and not self._exists(path):
+            steps.insert(0, lsp.CreateFile(uri))
+        return lsp.WorkspaceEdit(document_changes=steps)
+
+    def _exists(self, path: Path) -> bool:
+        return path in self._files.open or path.exists()
+
+    def _can_edit(self, path: Path) -> bool:
+        return self._exists(path) or (
+            self._client.can("workspace.workspaceEdit.documentChanges")
+            and "create" in self._client.listed("workspace.workspaceEdit.resourceOperations")
+        )
+
+
+async def _list(
+    session: Session, params: lsp.CodeActionParams
+) -> list[lsp.CodeAction | lsp.Command] | None:
+    buffer = session.buffers.get(params.text_document.uri)
+    if buffer is None or not (views := await session.views_of(buffer)):
+        return None
+    menu = _Menu(session, params.text_document.uri)
+    only = [str(getattr(kind, "value", kind)) for kind in params.context.only or [""]]
+
+    def is_wanted(action: Action) -> bool:
+        return any(not kind or f"{_KINDS[action.purpose]}.".startswith(f"{kind}.") for kind in only)
+
+    def answer(view: View) -> list[lsp.CodeAction | lsp.Command]:
+        within = view.positions.span(params.range)
+        wanted = (each for each in menu.actions(view, within) if is_wanted(each[1]))
+        return list(filter(None, (menu.entry(view, within, *each) for each in wanted)))
+
+    return await buffer.run(partial(answer, views[0]))
+
+
+async def _run(session: Session, params: lsp.ExecuteCommandParams) -> None:
+    match [params.command, *(params.arguments or ())]:
+        case [str(name), str(uri), int(version), int(start), int(end), int(number), str(title)] if (
+            name == RUN_ACTION
+        ):
+            menu = _Menu(session, uri)
+        case _:
+            raise invalid_params(f"{params.command} is not a command that a code action gave")
+
+    def work_out(view: View) -> lsp.WorkspaceEdit | str | None:
+        offered = dict(menu.actions(view, Span(start, end))) if view.version == version else {}
+        if number not in offered or offered[number].title != title:
+            return None
+        effect = offered[number].effect()
+        return menu.edit(view, effect) if isinstance(effect, FileEdit) else effect
+
+    try:
+        outcome = await session.ask(uri, work_out)
+    except Impossible as error:
+        session.show_warning(str(error))
+        return
+    if outcome is None:
+        session.show_warning("the document has changed; choose the action again")
+    elif isinstance(outcome, str):
+        _show(session, outcome)
+    else:
+        request = lsp.ApplyWorkspaceEditParams(outcome, clipped(title))
+        session.connection.tell(lsp.WORKSPACE_APPLY_EDIT, request)
+
+
+def _show(session: Session, text: str) -> None:
+    """The protocol has no clipboard, so the text opens as a file, or else as a message."""
+    connection = session.connection
+    if not session.client.can("window.showDocument.support"):
+        message = clipped(" ".join(map(str.strip, text.split("\n"))), _LONGEST_MESSAGE)
+        connection.notify(
+            lsp.WINDOW_SHOW_MESSAGE, lsp.ShowMessageParams(lsp.MessageType.Info, message)
+        )
+        return
+    folder = connection.at_exit.enter_context(tempfile.TemporaryDirectory(prefix="treespec-"))
+    path = Path(folder, "structure.py")
+    path.write_text(f"{text}\n", "utf-8", "backslashreplace")
+    connection.tell(
+        lsp.WINDOW_SHOW_DOCUMENT, lsp.ShowDocumentParams(path.as_uri(), take_focus=True)
+    )

@@ -1,0 +1,59 @@
+"""`textDocument/completion`."""
+
+import re
+
+from lsprotocol import types as lsp
+
+from treespec_lsp.features.completion import Category, Completion, complete
+from treespec_lsp.features.markup import clipped
+from treespec_lsp.lsp.state.documents import View
+from treespec_lsp.lsp.state.session import Session
+
+_KINDS: dict[Category, lsp.CompletionItemKind] = {
+    "type": lsp.CompletionItemKind.Class,
+    "key": lsp.CompletionItemKind.Property,
+    "node": lsp.CompletionItemKind.Snippet,
+}
+
+
+def register(session: Session) -> None:
+    takes_snippets = session.client.can("textDocument.completion.completionItem.snippetSupport")
+
+    def answer(view: View, position: lsp.Position) -> lsp.CompletionList:
+        found = complete(view.specs, view.positions.offset(position), view.types)
+        items = [_item(view, *numbered, takes_snippets) for numbered in enumerate(found.items)]
+        return lsp.CompletionList(found.is_partial, [item for item in items if item])
+
+    async def request(params: lsp.CompletionParams) -> lsp.CompletionList | None:
+        uri = params.text_document.uri
+        return await session.ask(uri, lambda view: answer(view, params.position), needs_types=True)
+
+    session.capabilities.completion_provider = lsp.CompletionOptions(trigger_characters=['"'])
+    session.connection.on_request(lsp.TEXT_DOCUMENT_COMPLETION, request)
+
+
+def _item(
+    view: View, number: int, completion: Completion, takes_snippets: bool
+) -> lsp.CompletionItem | None:
+    where, text = view.positions.range(completion.span), completion.text
+    if where.start.line != where.end.line:
+        return None  # The word runs from one C++ literal into the next.
+    item = lsp.CompletionItem(
+        clipped(completion.label),
+        kind=_KINDS[completion.category],
+        detail=clipped(completion.detail.replace("`", "")) or None,
+        sort_text=f"{number:04}",
+    )
+    if takes_snippets and completion.placeholder:
+        start, end = completion.placeholder
+        before, word, after = map(_escape, (text[:start], text[start:end], text[end:]))
+        text, item.insert_text_format = (
+            f"{before}${{1:{word}}}{after}",
+            lsp.InsertTextFormat.Snippet,
+        )
+    item.text_edit = lsp.TextEdit(where, text)
+    return item
+
+
+def _escape(text: str) -> str:
+    return re.sub(r"[\\$}]", r"\\\g<0>", text)

@@ -1,0 +1,25 @@
+"""`textDocument/hover`."""
+
+from lsprotocol import types as lsp
+
+from treespec_lsp.features.hover import hover
+from treespec_lsp.features.markup import as_markdown, as_plain_text
+from treespec_lsp.lsp.state.documents import View
+from treespec_lsp.lsp.state.session import Session
+
+
+def register(session: Session) -> None:
+    is_markdown = session.client.prefers_markdown("textDocument.hover.contentFormat")
+
+    def answer(view: View, params: lsp.HoverParams) -> lsp.Hover | None:
+        found = hover(view.specs, view.positions.offset(params.position), view.types)
+        if found is None:
+            return None
+        if is_markdown:
+            contents = lsp.MarkupContent(lsp.MarkupKind.Markdown, as_markdown(found.blocks))
+        else:
+            contents = lsp.MarkupContent(lsp.MarkupKind.PlainText, as_plain_text(found.blocks))
+        return lsp.Hover(contents, found.span and view.positions.range(found.span))
+
+    session.capabilities.hover_provider = True
+    session.answer(lsp.TEXT_DOCUMENT_HOVER, answer)

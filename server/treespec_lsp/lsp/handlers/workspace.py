@@ -1,0 +1,97 @@
+"""Follows what lies around the specs: workspace folders, files on disk and the editor's options."""
+
+import os
+from collections.abc import Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from lsprotocol import types as lsp
+
+from treespec_lsp.lsp.state.documents import PYTHON_SUFFIXES, path_of
+from treespec_lsp.lsp.state.session import Session
+from treespec_lsp.sources.common.json_container import pick
+from treespec_lsp.workspace.settings import SETTINGS_FILES
+
+_CODE_SUFFIXES = (*PYTHON_SUFFIXES, ".ipynb")
+# Files that a spec is compared with, or that a structure view shows.
+_SPEC_SUFFIXES = (".json", ".treespec", ".pt2", ".pte", ".mlir", ".cpp")
+_WATCHERS = [
+    lsp.FileSystemWatcher("**/*.{py,pyi,ipynb,pth,toml,json,treespec,pt2,pte,mlir,cpp}"),
+    lsp.FileSystemWatcher("**/.gitignore"),
+    # Moving or deleting a folder gives one event, for the folder.
+    lsp.FileSystemWatcher("**/*", lsp.WatchKind.Create | lsp.WatchKind.Delete),
+]
+
+
+def register(session: Session) -> None:
+    session.capabilities.workspace = lsp.WorkspaceOptions(
+        lsp.WorkspaceFoldersServerCapabilities(supported=True, change_notifications=True)
+    )
+    if session.client.can("workspace.didChangeWatchedFiles.dynamicRegistration"):
+        method = lsp.WORKSPACE_DID_CHANGE_WATCHED_FILES
+        options = lsp.DidChangeWatchedFilesRegistrationOptions(_WATCHERS)
+        session.registrations.append(lsp.Registration(method, method, options))
+    on = session.connection.on_notification
+    on(lsp.WORKSPACE_DID_CHANGE_WATCHED_FILES, partial(_did_change_files, session))
+    on(lsp.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS, partial(_did_change_folders, session))
+    on(lsp.WORKSPACE_DID_CHANGE_CONFIGURATION, partial(_did_change_configuration, session))
+
+
+def initial_folders(params: dict[str, Any]) -> list[Path]:
+    """The folders that `initialize` names, in any of its three ways."""
+    listed = [pick(each, str, "uri") for each in pick(params, list, "workspaceFolders") or ()]
+    folders = _paths(listed) or _paths([pick(params, str, "rootUri")])
+    root = pick(params, str, "rootPath")
+    return folders or ([Path(os.path.abspath(root))] if root else [])
+
+
+def files_changed(session: Session, paths: Sequence[Path]) -> None:
+    """Forget what depends on these files, saved or not, and have the open specs checked again."""
+    projects = session.projects
+    code = [path for path in paths if path.suffix.lower() in _CODE_SUFFIXES]
+    if any(p.name == ".gitignore" or p.suffix == ".pth" or projects.is_snapshot(p) for p in paths):
+        projects.forget_everything()
+    elif code:
+        projects.python_changed(code)
+    elif not any(path.suffix.lower() in (*_SPEC_SUFFIXES, ".toml") for path in paths):
+        return
+    # A JSON file may be a snapshot that was missing or broken.
+    if any(path.name in SETTINGS_FILES or path.suffix == ".json" for path in paths):
+        projects.forget_settings()
+    session.refresh()
+
+
+def _did_change_files(session: Session, params: lsp.DidChangeWatchedFilesParams) -> None:
+    events = [(path, each.type) for each in params.changes if (path := path_of(each.uri))]
+    if any(_is_folder_event(path, kind) for path, kind in events):
+        session.projects.forget_everything()
+        session.refresh()
+    else:
+        files_changed(session, [path for path, _ in events])
+
+
+def _is_folder_event(path: Path, kind: lsp.FileChangeType) -> bool:
+    if path.name.startswith(".") or not {".git", "__pycache__"}.isdisjoint(path.parts):
+        return False
+    if kind == lsp.FileChangeType.Deleted:
+        return path.suffix in ("", ".dist-info")
+    return kind == lsp.FileChangeType.Created and os.path.isdir(path)
+
+
+def _did_change_folders(session: Session, params: lsp.DidChangeWorkspaceFoldersParams) -> None:
+    projects, removed = session.projects, _paths(each.uri for each in params.event.removed)
+    projects.folders = [folder for folder in projects.folders if folder not in removed]
+    projects.folders += _paths(each.uri for each in params.event.added)
+    projects.forget_everything()
+    session.refresh()
+
+
+def _did_change_configuration(session: Session, params: lsp.DidChangeConfigurationParams) -> None:
+    session.client.options.update(pick(params.settings, dict, "treespec"))
+    session.projects.forget_settings()
+    session.refresh()
+
+
+def _paths(uris: Iterable[str | None]) -> list[Path]:
+    return [path for uri in uris if uri and (path := path_of(uri))]

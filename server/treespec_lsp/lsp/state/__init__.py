@@ -1,0 +1,1 @@
+"""What the server remembers: open documents, projects and their Python files."""

@@ -1,0 +1,108 @@
+"""Reads a project's Python in the background, and shows progress when that takes a while."""
+
+import asyncio
+import itertools
+import logging
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from lsprotocol import types as lsp
+from pygls.exceptions import JsonRpcException
+
+from treespec_lsp.config import Config, resolve_path
+from treespec_lsp.discovery import KnownTypes
+from treespec_lsp.lsp.protocol.client import Client
+from treespec_lsp.lsp.protocol.connection import Connection
+
+_log = logging.getLogger(__name__)
+
+PATIENCE = 0.4
+"""For how many seconds a build holds answers up. Then they go out without knowing the types."""
+
+_SECONDS_BETWEEN_REPORTS = 0.2
+_tokens = itertools.count(1)
+
+
+class Index:
+    """The known types of one project. Nothing is read until a spec names a type.
+
+    Args:
+        on_late_finish: Called after a build that answers did not wait for.
+    """
+
+    def __init__(
+        self,
+        connection: Connection,
+        client: Client,
+        on_late_finish: Callable[[], None],
+        config: Config,
+        overlays: Mapping[Path, str],
+    ) -> None:
+        self.config = config
+        self.snapshot = config.snapshot and resolve_path(config, config.snapshot)
+        self.types = KnownTypes(config, overlays=overlays)
+        self._connection = connection
+        self._client = client
+        self._on_late_finish = on_late_finish
+        self._build: asyncio.Task[None] | None = None
+        self._progress: asyncio.Task[None] | None = None
+        self._deadline = 0.0
+        self._percentage = 0
+        self._failed: KnownTypes | None = None
+
+    def update(self, path: Path, text: str | None) -> None:
+        self.types = self.types.updated(path, text)
+
+    async def wait(self, *, patiently: bool) -> None:
+        """Start a build if one is due, and wait for it: to its end, or only for `PATIENCE`."""
+        if not self.is_due:
+            return
+        now = asyncio.get_running_loop().time()
+        if self._build is None or self._build.done():
+            self._build, self._deadline = asyncio.create_task(self._run()), now + PATIENCE
+        await asyncio.wait([self._build], timeout=None if patiently else self._deadline - now)
+
+    @property
+    def is_due(self) -> bool:
+        return not self.types.is_warm and self.types is not self._failed
+
+    async def _run(self) -> None:
+        reading = asyncio.create_task(self._read_until_current())
+        await asyncio.wait([reading], timeout=PATIENCE)
+        if not reading.done() and self._client.can("window.workDoneProgress"):
+            self._progress = asyncio.create_task(self._show_progress(reading))
+        await reading
+        if asyncio.get_running_loop().time() >= self._deadline:
+            self._on_late_finish()
+
+    async def _read_until_current(self) -> None:
+        while self.is_due:
+            types, self._percentage = self.types, 0
+            try:
+                await asyncio.to_thread(types.warm, self._note_progress)
+            except Exception:
+                _log.exception("cannot read the Python files of %s", self.config.root)
+                self._failed = types
+
+    def _note_progress(self, done: int, total: int) -> None:
+        self._percentage = 100 * done // max(total, 1)
+
+    async def _show_progress(self, reading: "asyncio.Task[None]") -> None:
+        token, shown = f"treespec-index-{next(_tokens)}", 0
+        try:
+            request = lsp.WorkDoneProgressCreateParams(token)
+            await self._connection.send_request_async(lsp.WINDOW_WORK_DONE_PROGRESS_CREATE, request)
+        except JsonRpcException:
+            return
+
+        def send(value: object) -> None:
+            self._connection.notify(lsp.PROGRESS, lsp.ProgressParams(token, value))
+
+        name = Path(self.config.root).name
+        send(lsp.WorkDoneProgressBegin("Finding registered types", message=name, percentage=0))
+        while not reading.done():
+            if self._percentage > shown:
+                shown = self._percentage
+                send(lsp.WorkDoneProgressReport(percentage=shown))
+            await asyncio.wait([reading], timeout=_SECONDS_BETWEEN_REPORTS)
+        send(lsp.WorkDoneProgressEnd())

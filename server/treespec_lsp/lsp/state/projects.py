@@ -1,0 +1,131 @@
+"""Finds the settings for a document as the command does, and keeps one index for each project."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from treespec_lsp.config import Config, SettingsError
+from treespec_lsp.lsp.protocol.client import Client
+from treespec_lsp.lsp.state.documents import PYTHON_SUFFIXES
+from treespec_lsp.lsp.state.index import Index
+from treespec_lsp.workspace.settings import SETTINGS_FILES, SettingsFinder
+from treespec_lsp.workspace.targets import open_project
+
+# Past this many changed files, reading them all again is the cheaper way.
+_MANY_FILES = 100
+
+
+class Projects:
+    """Settings that cannot be used are complained of once, and defaults stand in for them.
+
+    Attributes:
+        folders: The workspace folders.
+        overlays: The text of each open Python or settings file.
+        epoch: Grows whenever something outside a spec may have changed its diagnostics.
+    """
+
+    def __init__(
+        self,
+        client: Client,
+        new_index: Callable[[Config, Mapping[Path, str]], Index],
+        complain: Callable[[str], None],
+    ) -> None:
+        self.folders: list[Path] = []
+        self.overlays: dict[Path, str] = {}
+        self.epoch = 0
+        self._client = client
+        self._new_index = new_index
+        self._complain = complain
+        self._complaints: set[str] = set()
+        self._earlier_complaints: set[str] = set()
+        self._by_folder: dict[Path | None, Index] = {}
+        self._by_root: dict[Path, Index] = {}
+
+    def index_for(self, path: Path | None) -> Index:
+        folder = path and path.parent
+        if folder not in self._by_folder:
+            config = self._config_for(folder)
+            index = self._by_root.get(Path(config.root))
+            if index is None or index.config != config:
+                code = {p: text for p, text in self.overlays.items() if p.suffix in PYTHON_SUFFIXES}
+                index = self._by_root[Path(config.root)] = self._new_index(config, code)
+            self._by_folder[folder] = index
+        return self._by_folder[folder]
+
+    def settings_file_for(self, path: Path | None) -> Path | None:
+        """The file that a document's settings are in, or would best be put in."""
+        if self._working_folder(path and path.parent) is None:
+            return None
+        root = Path(self.index_for(path).config.root)
+        candidates = [root / name for name in SETTINGS_FILES]
+        existing = (each for each in candidates if each in self.overlays or os.path.isfile(each))
+        return next(existing, candidates[0])
+
+    def is_snapshot(self, path: Path) -> bool:
+        return any(index.snapshot == path for index in self._by_root.values())
+
+    def python_changed(self, paths: Iterable[Path]) -> None:
+        changed = set(paths)
+        if len(changed) > _MANY_FILES:
+            self.forget_everything()
+            return
+        for index in self._by_root.values():
+            for path in changed:
+                index.update(path, self.overlays.get(path))
+        self.epoch += 1
+
+    def forget_settings(self) -> None:
+        """A project whose settings turn out the same keeps its index."""
+        if self._by_folder:  # A fault that was mended and comes back is news again.
+            self._earlier_complaints, self._complaints = self._complaints, set()
+        self._by_folder.clear()
+        self.epoch += 1
+
+    def forget_everything(self) -> None:
+        self.forget_settings()
+        self._by_root.clear()
+
+    def _config_for(self, folder: Path | None) -> Config:
+        working = self._working_folder(folder)
+        if working is None:  # An untitled document in an empty window has no project.
+            return self._with_interpreter(Config(source_roots=(), root=Path.cwd()))
+        folder = folder or working
+        try:
+            config = SettingsFinder(working, overlays=self.overlays).config_for(folder)
+            return self._with_interpreter(open_project(config).config)
+        except SettingsError:
+            pass  # Unsaved settings are often half typed. The saved ones stand in, silently.
+        finder = SettingsFinder(working)
+        try:
+            config = finder.config_for(folder)
+        except SettingsError as error:
+            self._report(f"{error}. The default settings apply until this is mended.")
+            return self._with_interpreter(Config(root=finder.project_root(folder)))
+        try:
+            open_project(config)
+        except SettingsError as error:
+            self._report(f"{error}. The default paths apply until this is mended.")
+            config = replace(config, source_roots=None, python=None, snapshot=None)
+        return self._with_interpreter(config)
+
+    def _with_interpreter(self, config: Config) -> Config:
+        if config.python is not None or self._client.options.python is None:
+            return config
+        try:
+            return open_project(replace(config, python=self._client.options.python)).config
+        except SettingsError as error:
+            self._report(f"The editor's interpreter is passed over: {error}")
+            return config
+
+    def _working_folder(self, folder: Path | None) -> Path | None:
+        """Where the command would be run: the innermost workspace folder around `folder`."""
+        around = [each for each in self.folders if folder and folder.is_relative_to(each)]
+        return max(around, key=lambda each: len(each.parts), default=None) or next(
+            iter(self.folders), folder
+        )
+
+    def _report(self, message: str) -> None:
+        if message not in self._complaints and message not in self._earlier_complaints:
+            self._complain(message)
+        self._complaints.add(message)

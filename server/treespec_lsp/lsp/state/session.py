@@ -1,0 +1,185 @@
+"""The state of one client's session, and the way in for every handler.
+
+A handler module has a function `register(session)`, and is listed in `lifecycle.HANDLERS`:
+
+    def register(session: Session) -> None:
+        async def answer(params: Any) -> Any:
+            return await session.ask_file(params["uri"], lambda views: len(views))
+
+        session.connection.on_request("treespec/example", answer)
+"""
+
+import asyncio
+import logging
+import os
+from collections.abc import Callable, Coroutine
+from functools import partial
+from typing import Any, TypeVar
+
+from lsprotocol import types as lsp
+
+from treespec_lsp.lsp.protocol.client import Client
+from treespec_lsp.lsp.protocol.connection import Connection, invalid_params
+from treespec_lsp.lsp.state.documents import Buffer, Revision, View, path_of
+from treespec_lsp.lsp.state.index import Index
+from treespec_lsp.lsp.state.projects import Projects
+from treespec_lsp.project.project import Project
+from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.text.inert import inert
+
+_log = logging.getLogger(__name__)
+_T = TypeVar("_T")
+
+QUIET_SECONDS = 0.15
+"""How long typing has to pause before work starts that nobody has asked for."""
+
+_MOST_CLOSED_FILES = 4
+
+
+class Session:
+    """Documents, projects and the client.
+
+    Attributes:
+        capabilities: What `initialize` answers. Each handler module adds its own.
+        registrations: What is registered dynamically, once the client is initialized.
+        buffers: The open documents, by URI.
+        on_edit: Called with the URI of a document that was opened, changed or closed.
+        on_refresh: Called when something else has changed what any spec's analysis would say.
+    """
+
+    def __init__(self, connection: Connection, client: Client) -> None:
+        self.connection = connection
+        self.client = client
+        self.capabilities = lsp.ServerCapabilities(position_encoding=client.encoding)
+        self.registrations: list[lsp.Registration] = []
+        self.buffers: dict[str, Buffer] = {}
+        self.on_edit: list[Callable[[str], None]] = []
+        self.on_refresh: list[Callable[[], None]] = []
+        new_index = partial(Index, connection, client, self._call_refresh_listeners)
+        self.projects = Projects(client, new_index, self.show_warning)
+        self._closed_files: dict[tuple[str, int, int], Buffer] = {}
+        self._timers: dict[object, asyncio.TimerHandle] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+        connection.at_exit.callback(self._cancel_timers)
+
+    def answer(self, method: str, handler: Callable[[View, Any], Any]) -> None:
+        """Have `handler` answer a standard request about an open document, through `ask`."""
+
+        async def answer(params: Any) -> Any:
+            return await self.ask(params.text_document.uri, lambda view: handler(view, params))
+
+        self.connection.on_request(method, answer)
+
+    async def ask(
+        self, uri: str, question: Callable[[View], _T], *, needs_types: bool = False
+    ) -> _T | None:
+        """Answer a question about an open document, as it is now, in that document's thread.
+
+        Gives `None` for a document that is not open, or that is none of our business.
+
+        Args:
+            needs_types: Have the Python files read, even if no spec names a type.
+        """
+        buffer = self.buffers.get(uri)
+        if buffer is None or not (views := await self.views_of(buffer, needs_types=needs_types)):
+            return None
+        return await buffer.run(lambda: question(views[0]))
+
+    async def ask_file(self, uri: str, question: Callable[[list[View]], _T]) -> _T:
+        """As `ask`, for any file, open or only on disk. An archive has a view for each member.
+
+        It waits until the types are known. A file on disk that holds no spec gives one view,
+        with the diagnostic that says so; an open one gives none.
+        """
+        buffer = self.buffer_at(uri) or self._closed_file(uri)
+        views = await self.views_of(buffer, patiently=True)
+        return await buffer.run(lambda: question(views))
+
+    async def views_of(
+        self, buffer: Buffer, *, patiently: bool = False, needs_types: bool = False
+    ) -> list[View]:
+        """The analysis of the buffer's present text.
+
+        While Python files are being read, and unless we wait `patiently`, that is the last
+        analysis of the same text, or else one without the rules that need types.
+        """
+        revision = buffer.revision
+        if revision.is_overlay or (specs := await buffer.read(revision)) is None:
+            return []
+        index, names_types = self.projects.index_for(revision.path), _names_something(specs)
+        while needs_types or names_types:
+            await index.wait(patiently=patiently)
+            waited_for, index = index, self.projects.index_for(revision.path)
+            if index is waited_for and not (patiently and index.is_due):
+                break  # Otherwise the settings or the Python files have changed meanwhile.
+        with_types = index.types.is_warm or not names_types
+        if not with_types and revision.views is not None:
+            return revision.views
+        project, epoch = Project(index.config, index.types), self.projects.epoch
+        is_first = revision.views is None
+        views = await buffer.run(partial(revision.check, project, epoch, with_types))
+        if is_first:
+            self.when_quiet(buffer, lambda: self.start(buffer.run(buffer.prepare)))
+        return views
+
+    def buffer_at(self, uri: str) -> Buffer | None:
+        """The open document for a file, however its URI is spelt."""
+        path = path_of(uri)
+        same_file = (each for each in self.buffers.values() if path and each.revision.path == path)
+        return self.buffers.get(uri) or next(same_file, None)
+
+    def refresh(self) -> None:
+        """Say that something outside the specs has changed."""
+        self.projects.epoch += 1
+        self.when_quiet("refresh", self._call_refresh_listeners)
+
+    def when_quiet(self, key: object, action: Callable[[], object]) -> None:
+        """Do `action` after a pause. It takes the place of one that waits under the same key."""
+
+        def act() -> None:
+            del self._timers[key]
+            action()
+
+        if key in self._timers:
+            self._timers[key].cancel()
+        self._timers[key] = asyncio.get_running_loop().call_later(QUIET_SECONDS, act)
+
+    def start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        """Run `work` in the background. A failure is logged."""
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    def show_warning(self, message: str) -> None:
+        _log.warning("%s", inert(message))
+        # VS Code makes a link of `[text](target)` even here.
+        text = f"treespec: {inert(message)}".replace("](", "] (")
+        params = lsp.ShowMessageParams(lsp.MessageType.Warning, text)
+        self.connection.notify(lsp.WINDOW_SHOW_MESSAGE, params)
+
+    def _cancel_timers(self) -> None:
+        for timer in self._timers.values():
+            timer.cancel()
+
+    def _call_refresh_listeners(self) -> None:
+        for listener in self.on_refresh:
+            listener()
+
+    def _closed_file(self, uri: str) -> Buffer:
+        if (path := path_of(uri)) is None:
+            raise invalid_params(f"{uri} is neither open nor a file")
+        fresh = Buffer(Revision(uri, "", None, None, self.client.encoding))
+        try:
+            status = os.stat(path)
+        except OSError:
+            return fresh
+        key = uri, status.st_ctime_ns, status.st_size
+        buffer = self._closed_files.pop(key, fresh)
+        others = [item for item in self._closed_files.items() if item[0][0] != uri]
+        self._closed_files = dict([*others, (key, buffer)][-_MOST_CLOSED_FILES:])
+        return buffer
+
+
+def _names_something(specs: list[LocatedSpec]) -> bool:
+    return any(node.references for spec in specs for node in spec.notable_nodes)

@@ -1,0 +1,1 @@
+"""What rules and features may ask about the files around a document."""

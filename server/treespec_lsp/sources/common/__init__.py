@@ -1,0 +1,1 @@
+"""The records that sources yield, and the readers that several of them share."""

@@ -1,0 +1,1 @@
+"""Data set indexes, and other JSON files with specs in their strings."""

@@ -1,0 +1,42 @@
+"""LitData's `index.json`, and the `<rank>.index.json` that each worker writes."""
+
+import re
+
+from treespec_lsp.sources.common.json_container import JsonContainer, names_in, pick
+from treespec_lsp.sources.common.records import Obstacle, Slot, Slots
+
+WORKER_INDEX = re.compile(r"(?P<prefix>.*?)(?P<rank>\d+)[.-]index\.json", re.I)
+
+
+def recognises(container: JsonContainer) -> bool:
+    data = container.root.data
+    return isinstance(data, dict) and (
+        "data_spec" in (pick(data, dict, "config") or ())
+        or (isinstance(data.get("chunks"), list) and ("config" in data or _lists_chunks(data)))
+    )
+
+
+def _lists_chunks(data: object) -> bool:
+    """Whether the start alone, as in a truncated file, is that of an index."""
+    chunks = pick(data, list, "chunks")
+    return bool(chunks and isinstance(chunks[0], dict) and "chunk_bytes" in chunks[0])
+
+
+def read(container: JsonContainer) -> None:
+    root = container.root
+    spec = container.spec(root.get("config", "data_spec"), "data_spec", "sample")
+    if spec is None:
+        if not container.obstacles and not container.json.errors:
+            hint = "a Parquet index has none, and nor has that of a worker that wrote no sample"
+            container.obstacles.append(Obstacle("no-spec", "this index has no data_spec", hint))
+        return
+    slots = None
+    if encodings := names_in(root.get("config", "data_format")):
+        slots = Slots(
+            [Slot(encoding=encoding) for encoding in encodings.names],
+            encodings.span,
+            "data_format",
+            "item",
+            "reading fails, or silently puts values under the wrong keys",
+        )
+    container.add(spec, slots=slots, is_one_of_workers=bool(WORKER_INDEX.fullmatch(container.name)))

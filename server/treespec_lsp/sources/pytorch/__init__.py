@@ -1,0 +1,1 @@
+"""The files that PyTorch's exporters and compilers write."""

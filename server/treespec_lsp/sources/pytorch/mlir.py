@@ -1,0 +1,106 @@
+"""MLIR from iree-turbine, which keeps the specs as attributes of a function."""
+
+import re
+from collections.abc import Iterator
+
+from treespec_lsp.sources.common.records import (
+    Contents,
+    Role,
+    Slot,
+    Slots,
+    SpecText,
+    signature_name,
+)
+from treespec_lsp.text.embedding import Embedding, Escapes, Literal, Piece
+from treespec_lsp.text.lines import Span
+
+SUFFIXES = (".mlir",)
+
+_STRING = r'"(?P<content>(?:[^"\\\n]++|\\.)*+)"?'
+_FUNCTION_OR_SCHEMA = re.compile(
+    r'//[^\n]*|\.func\s+(?:(?:public|private|nested)\s+)?@(?P<function>[\w$.-]+|"[^"\n]*")'
+    rf'|torch\.(?P<schema>args|return)_schema"?\s*=\s*{_STRING}'
+)
+_TOKEN = re.compile(rf"{_STRING}|->|[(\[{{<>}}\]),]")
+_ARROW = re.compile(r"\s*->\s*(?:(?P<list>\()|(?P<type>[^\s<{]+(?:<[^\n]*?>(?![>,]))?))")
+_TENSOR = re.compile(r"tensor<((?:(?:\d{1,18}|\?)x)*)(\w+)>|vtensor<\[([\d?, ]*)\],\s*(\w+)>")
+_ROLES: dict[str, Role] = {"args": "input", "return": "output"}
+_HEX = r"\\[89abAB][0-9a-fA-F]"
+
+
+def _decode_escape(escape: str) -> str:
+    if len(escape) == 2:
+        return {"n": "\n", "t": "\t"}.get(escape[1], escape[1])
+    return bytes.fromhex(escape.replace("\\", "")).decode("utf-8", "replace")[0]
+
+
+# An escape is a byte in hex, so a character beyond ASCII takes several.
+_ESCAPES = Escapes(
+    re.compile(rf"\\[c-fC-F][0-9a-fA-F](?:{_HEX}){{1,3}}|\\[0-9a-fA-F]{{2}}|\\."),
+    _decode_escape,
+    lambda text: text.replace("\\", "\\\\").replace('"', "\\22").replace("\n", "\\0A"),
+)
+
+
+def read(text: str, name: str) -> Contents | None:
+    if "_schema" not in text:
+        return None
+    file = Embedding(text)
+    found: list[tuple[str, Role, Literal, Slots | None]] = []
+    function, slots = "", dict[Role, Slots]()
+    header = None
+    for match in _FUNCTION_OR_SCHEMA.finditer(text):
+        if match["function"]:
+            header = match
+        elif match["schema"]:
+            if header:
+                function = header["function"].strip('"')
+                slots, header = dict(_signature(text, header.end(), match.start())), None
+            role = _ROLES[match["schema"]]
+            literal = Literal(file, [Piece(*match.span("content"), _ESCAPES)])
+            found.append((function, role, literal, slots.pop(role, None)))
+    is_alone = len({function for function, *_ in found}) == 1
+    specs = [
+        SpecText(signature_name(role, "" if is_alone else function), literal, role, slots=slots)
+        for function, role, literal, slots in found
+    ]
+    return Contents(specs) if specs else None
+
+
+def _signature(text: str, start: int, end: int) -> Iterator[tuple[Role, Slots]]:
+    """The arguments and results of the function whose name ends at `start`."""
+    if not text.startswith("(", start) or not (arguments := _split_list(text, start, end)):
+        return
+    yield "input", _slots(*arguments, "argument")
+    arrow = _ARROW.match(text, arguments[1].end, end)
+    if arrow is None:
+        yield "output", _slots([], arguments[1], "result")
+    elif arrow["type"]:
+        yield "output", _slots([arrow["type"]], Span(*arrow.span("type")), "result")
+    elif results := _split_list(text, arrow.start("list"), end):
+        yield "output", _slots(*results, "result")
+
+
+def _split_list(text: str, start: int, end: int) -> tuple[list[str], Span] | None:
+    """The items between the parenthesis at `start` and its partner."""
+    items, depth, item_start = [], 0, start + 1
+    for token in _TOKEN.finditer(text, start, end):
+        depth += (token[0] in "([{<") - (token[0] in ")]}>")
+        if depth == 0 or (depth == 1 and token[0] == ","):
+            items.append(text[item_start : token.start()])
+            item_start = token.end()
+        if depth == 0:
+            return [item for item in items if item.strip()], Span(start, token.end())
+    return None
+
+
+def _slots(types: list[str], span: Span, noun: str) -> Slots:
+    consequence = "the runtime cannot match the values with the function"
+    return Slots([_slot(text) for text in types], span, "the function", noun, consequence)
+
+
+def _slot(text: str) -> Slot:
+    if (tensor := _TENSOR.search(text)) is None:
+        return Slot()
+    sizes = re.findall(r"\d{1,18}|\?", tensor[1] or tensor[3] or "")
+    return Slot(tensor[2] or tensor[4], tuple(size if size == "?" else int(size) for size in sizes))

@@ -1,0 +1,1 @@
+"""A contract tied to the JSON text that it was read from."""

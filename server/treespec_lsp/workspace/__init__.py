@@ -1,0 +1,1 @@
+"""From paths to their settings and their documents."""

@@ -1,0 +1,52 @@
+"""The manual says what the product does."""
+
+import doctest
+import re
+import shlex
+
+import pytest
+
+from tests.building import ROOT
+from treespec_lsp.cli import main
+
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
+SESSIONS = [
+    (command, shown)
+    for page in PAGES
+    for block in re.findall(r"```console\n(.*?)```", page.read_text(), re.S)
+    for command, shown in re.findall(
+        r"^\$ treespec (.*examples/.*)\n((?:(?!\$ ).*\n)*)", block, re.M
+    )
+]
+
+
+@pytest.fixture(autouse=True)
+def at_the_root(monkeypatch):
+    monkeypatch.chdir(ROOT)
+
+
+@pytest.mark.parametrize(("command", "shown"), SESSIONS, ids=[command for command, _ in SESSIONS])
+def test_a_command_prints_what_the_page_shows(command, shown, capsys):
+    main(shlex.split(command))
+
+    assert capsys.readouterr().out.strip() == shown.strip()
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/commands.md"])
+def test_python_examples(page):
+    failed, attempted = doctest.testfile(page, module_relative=False)
+
+    assert attempted
+    assert not failed
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.S)
+
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
