@@ -73,6 +73,14 @@ class Cache(Plain):
     """Registered as an object graph."""
 
 
+class History(list):
+    """A container that calling its class with the items would not restore."""
+
+    def __init__(self, title, items):
+        super().__init__(items)
+        self.title = title
+
+
 @dataclasses.dataclass(frozen=True)
 class Array:
     """Enough of an array for the codec to make a leaf of it."""

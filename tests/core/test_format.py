@@ -17,6 +17,7 @@ from tests.core.samples import (
     Box,
     Cache,
     Color,
+    History,
     Layer,
     Pair,
     Plain,
@@ -49,6 +50,7 @@ GOLDEN_TREES = {
     "dataclasses": ([Pair(0, 0), Layer(0, "relu"), Layer(0, TAGGED)], {}),
     "custom": ([Box([0], {"z": 1, "a": [None]}), Scaled(0), Bag(b=0, a=0)], {}),
     "object_graph": (Cache(layers=[Plain(keys=Array(0), values=Array(1))], limit=1e999), {}),
+    "container_state": (Cache(history=History("best", [Array(0)])), {}),
 }
 
 

@@ -2,6 +2,7 @@
 
 import json
 from collections import OrderedDict, defaultdict
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -15,7 +16,9 @@ from transformers.exporters import exporter_dynamo
 from transformers.modeling_outputs import BaseModelOutput
 
 import treespec_core as pytree
-from tests.core.samples import Plain, Point
+from tests.core.release.pickled import PICKLES
+from tests.core.release.test_promises import LOAD_AND_CHECK, run_python
+from tests.core.samples import Cache, Plain, Point
 from tests.core.test_docstrings import NEEDS_NUMPY, run_examples
 
 MAKERS = {
@@ -207,3 +210,16 @@ def test_real_batch_containers(name):
     ]
     spec = pytree.tree_structure(batch)
     assert pytree.treespec_loads(pytree.treespec_dumps(spec)) == spec
+
+
+@pytest.mark.parametrize("path", sorted(PICKLES.glob("*/unravel.pickle")))
+def test_a_released_pickle_of_an_unravel_function_has_its_value(path):
+    run_python(LOAD_AND_CHECK, path)
+
+
+def test_the_tags_of_array_libraries_are_written_and_read_as_the_golden_file():
+    settings = [torch.Size([2, 3]), torch.device("cuda:1"), torch.bfloat16, torch.strided]
+    cache = Cache(settings=[*settings, np.float32(0.5), np.dtype("int8")])
+    golden = (Path(__file__).parents[1] / "core/golden/array_libraries.json").read_text()
+    assert pytree.treespec_dumps(pytree.tree_structure(cache)) == golden.rstrip()
+    assert repr(vars(pytree.treespec_loads(golden).unflatten([]))) == repr(vars(cache))
