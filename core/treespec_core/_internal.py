@@ -3,14 +3,24 @@
 The two packages ship together, so these names carry no promise to anyone else.
 """
 
-from treespec_core._diff import located_differences, paired_leaves
-from treespec_core._keys import KeyEntry
-from treespec_core._layout import lay_out
-from treespec_core._nodes import LEAF, MAX_DEPTH, Extents, Kind, Node
-from treespec_core._pprint import COLUMNS, draw, print_spec
-from treespec_core._spec import extents_of, nodes_of, subspec
-from treespec_core._wire.decoding import BUILT_IN_NAMES, NAMEDTUPLE
-from treespec_core._wire.json_text import dump_json
+from treespec_core._base.json_text import dump_json, is_names
+from treespec_core._base.layout import lay_out
+from treespec_core._base.wording import count, describe_json, quote
+from treespec_core._model.keys import KeyEntry
+from treespec_core._model.nodes import LEAF, MAX_DEPTH, Extents, Kind, Node
+from treespec_core._ops.diff import located_differences, paired_leaves
+from treespec_core._stored.decoding import BUILT_IN_NAMES, NAMEDTUPLE
+from treespec_core._stored.records import Dialect, Options, Problem, Reference, Steps, WireNode
+from treespec_core._stored.torch_fields import (
+    NONE_AT,
+    TORCH_FIELDS_FORM,
+    WITH_CHILD_AT,
+    TorchFields,
+    read_torch_fields,
+)
+from treespec_core._stored.unresolved import UnresolvedGraph, UnresolvedMapping, UnresolvedTuple
+from treespec_core._structure.pprint import COLUMNS, draw, print_spec
+from treespec_core._structure.spec import extents_of, nodes_of, subspec
 from treespec_core._wire.reading import (
     ENVELOPE_KEYS,
     NODE_KEYS,
@@ -19,23 +29,6 @@ from treespec_core._wire.reading import (
     children_key,
     read_envelope,
     read_nodes,
-)
-from treespec_core._wire.records import (
-    Dialect,
-    Options,
-    Problem,
-    Reference,
-    Steps,
-    WireNode,
-    count,
-    describe_json,
-    is_names,
-    quote,
-)
-from treespec_core._wire.unresolved import (
-    UnresolvedGraph,
-    UnresolvedMapping,
-    UnresolvedTuple,
 )
 
 __all__ = [
@@ -46,6 +39,9 @@ __all__ = [
     "MAX_DEPTH",
     "NAMEDTUPLE",
     "NODE_KEYS",
+    "NONE_AT",
+    "TORCH_FIELDS_FORM",
+    "WITH_CHILD_AT",
     "Dialect",
     "Envelope",
     "Extents",
@@ -57,6 +53,7 @@ __all__ = [
     "Reading",
     "Reference",
     "Steps",
+    "TorchFields",
     "UnresolvedGraph",
     "UnresolvedMapping",
     "UnresolvedTuple",
@@ -76,5 +73,6 @@ __all__ = [
     "quote",
     "read_envelope",
     "read_nodes",
+    "read_torch_fields",
     "subspec",
 ]

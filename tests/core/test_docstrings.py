@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import treespec_core as pytree
-from tests.core.api_reference import PAGE, SECTIONS, VALUES, render
+from scripts.api_reference import PAGE, SECTIONS, VALUES, render
 
 NEEDS_NUMPY = ["flatten_to_context", "register_object_graph", "tree_ravel"]
 DOCUMENTED = [name for name in pytree.__all__ if name not in VALUES]
@@ -56,4 +56,4 @@ def test_type_checkers_see_the_objects_that_programs_get():
 
 
 def test_the_reference_is_current():
-    assert PAGE.read_text(encoding="utf-8") == render(), "run: python -m tests.core.api_reference"
+    assert PAGE.read_text(encoding="utf-8") == render(), "run: make docs"

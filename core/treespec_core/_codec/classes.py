@@ -84,7 +84,7 @@ def set_attributes(value: object, state: Mapping[str, Any]) -> None:
 
 
 def hides_state(cls: type) -> bool:
-    """Whether an instance is larger than its attributes explain, as one with C fields is."""
+    """Whether instances have state outside their attributes, such as C fields."""
     slots = sum(
         type(member) is MemberDescriptorType
         for owner in cls.__mro__

@@ -15,10 +15,10 @@ from treespec_core._codec.classes import (
     hides_state,
     set_attributes,
 )
-from treespec_core._keys import GetAttrKey, KeyEntry, describe_place
-from treespec_core._namedtuples import is_namedtuple_class
-from treespec_core._wire import tagged
-from treespec_core._wire.records import Findings
+from treespec_core._model.keys import GetAttrKey, KeyEntry, describe_place
+from treespec_core._model.namedtuples import is_namedtuple_class
+from treespec_core._stored import tagged
+from treespec_core._stored.records import Findings
 
 
 def unflatten_from_context(context: Any, leaves: Iterable[Any]) -> Any:
@@ -47,7 +47,7 @@ def unflatten_from_context(context: Any, leaves: Iterable[Any]) -> Any:
 def decode(
     context: Any, leaves: Sequence[Any], known: Mapping[str, type], name: str | None = None
 ) -> Any:
-    """Rebuild from a context that is known to be sound. Paths in errors start with `name`."""
+    """Rebuild from a context that is known to be valid. Paths in errors start with `name`."""
     if not isinstance(context, list | dict):
         return context
     path: list[KeyEntry] = [] if name is None else [GetAttrKey(name)]

@@ -10,6 +10,7 @@ from math import isfinite
 from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple, TypeAlias
 
+from treespec_core._base.json_text import NAN
 from treespec_core._codec.classes import (
     attributes_of,
     class_path,
@@ -18,11 +19,10 @@ from treespec_core._codec.classes import (
     hides_state,
 )
 from treespec_core._codec.decoding import call_container, numpy_scalar
-from treespec_core._keys import GetAttrKey, KeyEntry, MappingKey, SequenceKey, describe_place
-from treespec_core._namedtuples import CAN_BE_SUBCLASSED
-from treespec_core._nodes import MAX_DEPTH
-from treespec_core._wire.json_text import NAN
-from treespec_core._wire.tagged import KeyItself
+from treespec_core._model.keys import GetAttrKey, KeyEntry, MappingKey, SequenceKey, describe_place
+from treespec_core._model.namedtuples import CAN_BE_SUBCLASSED
+from treespec_core._model.nodes import MAX_DEPTH
+from treespec_core._stored.tagged import KeyItself
 
 _SCALARS = frozenset({type(None), bool, int, str})
 _ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__array_namespace__", "__dlpack__")
@@ -57,6 +57,7 @@ class ContextProblem(_Place):
         reason: Why it cannot be stored.
     """
 
+    __module__ = "treespec_core"
     reason = ""
 
     def __str__(self) -> str:
@@ -136,7 +137,7 @@ class Encoder:
             while len(ancestors) > depth:
                 ancestors.popitem()
             if id(value) in ancestors:
-                where = _spell(ancestors[id(value)]) or "the root"
+                where = _path_text(ancestors[id(value)]) or "the root"
                 self._refuse(value, trail, f"it closes a cycle, back to {where}", ValueError)
                 continue
             known_leaves = len(self.leaves)
@@ -160,7 +161,7 @@ class Encoder:
         return result[0]
 
     def _refuse(self, value: Any, trail: _Trail, reason: str, error: type[Exception]) -> None:
-        problem = ContextProblem(_spell(trail), type(value))
+        problem = ContextProblem(_path_text(trail), type(value))
         problem.reason = reason
         if not self.collects_problems:
             raise error(str(problem)) from None
@@ -222,9 +223,9 @@ class Encoder:
             (torch.SymInt, "int"),
         ):
             if isinstance(value, cls):
-                # One that has settled on a value is stored as that, so both spellings agree.
-                settled = getattr(value.node, f"maybe_as_{scalar}")()
-                return self._leaf("sym", value) if settled is None else settled
+                # A symbol with a known value is stored as that value, like a plain number.
+                constant = getattr(value.node, f"maybe_as_{scalar}")()
+                return self._leaf("sym", value) if constant is None else constant
         return NotImplemented
 
     def _atom(self, value: Any) -> dict[str, Any] | None:
@@ -380,7 +381,7 @@ def _numpy_scalar(value: Any, numpy: Any) -> dict[str, Any]:
     return {"_t": "numpy", "n": name, "s": text}
 
 
-def _spell(trail: _Trail) -> str:
+def _path_text(trail: _Trail) -> str:
     keys = []
     while trail is not None:
         trail, key, entry = trail

@@ -1,4 +1,4 @@
-"""The two serialized dialects, native and torch.
+"""Reads and writes complete dumps, in the native and the torch dialect.
 
 Reading has two steps. `reading` turns JSON into nodes without importing anything, and records
 what is wrong instead of raising: the checker stops there. `loading` raises the first problem and

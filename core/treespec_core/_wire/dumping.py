@@ -5,30 +5,30 @@ from __future__ import annotations
 import json
 from typing import Any, cast
 
-from treespec_core._containers import DEFAULT_DICT, DICT, MappingKind, NamedTupleKind
-from treespec_core._custom import CustomKind
-from treespec_core._keys import describe_place
-from treespec_core._nodes import LEAF, MAX_DEPTH, Kind, Node
-from treespec_core._registry import find_by_class, find_by_name
-from treespec_core._spec import TreeSpec, extents_of, nodes_of
-from treespec_core._wire.contexts import (
+from treespec_core._base.import_names import name_of
+from treespec_core._base.json_text import dump_json
+from treespec_core._model.containers import DEFAULT_DICT, DICT, MappingKind, NamedTupleKind
+from treespec_core._model.keys import describe_place
+from treespec_core._model.nodes import LEAF, MAX_DEPTH, Kind, Node
+from treespec_core._model.registry import find_by_class, find_by_name
+from treespec_core._registering.custom import CustomKind
+from treespec_core._stored.contexts import (
     check_json_data,
     checked_keys,
     graph_context,
     torch_record,
     torch_text,
 )
-from treespec_core._wire.decoding import KINDS, NAMEDTUPLE, STRUCTSEQ
-from treespec_core._wire.json_text import dump_json
-from treespec_core._wire.names import name_of
-from treespec_core._wire.records import SERIALIZATION_PROTOCOL, Dialect, WireNode
-from treespec_core._wire.unresolved import (
+from treespec_core._stored.decoding import KINDS, NAMEDTUPLE, STRUCTSEQ
+from treespec_core._stored.records import SERIALIZATION_PROTOCOL, Dialect, WireNode
+from treespec_core._stored.unresolved import (
     ImportName,
     UnresolvedGraph,
     UnresolvedKind,
     UnresolvedRecord,
     UnresolvedTuple,
 )
+from treespec_core._structure.spec import TreeSpec, extents_of, nodes_of
 
 _NAMES = {dialect: {kind: name for name, kind in kinds.items()} for dialect, kinds in KINDS.items()}
 _TEXT = frozenset({str})
@@ -70,17 +70,17 @@ def treespec_dumps(
             # A flattened tree has a node for every dict, but few different lists of keys. Only
             # strings are safe to look up by value: 1, 1.0 and True are equal.
             has_text_keys = node.kind is DICT and _TEXT.issuperset(map(type, node.context))
-            spelling = node.context if has_text_keys else id(node)
+            cache_key = node.context if has_text_keys else id(node)
             try:
                 if len(missing) >= MAX_DEPTH:
                     raise ValueError(f"it is deeper than {MAX_DEPTH} levels")
-                if spelling not in known:
-                    known[spelling] = _brackets(*encode_node(node, dialect, namespace), dialect)
+                if cache_key not in known:
+                    known[cache_key] = _brackets(*encode_node(node, dialect, namespace), dialect)
             except (TypeError, ValueError) as error:
                 place = describe_place(extents_of(treespec).path(index))
                 failure = TypeError if isinstance(error, TypeError) else ValueError
                 raise failure(f"cannot dump {node.kind.label} at {place}: {error}") from error
-            opener, closer = known[spelling]
+            opener, closer = known[cache_key]
             pieces.append(opener)
             if node.arity:
                 closers.append(closer)

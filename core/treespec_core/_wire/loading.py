@@ -6,18 +6,19 @@ import gc
 import json
 from typing import Any
 
-from treespec_core._containers import DEFAULT_DICT, DICT, NamedTupleKind
-from treespec_core._custom import CustomKind
-from treespec_core._keys import describe_place
-from treespec_core._namedtuples import named_tuple_kind
-from treespec_core._nodes import MAX_DEPTH, Kind, Node
-from treespec_core._registry import describe, find_by_name
-from treespec_core._spec import TreeSpec, extents_of, nodes_of
-from treespec_core._wire.json_text import parse_json
-from treespec_core._wire.names import import_enum, import_name
+from treespec_core._base.import_names import import_enum, import_name
+from treespec_core._base.json_text import parse_json
+from treespec_core._base.wording import count, describe_json
+from treespec_core._model.containers import DEFAULT_DICT, DICT, NamedTupleKind
+from treespec_core._model.keys import describe_place
+from treespec_core._model.namedtuples import named_tuple_kind
+from treespec_core._model.nodes import MAX_DEPTH, Kind, Node
+from treespec_core._model.registry import describe, find_by_name
+from treespec_core._registering.custom import CustomKind
+from treespec_core._stored.records import SERIALIZATION_PROTOCOL, WireNode
+from treespec_core._stored.unresolved import EnumName, ImportName, NamedKeysKind, UnresolvedTuple
+from treespec_core._structure.spec import TreeSpec, extents_of, nodes_of
 from treespec_core._wire.reading import NODE_KEYS, Reading, read_envelope, read_nodes
-from treespec_core._wire.records import SERIALIZATION_PROTOCOL, WireNode, count, describe_json
-from treespec_core._wire.unresolved import EnumName, ImportName, NamedKeysKind, UnresolvedTuple
 
 
 def treespec_loads(data: str | bytes, *, resolve: bool = True) -> TreeSpec:
@@ -35,11 +36,11 @@ def treespec_loads(data: str | bytes, *, resolve: bool = True) -> TreeSpec:
             prints, compares, slices, diffs and dumps, and only unflattening raises.
 
     Raises:
-        ValueError: The text is not a sound dump, or a name cannot be resolved. The message
+        ValueError: The text is not a valid dump, or a name cannot be resolved. The message
             gives the path of the node.
     """
-    # Parsing makes two containers a leaf, none in a cycle. On a large dump the collector would
-    # spend several times as long as the parser on looking through them, so it waits.
+    # Parsing makes two containers for each leaf, and no cycles. On a large dump the garbage
+    # collector would take several times as long as the parser to scan them, so it is paused.
     was_collecting = gc.isenabled()
     gc.disable()
     try:

@@ -5,11 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from treespec_core._nodes import LEAF, MAX_DEPTH, Node
-from treespec_core._spec import TreeSpec
-from treespec_core._wire.decoding import BUILT_IN_NAMES, decode_node
-from treespec_core._wire.records import SERIALIZATION_PROTOCOL, Options, Reference, Steps, WireNode
-from treespec_core._wire.unresolved import BrokenKind
+from treespec_core._model.nodes import LEAF, MAX_DEPTH, Node
+from treespec_core._stored.decoding import BUILT_IN_NAMES, decode_node
+from treespec_core._stored.records import (
+    SERIALIZATION_PROTOCOL,
+    Options,
+    Reference,
+    Steps,
+    WireNode,
+)
+from treespec_core._stored.unresolved import BrokenKind
+from treespec_core._structure.spec import TreeSpec
 
 NODE_KEYS = ("type", "context", "children_spec")
 ENVELOPE_KEYS = ("namespace", "none_is_leaf", "root", "version")
@@ -74,11 +80,11 @@ def _is_known(version: Any) -> bool:
 
 
 def read_nodes(root: Any, options: Options) -> Reading:
-    """Walk the JSON of a root node once. Nodes that are spelt alike are decoded once."""
+    """Walk the JSON of a root node once. Nodes with the same JSON are decoded once."""
     nodes: list[Node] = []
     malformed: list[tuple[int, Any]] = []
     too_deep: list[int] = []
-    salvaged: list[WireNode] = []
+    recovered: list[WireNode] = []
     distinct: dict[tuple[str, Any, int], WireNode] = {}
     allows_more_keys = options.dialect == "torch"
     num_leaves = 0
@@ -92,26 +98,26 @@ def read_nodes(root: Any, options: Options) -> Reading:
                 continue
             try:
                 name, context, children = stored["type"], stored["context"], stored["children_spec"]
-                is_sound = type(children) is list and (allows_more_keys or len(stored) == 3)
+                has_node_keys = type(children) is list and (allows_more_keys or len(stored) == 3)
             except (KeyError, TypeError):
-                is_sound = False
+                has_node_keys = False
             node: Node | None
-            if is_sound and type(name) is str and len(pending) < MAX_DEPTH:
-                spelling = context if type(context) is str else _spell(context)
-                node = distinct.get(key := (name, spelling, len(children)))
+            if has_node_keys and type(name) is str and len(pending) < MAX_DEPTH:
+                context_key = context if type(context) is str else _context_key(context)
+                node = distinct.get(key := (name, context_key, len(children)))
                 if node is None:
                     node = distinct[key] = decode_node(name, context, len(children), options)
-            elif is_sound and type(name) is str:
+            elif has_node_keys and type(name) is str:
                 too_deep.append(len(nodes))
                 node, children = Node(BrokenKind(name), 0), []
             else:
-                if not (is_sound and name is None and context is None and not children):
+                if not (has_node_keys and name is None and context is None and not children):
                     malformed.append((len(nodes), stored))
                 children_at = children_key(stored)
                 children = stored[children_at] if children_at and len(pending) < MAX_DEPTH else []
-                node = _salvage(stored, len(children), options)
+                node = _recover_node(stored, len(children), options)
                 if isinstance(node, WireNode):
-                    salvaged.append(node)
+                    recovered.append(node)
                 num_leaves += node is LEAF
             nodes.append(node)
             if children:
@@ -123,7 +129,7 @@ def read_nodes(root: Any, options: Options) -> Reading:
                 break
             siblings = pending.pop()
     spec = TreeSpec(tuple(nodes), num_leaves, options.none_is_leaf)
-    return Reading(spec, [*distinct.values(), *salvaged], malformed, too_deep)
+    return Reading(spec, [*distinct.values(), *recovered], malformed, too_deep)
 
 
 def children_key(stored: Any) -> str | None:
@@ -134,7 +140,7 @@ def children_key(stored: Any) -> str | None:
     return next((k for k in keys if k not in NODE_KEYS[:2] and isinstance(stored[k], list)), None)
 
 
-def _spell(context: Any) -> object:
+def _context_key(context: Any) -> object:
     """A hashable stand-in that tells `1`, `1.0` and `true` apart, and text from its value."""
     try:
         return (repr(context),)
@@ -142,8 +148,8 @@ def _spell(context: Any) -> object:
         return id(context)
 
 
-def _salvage(stored: Any, arity: int, options: Options) -> Node:
-    """The most that can be said of a node with missing or mistyped parts."""
+def _recover_node(stored: Any, arity: int, options: Options) -> Node:
+    """A node from whichever parts of a malformed one can be read."""
     name = stored.get("type") if isinstance(stored, dict) else None
     if not isinstance(name, str):
         return Node(BrokenKind("?"), arity) if arity else LEAF

@@ -1,12 +1,13 @@
 """What a release offered still works, and what it stored still loads."""
 
 import json
+import pickle
 import subprocess
 import sys
 
 import pytest
 
-from tests.core.release.pickled import CASES, PICKLES
+from tests.core.release.pickled import CASES, PICKLES, public_objects
 from tests.core.release.surface import SURFACES, describe, is_compatible
 
 ROOT = PICKLES.parents[3]
@@ -35,6 +36,11 @@ def run_python(code, *arguments):
 )
 def test_a_released_pickle_has_its_value_in_a_fresh_process(path):
     run_python(LOAD_AND_CHECK, path)
+
+
+def test_public_classes_and_functions_pickle_under_their_public_path():
+    for name, member in public_objects().items():
+        assert pickle.dumps(member, protocol=0).startswith(f"ctreespec_core\n{name}\n".encode())
 
 
 def test_every_case_has_a_pickle():

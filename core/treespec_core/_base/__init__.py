@@ -1,0 +1,1 @@
+"""What knows nothing of trees: line layout, deep values, JSON text, import names, phrases."""

@@ -1,0 +1,1 @@
+"""What a node is, and which classes are nodes."""

@@ -1,0 +1,1 @@
+"""The `tree_*` functions, and `treespec_diff`."""

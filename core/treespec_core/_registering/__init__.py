@@ -1,0 +1,1 @@
+"""Every way to make a class a node."""

@@ -1,0 +1,1 @@
+"""The meaning of one serialized node, in either dialect. Reading one imports nothing."""

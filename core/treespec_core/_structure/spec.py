@@ -1,0 +1,319 @@
+"""`TreeSpec`: the shape of a tree, with its leaves taken out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NoReturn
+
+from treespec_core._base.deep import pack, unpack
+from treespec_core._base.wording import count
+from treespec_core._kernel.rebuild import rebuild
+from treespec_core._model.containers import MappingKind
+from treespec_core._model.keys import PyTreeAccessor
+from treespec_core._model.nodes import LEAF, Extents, Node
+from treespec_core._model.preorder import fold, key_steps, leaf_paths, raw_steps
+from treespec_core._structure.difference import StructureError
+from treespec_core._structure.pprint import namespace_of, print_spec
+from treespec_core._structure.prefix import check_prefix, flatten_up_to, merge
+
+
+class TreeSpec:
+    """The shape of a tree. It is immutable, hashable and picklable.
+
+    `tree_flatten`, `treespec_loads` and the `treespec_*` constructors make one. `len` gives its
+    number of leaves, and `<=`, `<`, `>=` and `>` ask whether one is a prefix of another.
+
+    >>> spec = pytree.tree_structure({"ids": [7, 8], "mask": None})
+    >>> spec.num_leaves, spec.entries(), spec.child(0)
+    (3, ['ids', 'mask'], TreeSpec([*, *]))
+    """
+
+    __module__ = "treespec_core"
+    __slots__ = ("__weakref__", "_extents", "_hash", "_nodes", "_none_is_leaf", "_num_leaves")
+    _nodes: tuple[Node, ...]
+    _num_leaves: int
+    _none_is_leaf: bool
+    # These two are set when they are first needed.
+    _extents: Extents
+    _hash: int
+
+    def __new__(cls, nodes: tuple[Node, ...], num_leaves: int, none_is_leaf: bool) -> TreeSpec:
+        self = _new_object(cls)
+        _set_nodes(self, nodes)
+        _set_num_leaves(self, num_leaves)
+        _set_none_is_leaf(self, none_is_leaf)
+        return self
+
+    @property
+    def num_leaves(self) -> int:
+        """How many leaves there are."""
+        return self._num_leaves
+
+    @property
+    def num_nodes(self) -> int:
+        """How many nodes there are, leaves included."""
+        return len(self._nodes)
+
+    @property
+    def num_children(self) -> int:
+        """How many children the root has."""
+        return self._nodes[0].arity
+
+    @property
+    def none_is_leaf(self) -> bool:
+        """Whether `None` counted as a leaf."""
+        return self._none_is_leaf
+
+    @property
+    def namespace(self) -> str:
+        """The namespace that rebuilding needs; `""` when every type in the spec is global."""
+        return namespace_of(self._nodes)
+
+    @property
+    def type(self) -> Any:
+        """The class of the root: `None` for a leaf, and a name if it was not resolved."""
+        return self._nodes[0].kind.type
+
+    @property
+    def kind(self) -> str:
+        """`"leaf"`, `"custom"`, or the built-in family in lower case, such as `"namedtuple"`."""
+        return self._nodes[0].kind.family
+
+    @property
+    def context(self) -> Any:
+        """What the root needs, beside its children, to be rebuilt. Lists and dicts are copies."""
+        return unpack(pack(self._nodes[0].context))
+
+    def is_leaf(self, *, strict: bool = True) -> bool:
+        """Whether this is a single leaf. Without `strict`, an empty container counts too."""
+        return self._nodes[0] is LEAF if strict else len(self._nodes) == 1
+
+    def is_one_level(self) -> bool:
+        """Whether the root is a node and all its children are leaves."""
+        return len(self._nodes) == self.num_children + 1 and self._num_leaves == self.num_children
+
+    def entries(self) -> list[Any]:
+        """The index, key or field name of each child of the root."""
+        return list(raw_steps(self._nodes[0]))
+
+    def entry(self, index: int) -> Any:
+        """The index, key or field name of one child. Raises `IndexError`."""
+        return raw_steps(self._nodes[0])[self._position(index)]
+
+    def children(self) -> list[TreeSpec]:
+        """The spec of each child of the root."""
+        return [subspec(self, index) for index in extents_of(self).children(0)]
+
+    def child(self, index: int) -> TreeSpec:
+        """The spec of one child. Raises `IndexError`."""
+        return subspec(self, extents_of(self).children(0)[self._position(index)])
+
+    def _position(self, index: int) -> int:
+        if not -self.num_children <= index < self.num_children:
+            children = count(self.num_children, "child", "children")
+            raise IndexError(f"there is no child {index}: the root has {children}")
+        return index
+
+    def one_level(self) -> TreeSpec | None:
+        """The root with a leaf for each child; `None` if the root is a leaf."""
+        return None if self.is_leaf() else _one_level(self._nodes[0], self._none_is_leaf)
+
+    def paths(self) -> list[tuple[Any, ...]]:
+        """The raw entries on the way to each leaf."""
+        return leaf_paths(self._nodes, raw_steps)
+
+    def accessors(self) -> list[PyTreeAccessor]:
+        """An accessor for each leaf."""
+        return list(map(PyTreeAccessor, leaf_paths(self._nodes, key_steps)))
+
+    def unflatten(self, leaves: Iterable[Any]) -> Any:
+        """The tree of this shape that holds `leaves`."""
+        return rebuild(self._nodes, self._counted(leaves))
+
+    def _counted(self, leaves: Iterable[Any]) -> list[Any]:
+        given = list(leaves)
+        if len(given) != self._num_leaves:
+            expected = count(self._num_leaves, "leaf", "leaves").replace(",", "")
+            raise ValueError(f"the treespec has {expected}, but got {len(given)}")
+        return given
+
+    def flatten_up_to(self, tree: Any) -> list[Any]:
+        """What `tree` has at each leaf of this spec. Raises `StructureError` if it does not fit."""
+        return flatten_up_to(self._nodes, tree, self._none_is_leaf)
+
+    def is_prefix(self, other: TreeSpec, *, strict: bool = False) -> bool:
+        """Whether `other` is this spec with subtrees for some leaves: one at least, if `strict`."""
+        extents = extents_of(other)
+        try:
+            is_deeper = check_prefix(extents_of(self), extents)
+        except StructureError:
+            return False
+        return self._none_is_leaf == other._none_is_leaf and (is_deeper or not strict)
+
+    def is_suffix(self, other: TreeSpec, *, strict: bool = False) -> bool:
+        """Whether `other` is a prefix of this spec."""
+        nodes_of(other)
+        return other.is_prefix(self, strict=strict)
+
+    def compose(self, inner: TreeSpec) -> TreeSpec:
+        """This spec with `inner` in place of every leaf."""
+        check_compatible([self, inner])
+        nodes: list[Node] = []
+        for node in self._nodes:
+            nodes += inner._nodes if node is LEAF else (node,)
+        return TreeSpec(tuple(nodes), self._num_leaves * inner._num_leaves, self._none_is_leaf)
+
+    def broadcast_to_common_suffix(self, other: TreeSpec) -> TreeSpec:
+        """The smallest spec that has both as prefixes. Raises `StructureError` if there is none."""
+        check_compatible([self, other])
+        merged = merge(extents_of(self), extents_of(other))
+        return TreeSpec(merged.nodes, len(merged.sources), self._none_is_leaf)
+
+    def transform(
+        self,
+        f_node: Callable[[TreeSpec], TreeSpec] | None = None,
+        f_leaf: Callable[[TreeSpec], TreeSpec] | None = None,
+    ) -> TreeSpec:
+        """Replace each node, seen as a one-level spec, by `f_node`, and each leaf by `f_leaf`."""
+        nodes: list[Node] = []
+        parts = [self]
+        for node in self._nodes:
+            function = f_leaf if node is LEAF else f_node
+            if function is None:
+                nodes.append(node)
+                continue
+            part = function(_one_level(node, self._none_is_leaf))
+            replacement = nodes_of(part)
+            if node is not LEAF and not (part.is_one_level() and part.num_children == node.arity):
+                leaves = count(node.arity, "leaf", "leaves")
+                raise ValueError(f"f_node must return one level with {leaves}, not {part}")
+            nodes += replacement if node is LEAF else replacement[:1]
+            parts.append(part)
+        check_compatible(parts)
+        return TreeSpec(tuple(nodes), sum(node is LEAF for node in nodes), self._none_is_leaf)
+
+    def traverse(
+        self,
+        leaves: Iterable[Any],
+        f_node: Callable[[Any], Any] | None = None,
+        f_leaf: Callable[[Any], Any] | None = None,
+    ) -> Any:
+        """Unflatten, passing each leaf through `f_leaf` and each rebuilt node through `f_node`."""
+
+        def on_node(node: Node, children: list[Any]) -> Any:
+            value = node.kind.close(node, children)
+            return value if f_node is None else f_node(value)
+
+        return self._fold(leaves, on_node, f_leaf)
+
+    def walk(
+        self,
+        leaves: Iterable[Any],
+        f_node: Callable[[Any, Any, tuple[Any, ...]], Any] | None = None,
+        f_leaf: Callable[[Any], Any] | None = None,
+    ) -> Any:
+        """Like `traverse`, but `f_node(type, context, children)` takes the place of rebuilding."""
+        if f_node is None:
+            return self.traverse(leaves, None, f_leaf)
+
+        def on_node(node: Node, children: list[Any]) -> Any:
+            return f_node(node.kind.type, unpack(pack(node.context)), tuple(children))
+
+        return self._fold(leaves, on_node, f_leaf)
+
+    def _fold(
+        self,
+        leaves: Iterable[Any],
+        on_node: Callable[[Node, list[Any]], Any],
+        f_leaf: Callable[[Any], Any] | None,
+    ) -> Any:
+        take = iter(self._counted(leaves)).__next__
+        return fold(self._nodes, take if f_leaf is None else lambda: f_leaf(take()), on_node)
+
+    def __len__(self) -> int:
+        return self._num_leaves
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, TreeSpec):
+            return NotImplemented
+        return self._none_is_leaf == other._none_is_leaf and self._nodes == other._nodes
+
+    def __le__(self, other: TreeSpec) -> bool:
+        return self.is_prefix(other) if isinstance(other, TreeSpec) else NotImplemented
+
+    def __lt__(self, other: TreeSpec) -> bool:
+        return self.is_prefix(other, strict=True) if isinstance(other, TreeSpec) else NotImplemented
+
+    def __hash__(self) -> int:
+        if not hasattr(self, "_hash"):
+            # Other contexts may be lists or dicts, so only the keys of mappings count.
+            parts = [
+                node.kind.entries(node) if isinstance(node.kind, MappingKind) else node.arity
+                for node in self._nodes
+            ]
+            kinds = [node.kind for node in self._nodes if node is not LEAF]
+            object.__setattr__(self, "_hash", hash((*parts, *kinds, self._none_is_leaf)))
+        return self._hash
+
+    def __repr__(self) -> str:
+        return print_spec(self._nodes, self._none_is_leaf, columns=None)
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError("a TreeSpec cannot be changed")
+
+    def __delattr__(self, name: str) -> NoReturn:
+        raise AttributeError("a TreeSpec cannot be changed")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return TreeSpec, (self._nodes, self._num_leaves, self._none_is_leaf)
+
+    def __copy__(self) -> TreeSpec:
+        return self
+
+    def __deepcopy__(self, memo: object) -> TreeSpec:
+        return self
+
+
+# The slots' own setters get past `__setattr__`, and are quicker than `object.__setattr__`.
+_new_object = object.__new__
+_set_nodes, _set_num_leaves, _set_none_is_leaf = (
+    vars(TreeSpec)[slot].__set__ for slot in ("_nodes", "_num_leaves", "_none_is_leaf")
+)
+
+
+def nodes_of(spec: TreeSpec) -> tuple[Node, ...]:
+    if not isinstance(spec, TreeSpec):
+        raise TypeError(f"expected a TreeSpec, got {type(spec).__name__}")
+    return spec._nodes
+
+
+def extents_of(spec: TreeSpec) -> Extents:
+    try:
+        return spec._extents
+    except AttributeError:
+        pass
+    object.__setattr__(spec, "_extents", Extents(nodes_of(spec)))
+    return spec._extents
+
+
+def subspec(spec: TreeSpec, index: int) -> TreeSpec:
+    """The spec of the subtree under the node at `index`."""
+    extents = extents_of(spec)
+    nodes = spec._nodes[index : extents.ends[index]]
+    return TreeSpec(nodes, len(extents.leaf_range(index)), spec.none_is_leaf)
+
+
+def check_compatible(specs: Sequence[TreeSpec], namespace: str = "") -> str:
+    """Raise unless `specs` can be parts of one spec, and give the namespace of that one."""
+    for spec in specs:
+        own = namespace_of(nodes_of(spec))
+        if spec.none_is_leaf != specs[0].none_is_leaf:
+            raise ValueError("the treespecs disagree on none_is_leaf")
+        if own and namespace and own != namespace:
+            raise ValueError(f"the treespecs disagree on the namespace: {namespace!r} and {own!r}")
+        namespace = namespace or own
+    return namespace
+
+
+def _one_level(node: Node, none_is_leaf: bool) -> TreeSpec:
+    return TreeSpec((node, *[LEAF] * node.arity), node.arity + (node is LEAF), none_is_leaf)
