@@ -46,7 +46,7 @@ format: $(VENV)/.lint
 
 docs: $(VENV)/.base
 	"$(BIN)/python" -m treespec_lsp.analysis.explanations > docs/rules.md
-	"$(BIN)/python" -m tests.core.api_reference
+	"$(BIN)/python" scripts/api_reference.py
 
 vsix: $(VENV)/.build $(EXTENSION)/node_modules
 	rm -rf $(EXTENSION)/bundled
