@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from tests.building import CORPUS, LEAF, analyses, call, native_spec, node, torch_spec
 from treespec_core import treespec_dumps, treespec_loads, treespec_pprint
-from treespec_lsp.contract.compare import compare_specs
+from treespec_lsp.contract.compare import compare_contracts
 from treespec_lsp.contract.labels import leaf_rows
+from treespec_lsp.contract.leaves import caption
 from treespec_lsp.diagnostics import details_of
 from treespec_lsp.sources.logs import PrintedSpecError, specs_in_log
 from treespec_lsp.specs.formatting import FormatError, format_spec
@@ -70,12 +71,15 @@ def use(spec, text, is_faultless):
         assert not is_faultless
         return
     assert treespec_pprint(spec.tree)
-    assert len([str(spec.slot(n)) for n, _ in enumerate(leaf_rows(spec))]) == spec.tree.num_leaves
+    assert (
+        len([caption(spec.contract.leaf(n)) for n, _ in enumerate(leaf_rows(spec.contract))])
+        == spec.tree.num_leaves
+    )
     for offset in range(0, len(text), 1 + len(text) // 8):
         assert spec.node_at(offset) in (None, *range(len(spec.nodes)))
     if is_faultless:
         assert repr(treespec_loads(spec.source.embedding.text, resolve=False))
-        assert not compare_specs([spec], [spec]).changes
+        assert not compare_contracts([spec.contract], [spec.contract]).changes
         for dialect in ("native", "torch"):
             with contextlib.suppress(TypeError, ValueError):
                 treespec_dumps(spec.tree, dialect=dialect)
@@ -86,7 +90,7 @@ def use(spec, text, is_faultless):
 def pasted_error(data):
     with contextlib.suppress(PrintedSpecError):
         expected, actual = specs_in_log(data.decode("utf-8", "replace"))
-        assert all(change.message for change in compare_specs([expected], [actual]).changes)
+        assert all(change.message for change in compare_contracts([expected], [actual]).changes)
 
 
 def corpus(*patterns):

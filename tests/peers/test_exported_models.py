@@ -15,6 +15,7 @@ from tests.building import ROOT, diagnostics, node, root_signature, specs_in, to
 from treespec_lsp import check
 from treespec_lsp.cli import main
 from treespec_lsp.contract.labels import leaf_rows
+from treespec_lsp.contract.leaves import caption
 
 DECLARED = {"known_types": ["exported.*"], "source_roots": []}
 
@@ -87,9 +88,12 @@ def test_a_fresh_export_is_clean_and_has_torchs_paths(saved):
     }.items():
         pairs, _ = torch_pytree.tree_flatten_with_path(theirs.unflatten(range(theirs.num_leaves)))
         paths = [torch_pytree.keystr(path) for path, _ in pairs]
-        assert [row.key_path for row in leaf_rows(specs[name])] == paths
+        assert [row.key_path for row in leaf_rows(specs[name].contract)] == paths
     inputs = specs["in_spec"]
-    assert {row.label: str(inputs.slot(n)) for n, row in enumerate(leaf_rows(inputs))} == {
+    assert {
+        row.label: caption(inputs.contract.leaf(n))
+        for n, row in enumerate(leaf_rows(inputs.contract))
+    } == {
         "pair.left": "float32[4, 2]",
         "pair.right": "float32[4, 2]",
         "rest_0": "float32[2]",
@@ -121,7 +125,7 @@ def test_several_programs_and_dynamic_sizes(program, tmp_path):
 
     assert check(path, DECLARED).diagnostics == []
     assert {"first/in_spec", "first.block/out_spec", "margin/in_spec"} < set(specs)
-    assert specs["margin/in_spec"].slot(0).shape[0].startswith("s")
+    assert specs["margin/in_spec"].contract.leaf(0).dimensions[0].name.startswith("s")
 
 
 def edit_spec(signature, key, change):

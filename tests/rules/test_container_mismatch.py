@@ -145,3 +145,10 @@ def test_the_ragged_list_case():
 
     assert "['tags']: expected list with 2 children, found 3" in diagnostic.message
     assert "as an array" in diagnostic.help
+
+
+def test_a_named_file_that_cannot_exist_is_not_looked_for():
+    text = (CORPUS / "hf_dynamo/export.json").read_text()
+    assert '"model.pt2"' in text
+
+    assert diagnostics(text.replace('"model.pt2"', r'"mo\u0000del.pt2"'), "export.json") == []

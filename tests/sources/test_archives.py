@@ -17,6 +17,7 @@ from tests.building import (
     torch_spec,
     zipped,
 )
+from treespec_lsp.contract.leaves import caption
 from treespec_lsp.sources.dispatch import read_stream
 
 MODEL = (CORPUS / "pt2/kwargs.pt2").read_bytes()
@@ -67,7 +68,7 @@ def test_an_old_archive_lists_every_variant_of_a_union():
     archive = zipped({"serialized_exported_program.json": json.dumps(program)})
 
     assert diagnostics(archive, "old.pt2") == []
-    assert str(specs_in(archive, "old.pt2")[0].slot(0)) == "float32[2, 3]"
+    assert caption(specs_in(archive, "old.pt2")[0].contract.leaf(0)) == "float32[2, 3]"
 
 
 def test_a_compiled_package_alone_and_beside_its_graph():
@@ -183,3 +184,16 @@ def test_a_fault_in_a_pte_is_placed_in_its_string():
 
     assert (diagnostic.rule, diagnostic.member) == ("duplicate-key", "forward/encoded_out_str")
     assert diagnostic.start == (1, len('[1, {"type": "builtins.dict", "context": "[\\"y\\", \\"y'))
+
+
+def test_an_extra_file_is_no_program_and_a_program_name_may_hold_a_slash():
+    archive = zipped(
+        {
+            "root/archive_format": "pt2",
+            "root/models/enc/v1.json": json.dumps(program_json()),
+            "root/extra/models/config.json": '{"layers": 2}',
+        }
+    )
+
+    assert diagnostics(archive, "m.pt2") == []
+    assert [it.name for it in specs_in(archive, "m.pt2")] == ["enc/v1/in_spec", "enc/v1/out_spec"]

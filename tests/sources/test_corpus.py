@@ -8,6 +8,7 @@ from tests.building import CORPUS, analyses, specs_in
 from treespec_core import treespec_custom_types, treespec_pprint
 from treespec_lsp import Config, check
 from treespec_lsp.contract.labels import leaf_rows
+from treespec_lsp.contract.leaves import caption
 
 EXPECTED = json.loads((CORPUS / "expected.json").read_text())["files"]
 VERDICTS = json.loads((CORPUS / "torch_verdicts.json").read_text())
@@ -34,12 +35,12 @@ def test_specs_and_counts(name):
         assert set(theirs["custom_types"]) <= treespec_custom_types(spec.tree)
         assert name.endswith(".pte") or spec.document.member == theirs.get("member")
         if "container_count" in theirs:
-            assert len(spec.source.slots.items) == theirs["container_count"]
+            assert len(spec.source.facts.listed.leaves) == theirs["container_count"]
         # In a bare file, only the class knows the paths of these.
         if "key_paths" in theirs and not any(
             k in name for k in ("enum_key", "bare/named", "object")
         ):
-            assert [row.key_path for row in leaf_rows(spec)] == theirs["key_paths"]
+            assert [row.key_path for row in leaf_rows(spec.contract)] == theirs["key_paths"]
 
 
 @pytest.mark.parametrize("name", EXPECTED)
@@ -93,7 +94,10 @@ def test_torchs_verdicts(name, tmp_path):
 def test_leaves_get_a_persons_labels(name, number, rows):
     spec = read(name)[number]
 
-    assert [f"{row.label} {spec.slot(n)}" for n, row in enumerate(leaf_rows(spec))][:2] == rows
+    assert [
+        f"{row.label} {caption(spec.contract.leaf(n))}"
+        for n, row in enumerate(leaf_rows(spec.contract))
+    ][:2] == rows
 
 
 def test_an_unresolved_dataclass_prints_from_the_file():
@@ -128,7 +132,10 @@ SAVINGS = {
 def test_a_file_as_people_save_it_gives_the_clean_result(name, saving):
     def result(data, path):
         (analysis,) = analyses(data, path)
-        specs = [(s.name, s.tree, list(leaf_rows(s)), s.slot(0)) for s in analysis.specs]
+        specs = [
+            (s.name, s.tree, list(leaf_rows(s.contract)), s.contract.leaf(0))
+            for s in analysis.specs
+        ]
         return specs, [(each.rule, each.message, each.key_path) for each in analysis.diagnostics]
 
     text = (CORPUS / name).read_text()

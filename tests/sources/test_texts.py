@@ -13,6 +13,7 @@ from tests.building import (
     specs_in,
     torch_spec,
 )
+from treespec_lsp.contract.leaves import caption
 from treespec_lsp.sources.dispatch import read_file
 from treespec_lsp.sources.texts import read_text
 
@@ -101,7 +102,7 @@ def test_forward_meta():
 
     (spec,) = specs_in(json.dumps(meta), "functions/forward.meta")
 
-    assert (spec.name, str(spec.slot(0))) == ("out_spec", "float32[2, 3]")
+    assert (spec.name, caption(spec.contract.leaf(0))) == ("out_spec", "float32[2, 3]")
 
 
 def test_cpp_literals_may_be_split_inside_an_escape_and_have_delimiters():
@@ -124,7 +125,7 @@ def test_mlir_with_several_functions_nested_types_and_wide_characters():
 
     specs = specs_in(text, "m.mlir")
 
-    assert [(s.name, str(s.slot(0))) for s in specs] == [
+    assert [(s.name, caption(s.contract.leaf(0))) for s in specs] == [
         ("first/in_spec", "f16[?, 4]"),
         ("first/out_spec", "f32[2, ?]"),
         ("second/in_spec", ""),

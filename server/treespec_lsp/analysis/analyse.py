@@ -122,7 +122,7 @@ def _diagnostic(
         span, node = finding.where, None
     key_path = node_label = None
     if spec is not None and node is not None:
-        key_path, node_label = spec.key_path(node), label(spec, node)
+        key_path, node_label = spec.contract.key_path(node), label(spec.contract, node)
     details = Details(
         span,
         _excerpt(document.text, span),

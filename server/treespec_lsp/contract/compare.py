@@ -16,8 +16,8 @@ from treespec_core._internal import (
     quote,
     subspec,
 )
-from treespec_lsp.contract.labels import call_of, label
-from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.contract.labels import label
+from treespec_lsp.contract.model import Contract
 
 
 class PairingError(ValueError):
@@ -25,7 +25,11 @@ class PairingError(ValueError):
 
 
 class Change(NamedTuple):
-    """One difference. It is `breaking` if code written for the old spec fails or misreads."""
+    """One difference. It is `breaking` if code written for the old spec fails or misreads.
+
+    Attributes:
+        completes_rename: Whether this adds the key that takes the place of a removed one.
+    """
 
     spec: str | None
     key_path: str
@@ -33,6 +37,7 @@ class Change(NamedTuple):
     kind: str
     breaking: bool
     message: str
+    completes_rename: bool = False
 
 
 class Move(NamedTuple):
@@ -48,9 +53,14 @@ class Comparison(NamedTuple):
     changes: list[Change]
     moves: list[Move]
 
+    @property
+    def distinct_changes(self) -> list[Change]:
+        """The changes as a person counts them: a renamed key is one."""
+        return [change for change in self.changes if not change.completes_rename]
 
-def compare_specs(old: Sequence[LocatedSpec], new: Sequence[LocatedSpec]) -> Comparison:
-    """Pair sound specs by name, or as they are if each side has one. Raises `PairingError`."""
+
+def compare_contracts(old: Sequence[Contract], new: Sequence[Contract]) -> Comparison:
+    """Pair contracts by name, or as they are if each side has one. Raises `PairingError`."""
     if len(old) == len(new) == 1:
         pair = _Pair(old[0], new[0])
         return Comparison(list(pair.changes()), pair.moves())
@@ -83,12 +93,11 @@ def _has_other_layout(old: Node, new: Node) -> bool:
 
 
 class _Pair:
-    def __init__(self, old: LocatedSpec, new: LocatedSpec) -> None:
+    def __init__(self, old: Contract, new: Contract) -> None:
         self.old, self.new = old, new
         self.name = old.name or new.name
-        old_call, new_call = call_of(old), call_of(new)
-        self.calls = (old_call, new_call) if old_call and new_call else None
-        self._children: dict[tuple[LocatedSpec, int], dict[KeyEntry, int]] = {}
+        self.calls = (old.call, new.call) if old.call and new.call else None
+        self._children: dict[tuple[Contract, int], dict[KeyEntry, int]] = {}
 
     def changes(self) -> Iterator[Change]:
         if slip := self._packed_arguments() or self._packed_keywords():
@@ -96,12 +105,17 @@ class _Pair:
             return
         yield from self._renamed_arguments()
         for difference, old_index, new_index in located_differences(self.old.tree, self.new.tree):
+            renaming = self._renaming(difference, old_index, new_index)
             message, is_breaking = self._explain(difference, old_index, new_index)
             where = self._label(old_index, new_index)
             if difference.kind in ("key-added", "key-removed"):
                 where = self._child_label(difference, old_index, new_index) or where
             key_path = keystr(difference.path)
-            yield Change(self.name, key_path, where, difference.kind, is_breaking, message)
+            kind = difference.kind
+            is_second = bool(renaming) and kind == "key-added"
+            yield Change(
+                self.name, key_path, where, kind, is_breaking, renaming or message, is_second
+            )
 
     def moves(self) -> list[Move]:
         if not self._moved:
@@ -116,7 +130,7 @@ class _Pair:
         return {old: new for old, new in paired_leaves(self.old.tree, self.new.tree) if old != new}
 
     def _label(self, old_index: int, new_index: int) -> str:
-        """A baseline that was extracted has lost its argument names, so the other side speaks."""
+        """A bare spec has no argument names, so the label then comes from the new spec."""
         return label(self.old, old_index) if self.old.name else label(self.new, new_index)
 
     def _child_label(self, difference: Difference, old_index: int, new_index: int) -> str | None:
@@ -142,9 +156,8 @@ class _Pair:
         elif self.calls and old_index == self.calls[0].args and difference.kind == "length-changed":
             message = f"expected {count(old.arity, 'positional argument')}, found {new.arity}"
         elif difference.kind == "keys-reordered":
-            message = f"the same keys in another order ({message}){self._trade(old_index)}"
-        elif renaming := self._renaming(difference, old_index, new_index):
-            message = renaming
+            message = f"the same keys in another order ({message})"
+            message += self._describe_moved_leaves(old_index)
         elif difference.kind == "context-changed" and _has_other_layout(old, new):
             message = (
                 f"{old.kind.label} stores its context in another layout: it was "
@@ -166,6 +179,8 @@ class _Pair:
         """One message for a removed key and for the added one that stands in its place."""
         if difference.kind not in ("key-added", "key-removed"):
             return None
+        if self.calls and old_index == self.calls[0].kwargs:
+            return None
         old_keys, new_keys = self._keys(self.old, old_index), self._keys(self.new, new_index)
         spec, keys = (
             (self.new, new_keys) if difference.kind == "key-added" else (self.old, old_keys)
@@ -179,14 +194,14 @@ class _Pair:
             return None
         return f"the key {quote(before.entry)} became {quote(after.entry)}"
 
-    def _keys(self, spec: LocatedSpec, parent: int) -> dict[KeyEntry, int]:
+    def _keys(self, spec: Contract, parent: int) -> dict[KeyEntry, int]:
         """The index of each child of a node, by its key."""
         if (spec, parent) not in self._children:
             children = spec.extents.children(parent)
             self._children[spec, parent] = {spec.extents.key(n): n for n in children}
         return self._children[spec, parent]
 
-    def _trade(self, index: int) -> str:
+    def _describe_moved_leaves(self, index: int) -> str:
         moved = [leaf for leaf in self.old.extents.leaf_range(index) if leaf in self._moved]
         if not moved:
             return ""

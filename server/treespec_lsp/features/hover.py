@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from treespec_core._internal import COLUMNS, LEAF, Reference, count, print_spec
-from treespec_lsp.contract.labels import call_of, label
+from treespec_lsp.contract.labels import label
+from treespec_lsp.contract.leaves import caption
 from treespec_lsp.features.markup import Block, Code, CodeBlock, Paragraph, with_code
 from treespec_lsp.rules.framework.named_types import REGISTERED_ROLES, type_info
 from treespec_lsp.specs.located import LocatedSpec
@@ -45,7 +46,11 @@ def summary(spec: LocatedSpec, index: int) -> str:
 
 
 def _slot(spec: LocatedSpec, index: int) -> str:
-    return str(spec.slot(spec.extents.leaves_before[index])) if spec.nodes[index] is LEAF else ""
+    return (
+        caption(spec.contract.leaf(spec.extents.leaves_before[index]))
+        if spec.nodes[index] is LEAF
+        else ""
+    )
 
 
 def _leaves(spec: LocatedSpec, index: int) -> str:
@@ -58,7 +63,7 @@ def _leaves(spec: LocatedSpec, index: int) -> str:
 
 
 def _describe(spec: LocatedSpec, index: int, types: "KnownTypes | None") -> Iterator[Block]:
-    name, key_path = label(spec, index), spec.key_path(index)
+    name, key_path = label(spec.contract, index), spec.contract.key_path(index)
     slot = _slot(spec, index)
     heading: Paragraph = [Code(name or "root", is_bold=True), f": {_leaves(spec, index)}"]
     yield [*heading, ", ", Code(slot)] if slot else heading
@@ -89,7 +94,7 @@ def _drawing(spec: LocatedSpec, index: int) -> Iterator[Block]:
 
 
 def _signature(spec: LocatedSpec, index: int) -> str | None:
-    call = call_of(spec)
+    call = spec.contract.call
     # A bare spec may have the shape of a call by chance, so only its top suggests one.
     if call is None or not (spec.source.role or index in (0, call.args, call.kwargs)):
         return None

@@ -6,7 +6,9 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from treespec_core._internal import LEAF
-from treespec_lsp.contract.labels import Call, call_of, last_step
+from treespec_lsp.contract.labels import last_step
+from treespec_lsp.contract.leaves import caption
+from treespec_lsp.contract.model import Call
 from treespec_lsp.features.markup import clipped
 from treespec_lsp.specs.located import LocatedSpec
 from treespec_lsp.specs.placed import Placed
@@ -34,7 +36,7 @@ def inlay_hints(specs: Sequence[LocatedSpec], within: Span) -> list[Hint]:
 
 
 def _hints(spec: LocatedSpec, within: Span) -> Iterator[Hint]:
-    call, pending = call_of(spec), [iter([Placed.root(spec)])]
+    call, pending = spec.contract.call, [iter([Placed.root(spec)])]
     while pending:
         placed = next(pending[-1], None)
         if placed is None:
@@ -47,7 +49,11 @@ def _hints(spec: LocatedSpec, within: Span) -> Iterator[Hint]:
             yield Hint(start, f"{clipped(name, _WIDEST_HINT)}:", "name")
         if spec.nodes[placed.node] is LEAF:
             leaf = spec.extents.leaves_before[placed.node]
-            yield Hint(end, clipped(f"#{leaf} {spec.slot(leaf)}".rstrip(), _WIDEST_HINT), "leaf")
+            yield Hint(
+                end,
+                clipped(f"#{leaf} {caption(spec.contract.leaf(leaf))}".rstrip(), _WIDEST_HINT),
+                "leaf",
+            )
         pending.append(_children_from(placed, within.start))
 
 
@@ -58,7 +64,7 @@ def _children_from(parent: Placed, offset: int) -> Iterator[Placed]:
 
 def _name(spec: LocatedSpec, call: Call | None, index: int) -> str | None:
     """`None` for a child that has only a position."""
-    step, parent = last_step(spec, call, index), spec.nodes[spec.extents.parents[index]]
+    step, parent = last_step(spec.contract, index), spec.nodes[spec.extents.parents[index]]
     if not step.startswith("["):
         return step.removeprefix(".")
     if parent.kind.places(parent) is not None:

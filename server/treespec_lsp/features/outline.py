@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from treespec_core._internal import LEAF, Node, count
-from treespec_lsp.contract.labels import call_of, last_step
+from treespec_lsp.contract.labels import last_step
 from treespec_lsp.features.hover import summary
 from treespec_lsp.features.markup import clipped
 from treespec_lsp.specs.located import LocatedSpec
@@ -33,13 +33,12 @@ def outline(specs: Sequence[LocatedSpec]) -> list[Symbol]:
     top: list[Symbol] = []
     room = MOST_SYMBOLS - 1
     roots = [Placed.root(spec) for spec in specs if spec.nodes][:room]
-    calls = {id(root.spec): call_of(root.spec) for root in roots}
     pending = deque((root, 1, top) for root in roots)
     room -= len(roots)
     while pending:
         placed, level, siblings = pending.popleft()
         spec, index = placed.spec, placed.node
-        name = last_step(spec, calls[id(spec)], index) if index else spec.name or "root"
+        name = last_step(spec.contract, index) if index else spec.name or "root"
         symbol = Symbol(
             clipped(name if name.strip() else repr(name), _WIDEST_NAME),
             clipped(summary(spec, index), _WIDEST_NAME),

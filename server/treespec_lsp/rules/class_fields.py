@@ -53,7 +53,7 @@ def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
                 if fault.context:
                     fixes = [Fix("Store the context as JSON text", site, fault.context)]
                 yield Finding(fault.rule, site, fault.message, fault.help, fixes, related)
-        listed = spec.source.namedtuple_fields.get(found.name)
+        listed = spec.source.facts.namedtuple_fields.get(found.name)
         if listed and not faults and (message := _reordering(listed.names, found)):
             hint = "put the fields back in their old order, or export the model again"
             yield Finding(CONTAINER, listed.span, message, hint, related=related)

@@ -3,10 +3,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from treespec_core._internal import UnresolvedTuple, count, located_differences, quote
-from treespec_lsp.contract.labels import call_of, label
+from treespec_lsp.contract.labels import label
 from treespec_lsp.project.project import Project
 from treespec_lsp.rules.framework.example_specs import LEAF, node, spec
 from treespec_lsp.rules.framework.records import Finding, Rule, problems, references, related_at
+from treespec_lsp.sources.common.records import ListKind
 from treespec_lsp.sources.data.litdata import WORKER_INDEX
 from treespec_lsp.specs.located import LocatedSpec, Site
 
@@ -47,10 +48,36 @@ RULE = Rule(
     good=_index_file("int", "str"),
 )
 
+_FAILS_LATE = "the program loads, and then fails when it is called"
+# What holds each kind of list, what it calls an input and an output, and what a wrong count does.
+_LISTS: dict[ListKind, tuple[str, str, str, str]] = {
+    "graph": ("the graph", "user input", "user output", _FAILS_LATE),
+    "submodule": ("the submodule", "input", "output", _FAILS_LATE),
+    "compiled-model": ("the compiled model", "input", "output", "calling it fails"),
+    "function": (
+        "the function",
+        "argument",
+        "result",
+        "the runtime cannot match the values with the function",
+    ),
+    "data-format": (
+        "data_format",
+        "item",
+        "item",
+        "reading fails, or silently puts values under the wrong keys",
+    ),
+    "output-signature": (
+        "output_signature",
+        "item",
+        "item",
+        "the function's results cannot be put back together",
+    ),
+}
+
 
 def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
     # A spec that is at odds with itself would only have the same fault told twice.
-    if spec.name is None or not spec.is_whole or any(problems(spec, "count")):
+    if spec.name is None or not spec.has_valid_shape or any(problems(spec, "count")):
         return
     if spec.source.role and spec.dialect != "torch":
         message = f"{spec.name} is in the native dialect, and this file's loader reads only torch's"
@@ -65,38 +92,41 @@ def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
 
 
 def _leaf_count(spec: LocatedSpec) -> Iterator[Finding]:
-    slots, leaves = spec.source.slots, spec.tree.num_leaves
-    if slots is None or not slots.is_binding or len(slots.items) == leaves:
+    listed, leaves, role = spec.source.facts.listed, spec.tree.num_leaves, spec.source.role
+    # A method of a .pte lists mutated buffers too, so another count proves no fault.
+    if listed is None or listed.kind == "method" or len(listed.leaves) == leaves:
         return
-    if len(slots.items) > leaves or not slots.may_omit:
-        yield Finding(
-            RULE,
-            slots.span,
-            f"{spec.name} has {count(leaves, 'leaf', 'leaves')}, but {slots.holder} has "
-            f"{count(len(slots.items), slots.noun)}",
-            slots.consequence,
-            related=[related_at(spec, Site(0), f"{spec.name} starts here")],
-        )
+    if listed.kind == "compiled-model" and role == "input" and len(listed.leaves) < leaves:
+        return  # Inputs that are not tensors are compiled in.
+    holder, input_noun, output_noun, consequence = _LISTS[listed.kind]
+    yield Finding(
+        RULE,
+        listed.span,
+        f"{spec.name} has {count(leaves, 'leaf', 'leaves')}, but {holder} has "
+        f"{count(len(listed.leaves), input_noun if role == 'input' else output_noun)}",
+        consequence,
+        related=[related_at(spec, Site(0), f"{spec.name} starts here")],
+    )
 
 
 def _call(spec: LocatedSpec) -> Iterator[Finding]:
-    source, call = spec.source, call_of(spec)
-    if call is None:
-        if source.is_call and spec.is_sound:
+    facts, call = spec.source.facts, spec.contract.call
+    if call is None or spec.nodes[call.args].kind.type is not tuple:
+        if facts.is_call and spec.is_valid:
             message = f"{spec.name} has to be (args, kwargs): a tuple of a tuple and a dict"
             yield Finding(RULE, Site(0, ("type",)), message, "the program fails when it is called")
         return
     positional, keywords = spec.nodes[call.args].arity, spec.nodes[call.kwargs].context
-    if source.arg_names and call.positional_names is None:
+    if facts.arg_names and call.positional_names is None:
         yield Finding(
             RULE,
-            source.arg_names.span,
-            f"forward_arg_names has {count(len(source.arg_names.names), 'name')}, but {spec.name} "
+            facts.arg_names.span,
+            f"forward_arg_names has {count(len(facts.arg_names.names), 'name')}, but {spec.name} "
             f"has {positional} positional and {count(len(keywords), 'keyword argument')}",
             "ExportedProgram.module() fails with a TypeError",
         )
-    elif listed := source.arg_names or source.kwarg_names:
-        names = listed.names[positional:] if source.arg_names else listed.names
+    elif listed := facts.arg_names or facts.kwarg_names:
+        names = listed.names[positional:] if facts.arg_names else listed.names
         if set(names) != set(keywords):
             yield Finding(
                 RULE,
@@ -108,7 +138,7 @@ def _call(spec: LocatedSpec) -> Iterator[Finding]:
 
 def _namedtuples(spec: LocatedSpec) -> Iterator[Finding]:
     for each, reference in references(spec, "namedtuple"):
-        fields = spec.source.namedtuple_fields.get(reference.name)
+        fields = spec.source.facts.namedtuple_fields.get(reference.name)
         if fields and isinstance(each.kind, UnresolvedTuple) and len(fields.names) != each.arity:
             yield Finding(
                 RULE,
@@ -120,23 +150,23 @@ def _namedtuples(spec: LocatedSpec) -> Iterator[Finding]:
 
 
 def _twin(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
-    if (twin := spec.source.twin) is not None:
+    if (twin := spec.source.facts.twin) is not None:
         for other in project.specs_in(Path(spec.document.path).parent / twin.file_name):
-            if other.name == twin.spec_name and other.is_whole:
+            if other.name == twin.spec_name and other.has_valid_shape:
                 yield from _difference(spec, other, twin.file_name, "export the model again")
 
 
 def _workers(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
     """Compare with what most workers wrote. In a tie, the lowest rank counts as right."""
     path = Path(spec.document.path)
-    if not spec.source.is_one_of_workers or not (own := WORKER_INDEX.fullmatch(path.name)):
+    if not spec.source.facts.is_one_of_workers or not (own := WORKER_INDEX.fullmatch(path.name)):
         return
     matches = filter(None, map(WORKER_INDEX.fullmatch, project.names_in(path.parent)))
     ranked = sorted((int(m["rank"]), m[0]) for m in matches if m["prefix"] == own["prefix"])
     camps: dict[str, list[LocatedSpec]] = {}
     for _, name in ranked:
         for other in [spec] if name == path.name else project.specs_in(path.parent / name):
-            if other.is_whole:
+            if other.has_valid_shape:
                 camps.setdefault(other.source.embedding.text, []).append(other)
     usual = max(camps.values(), key=len, default=[spec])
     if spec not in usual:
@@ -157,7 +187,7 @@ def _difference(spec: LocatedSpec, other: LocatedSpec, where: str, hint: str) ->
         yield Finding(
             RULE,
             Site(index, ("type",)),
-            f"{spec.name} of {own} differs from that of {where} at {label(spec, index)}: "
+            f"{spec.name} of {own} differs from that of {where} at {label(spec.contract, index)}: "
             f"{difference.message}",
             hint,
             related=[related_at(other, Site(other_index), "the other spec")],

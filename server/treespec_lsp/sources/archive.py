@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from treespec_lsp.sources.common.records import (
-    AGAIN,
     MAX_TEXT_BYTES,
+    RE_EXPORT_HINT,
     Contents,
     Document,
     Obstacle,
@@ -26,7 +26,7 @@ def read_archive(path: str, stream: BinaryIO) -> Iterator[Document]:
         archive = zipfile.ZipFile(stream)
     except (*_DAMAGE, OverflowError):
         message = "the zip archive is truncated or damaged: its directory cannot be read"
-        yield blocked(path, None, Obstacle("unreadable", message, AGAIN))
+        yield blocked(path, None, Obstacle("unreadable", message, RE_EXPORT_HINT))
         return
     members = [info for info in archive.infolist() if _may_hold_specs(info.filename)]
     members.sort(key=lambda info: (not info.filename.endswith(".json"), info.filename))
@@ -36,7 +36,9 @@ def read_archive(path: str, stream: BinaryIO) -> Iterator[Document]:
         message = "this is a torch.save or TorchScript checkpoint; it holds no treespec"
         yield blocked(path, None, Obstacle("no-spec", message, "write it with torch.export.save"))
     elif not members and is_export and not any("/aotinductor/" in name for name in names):
-        yield blocked(path, None, Obstacle("unreadable", "the archive holds no program", AGAIN))
+        yield blocked(
+            path, None, Obstacle("unreadable", "the archive holds no program", RE_EXPORT_HINT)
+        )
     elif any(info.flag_bits & _ENCRYPTED_FLAG for info in members):
         hint = "torch cannot load it either; pack it without a password"
         yield blocked(path, None, Obstacle("unreadable", "the archive is encrypted", hint))
@@ -75,10 +77,12 @@ def _read_member(
             data = member.read(info.file_size + 1)
     except (*_DAMAGE, OverflowError):
         message = "the member is damaged: its contents do not match its stated size and checksum"
-        return blocked(path, info.filename, Obstacle("unreadable", message, AGAIN))
+        return blocked(path, info.filename, Obstacle("unreadable", message, RE_EXPORT_HINT))
     document = read_encoded(path, info.filename, data, named=False)
     is_program = info.filename.endswith(".json") and (is_export or "/" not in info.filename)
     if is_program and not any(document.contents):
-        obstacle = Obstacle("unreadable", "the member is not an exported program's JSON", AGAIN)
+        obstacle = Obstacle(
+            "unreadable", "the member is not an exported program's JSON", RE_EXPORT_HINT
+        )
         document.contents = Contents(obstacles=[obstacle])
     return document

@@ -8,8 +8,8 @@ from typing import BinaryIO
 
 from treespec_lsp.sources.common.bare import has_spec_suffix
 from treespec_lsp.sources.common.records import (
-    AGAIN,
     MAX_TEXT_BYTES,
+    RE_EXPORT_HINT,
     Document,
     Obstacle,
     blocked,
@@ -38,6 +38,8 @@ def read_file(path: str, *, named: bool = True) -> Iterator[Document]:
     A file that is not `named` was met in a walk. It gives nothing if it is not ours, and
     trouble with it counts only if its name promises a spec.
     """
+    if "\0" in path:  # One file may name another so, but no such file can exist.
+        return
     try:
         # Opening a named pipe would wait for a writer, but for this flag.
         with open(path, "rb", _BUFFER_BYTES, opener=_open_without_waiting) as stream:
@@ -89,7 +91,7 @@ def _read_by_content(path: str, stream: BinaryIO, named: bool) -> Iterator[Docum
     elif promised := _BINARY_KINDS.get(path[-4:].lower()):
         # A failed download leaves an error page, in HTML or in JSON, under the model's name.
         message = f"the file does not start as {promised} does" if head else "the file is empty"
-        yield blocked(path, None, Obstacle("unreadable", message, AGAIN))
+        yield blocked(path, None, Obstacle("unreadable", message, RE_EXPORT_HINT))
     elif not head:
         yield blocked(path, None, Obstacle("no-spec", "the file is empty, so it holds no treespec"))
 

@@ -90,7 +90,7 @@ def _read_json(name: str, text: str, member: str | None, reader: JsonReader) -> 
         return None
     if bare.is_spec(text, json.root.data):
         return bare.contents(text, json)
-    container = JsonContainer(name, Embedding(text), json, json.root)
+    container = JsonContainer(name, Embedding(text), json, json.root, member is not None)
     for source in _JSON_SOURCES:
         if source.recognises(container):
             source.read(container)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from treespec_core import TreeSpec, keystr
+from treespec_core import TreeSpec
 from treespec_core._internal import (
     Dialect,
     Envelope,
@@ -22,7 +22,8 @@ from treespec_core._internal import (
     read_envelope,
     read_nodes,
 )
-from treespec_lsp.sources.common.records import Document, Slot, SpecText
+from treespec_lsp.contract.model import Contract
+from treespec_lsp.sources.common.records import Document, SpecText
 from treespec_lsp.text.embedding import Embedding
 from treespec_lsp.text.json_reader import Value, read_json, unquoted
 from treespec_lsp.text.lines import Span
@@ -73,11 +74,10 @@ class LocatedSpec:
         self.reading: Reading | None = None
         if top and self.envelope.root_at:
             options = self.envelope.options
-            if source.namedtuple_fields:
-                fields = {name: listed.names for name, listed in source.namedtuple_fields.items()}
+            if listed := source.facts.namedtuple_fields:
+                fields = {name: each.names for name, each in listed.items()}
                 options = options._replace(namedtuple_fields=fields)
             self.reading = read_nodes(top.data[self.envelope.root_at[0]], options)
-        self._children: dict[int, list[int]] = {}
         self._entered: dict[int, Cursor | None] = {}
 
     @property
@@ -103,7 +103,7 @@ class LocatedSpec:
         return extents_of(self.tree)
 
     @cached_property
-    def is_whole(self) -> bool:
+    def has_valid_shape(self) -> bool:
         """Whether the nodes are surely the ones meant, whatever their contexts say."""
         reading = self.reading
         return not (
@@ -116,9 +116,9 @@ class LocatedSpec:
         )
 
     @property
-    def is_sound(self) -> bool:
+    def is_valid(self) -> bool:
         """Whether `tree` means all that the text means."""
-        return self.is_whole and not any(node.problems for node in self.notable_nodes)
+        return self.has_valid_shape and not any(node.problems for node in self.notable_nodes)
 
     @cached_property
     def notable_nodes(self) -> list[WireNode]:
@@ -126,13 +126,21 @@ class LocatedSpec:
         distinct = self.reading.distinct if self.reading else []
         return [node for node in distinct if node.problems or node.references]
 
-    def key_path(self, index: int) -> str:
-        return keystr(self.extents.path(index))
-
-    def slot(self, leaf: int) -> Slot:
-        """What the file states about the leaf with this flat index."""
-        slots = self.source.slots
-        return slots.items[leaf] if slots and len(slots.items) == self.tree.num_leaves else Slot()
+    @cached_property
+    def contract(self) -> Contract:
+        """What the spec says, without its text. There has to be a `reading`."""
+        facts = self.source.facts
+        leaves = facts.listed.leaves if facts.listed else ()
+        return Contract(
+            self.tree,
+            self.name,
+            self.source.role,
+            leaves if len(leaves) == self.tree.num_leaves else (),
+            facts.constraints,
+            facts.arg_names and facts.arg_names.names,
+            facts.kwarg_names is not None,
+            facts.takes_flat_list,
+        )
 
     def indices(self, node: Node) -> list[int]:
         """Every index at which one of the `notable_nodes` stands."""
@@ -163,13 +171,8 @@ class LocatedSpec:
             child = children and children.item_at(inner)
             if child is None:
                 break
-            index, value = self.child_index(index, int(child.key)), child
+            index, value = self.contract.child_index(index, int(child.key)), child
         return index
-
-    def child_index(self, parent: int, position: int) -> int:
-        if parent not in self._children:
-            self._children[parent] = self.extents.children(parent)
-        return self._children[parent][position]
 
     def cursor(self, site: Site) -> Cursor:
         """The value at `site`, or the nearest one on the way to it."""

@@ -35,4 +35,6 @@ class Placed(NamedTuple):
     def child(self, position: int) -> "Placed":
         array = self.child_array
         assert array is not None
-        return Placed(self.spec, self.spec.child_index(self.node, position), array.items[position])
+        return Placed(
+            self.spec, self.spec.contract.child_index(self.node, position), array.items[position]
+        )

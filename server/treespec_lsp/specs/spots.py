@@ -61,7 +61,9 @@ def child_named_at(spot: Spot) -> int | None:
     if at is None or spot.steps[: len(at) + 1] != ("context", *at):
         return None
     position = next(iter(spot.steps[len(at) + 1 :]), None)
-    return spot.spec.child_index(spot.node, position) if isinstance(position, int) else None
+    return (
+        spot.spec.contract.child_index(spot.node, position) if isinstance(position, int) else None
+    )
 
 
 def reference_at(spot: Spot) -> Reference | None:

@@ -1,21 +1,22 @@
 """Finds and reads `treespec.toml` and `[tool.treespec]`, and checks a `Config` from anywhere."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields, replace
+from functools import cache
 from json import detect_encoding
 from pathlib import Path
 from typing import Any
 
 from treespec_lsp.config import Config, SettingsError
+from treespec_lsp.files.bundled import load_schema
 from treespec_lsp.rules import RULES
 
 SETTINGS_FILES = ("treespec.toml", "pyproject.toml")
-LEVELS = ("error", "warning", "off")
 
-_LISTS = ("known_types", "source_roots", "exclude")
-_PATHS = ("python", "snapshot")
-_FILE_KEYS = [name.replace("_", "-") for name in (*_LISTS, *_PATHS, "rules")]
+_NAMES = [field.name for field in fields(Config) if field.name != "root"]
+_FILE_KEYS = [name.replace("_", "-") for name in _NAMES]
+_DEFAULTS = Config()
 _ROOT_MARKERS = ("pyproject.toml", "setup.py", ".git")
 
 
@@ -106,9 +107,9 @@ def parse_settings(path: Path, text: str) -> Config | None:
         return None
     if not isinstance(table, dict):
         raise SettingsError(f"{path}: tool.treespec must be a table")
-    _reject_unknown(table, _FILE_KEYS, f"{path}: unknown setting")
+    _validate(table, f"{path}: ")
     values = {key.replace("-", "_"): value for key, value in table.items()}
-    return validated(Config(**values, root=path.parent), f"{path}: ")
+    return Config(**values, root=path.parent)
 
 
 def override(config: Config, values: Mapping[str, Any]) -> Config:
@@ -120,7 +121,8 @@ def as_config(value: object) -> Config:
     """A `Config`, or a dict of its fields spelt with `_` or `-`, checked."""
     if isinstance(value, dict):
         values = {str(key).replace("-", "_"): item for key, item in value.items()}
-        _reject_unknown(values, [field.name for field in fields(Config)], "unknown setting")
+        if unknown := [name for name in values if name not in (*_NAMES, "root")]:
+            raise SettingsError(f"unknown setting {unknown[0]!r}; {suggest(unknown[0], _NAMES)}")
         value = Config(**values)
     if not isinstance(value, Config):
         raise TypeError(
@@ -131,24 +133,63 @@ def as_config(value: object) -> Config:
     return validated(value)
 
 
-def validated(config: Config, place: str = "") -> Config:
-    for name in (*_LISTS, *_PATHS):
-        value, key = getattr(config, name), name.replace("_", "-")
-        if value is None and name in ("source_roots", *_PATHS):
-            continue
-        if name in _LISTS and not isinstance(value, list | tuple | set | frozenset):
-            raise SettingsError(f"{place}{key} must be a list of strings, got {value!r}")
-        for item in value if name in _LISTS else [value]:
-            is_path = isinstance(item, os.PathLike) and name != "known_types"
-            if not (is_path or isinstance(item, str)) or "\0" in str(item):
-                raise SettingsError(f"{place}{key} takes text, got {item!r}")
-    if not isinstance(config.rules, Mapping):
-        raise SettingsError(f"{place}rules must be a table of rule names, got {config.rules!r}")
-    _reject_unknown(config.rules, list(RULES), f"{place}unknown rule")
-    for name, level in config.rules.items():
-        if level not in LEVELS:
-            raise SettingsError(f"{place}{name} must be 'error', 'warning' or 'off', got {level!r}")
+def validated(config: Config) -> Config:
+    """`config`, if the settings' schema accepts it."""
+    values = {name: getattr(config, name) for name in _NAMES}
+    if any(value != getattr(_DEFAULTS, name) for name, value in values.items()):
+        _validate(_as_table(values), "")
     return config
+
+
+def _as_table(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Fields of a `Config` as a settings file has them. Some may be `None`, for not set."""
+    return {
+        name.replace("_", "-"): value
+        for name, value in values.items()
+        if value is not None or getattr(_DEFAULTS, name, "") is not None
+    }
+
+
+def _validate(table: Mapping[str, Any], place: str) -> None:
+    # Importing jsonschema would double the time of a small check.
+    from fastjsonschema import JsonSchemaValueException
+
+    try:
+        _validator()(_as_json(table))
+    except JsonSchemaValueException as error:
+        raise SettingsError(place + _complaint(error)) from None
+
+
+@cache
+def _validator() -> Callable[[object], object]:
+    import fastjsonschema
+
+    validator: Callable[[object], object] = fastjsonschema.compile(load_schema("settings"))
+    return validator
+
+
+def _as_json(value: object) -> object:
+    """Python callers may give paths, and any collection for a list."""
+    if isinstance(value, Mapping):
+        return {key: _as_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return list(map(_as_json, value))
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _complaint(error: Any) -> str:
+    name, value, schema = error.path[-1], error.value, error.definition
+    if error.rule == "additionalProperties":
+        known = list(schema["properties"])
+        unknown = next(key for key in value if key not in known)
+        return f"unknown setting {unknown!r}; {suggest(unknown, known)}"
+    if error.rule == "propertyNames":
+        unknown = next(key for key in value if key not in RULES)
+        return f"unknown rule {unknown!r}; {suggest(unknown, list(RULES))}"
+    if error.rule == "enum":
+        return f"{name} must be 'error', 'warning' or 'off', got {value!r}"
+    wanted = {"array": "must be a list of strings", "object": "must be a table of rule names"}
+    return f"{error.path[1]} {wanted.get(schema['type'], 'takes text')}, got {value!r}"
 
 
 def suggest(name: object, known: list[str]) -> str:
@@ -157,9 +198,3 @@ def suggest(name: object, known: list[str]) -> str:
 
     likely = get_close_matches(str(name), known, 1)
     return f"did you mean {likely[0]!r}?" if likely else f"choose from {', '.join(known)}"
-
-
-def _reject_unknown(names: Iterable[object], known: list[str], complaint: str) -> None:
-    for name in names:
-        if name not in known:
-            raise SettingsError(f"{complaint} {name!r}; {suggest(name, known)}")

@@ -52,7 +52,7 @@ class TargetFinder:
                     found.setdefault(absolute, target)
             elif os.path.lexists(path):
                 absolute = os.path.abspath(path)
-                # Whoever skips unrelated files did not choose them, so `exclude` holds too.
+                # With `--skip-unrelated` (pre-commit), `exclude` applies to named files too.
                 if not (self._skip_unrelated and self._is_excluded(absolute)):
                     project = self._settings(os.path.dirname(absolute))[0]
                     found[absolute] = Target(path, not self._skip_unrelated, project)

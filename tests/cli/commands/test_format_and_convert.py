@@ -89,12 +89,19 @@ def test_convert_goes_there_and_back_or_refuses(treespec, path):
     there = treespec("convert", "--to", "native", path)
 
     assert there.status == (2 if path.stem in REFUSED else 0)
-    # Without its class, nothing says that a context has a codec of its own.
-    if not there.status and path.stem not in ("custom_object_context", "custom_text_context"):
-        assert (
-            treespec("convert", "--to", "torch", "-", stdin=there.out).out
-            == path.read_text() + "\n"
-        )
+    if not there.status:
+        back = treespec("convert", "--to", "torch", "-", stdin=there.out)
+        if path.stem in ("custom_object_context", "custom_text_context"):
+            assert (back.status, back.out) == (2, "")
+            assert "only its registration with torch says" in back.err
+        else:
+            assert back.out == path.read_text() + "\n"
+
+
+def test_what_a_codec_wrote_is_not_taken_for_a_dataclass(treespec):
+    spec = torch_spec(node("x.Y", {"fields": ["a"], "meta": {}}, LEAF))
+
+    assert "another meaning" in treespec("convert", "--to=native", "-", stdin=spec).err
 
 
 def test_convert_names_the_path_that_it_refuses(treespec):

@@ -93,7 +93,7 @@ def test_the_table_lists_the_leaves_that_the_command_lists(path):
     assert structures
     for structure in structures:
         leaves = structure.leaves(ALL).items
-        expected = [row.label or "*" for row in leaf_rows(structure.spec)]
+        expected = [row.label or "*" for row in leaf_rows(structure.spec.contract)]
         assert [(leaf.number, leaf.label) for leaf in leaves] == list(enumerate(expected))
         opened = {leaf.path[:depth]: True for leaf in leaves for depth in range(len(leaf.path))}
         rows = structure.tree_rows(ALL, opened).items

@@ -3,14 +3,11 @@
 import argparse
 import os
 
-from treespec_core import treespec_dumps
+from treespec_lsp.analysis.convert import ConversionError, convert
 from treespec_lsp.cli.commands import options as shared
-from treespec_lsp.cli.commands.inputs import add_spec_choice, read_sound_specs
+from treespec_lsp.cli.commands.inputs import add_spec_choice, read_valid_inputs
 from treespec_lsp.cli.output.terminal import FINE, CommandError, write
 from treespec_lsp.files.atomic import write_atomically
-from treespec_lsp.rules.framework.records import references
-from treespec_lsp.specs.located import LocatedSpec
-from treespec_lsp.workspace.targets import TargetFinder
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,15 +19,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    spec, *others = read_sound_specs(options, options.path)
+    inputs = read_valid_inputs(options, options.path)
+    spec, *others = inputs.specs
     if others:
         names = ", ".join(each.name or "" for each in (spec, *others))
         raise CommandError(f"{options.path} has several specs; choose with --spec from {names}")
-    if options.to == "torch" and spec.dialect != "torch":
-        _refuse_own_codecs(spec, options)
     try:
-        text = treespec_dumps(spec.tree, dialect=options.to)
-    except (TypeError, ValueError) as error:
+        text = convert(spec, options.to, inputs.projects[spec.document.path])
+    except ConversionError as error:
         raise CommandError(f"{options.path}: {error}") from None
     if options.output in (None, shared.STDIN, "/dev/stdout"):
         write(f"{text}\n")
@@ -42,19 +38,6 @@ def run(options: argparse.Namespace) -> int:
     except OSError as error:
         raise CommandError(f"{options.output}: cannot write: {error.strerror}") from None
     return FINE
-
-
-def _refuse_own_codecs(spec: LocatedSpec, options: argparse.Namespace) -> None:
-    """We write a custom context as torch does by default, which such a type would misread."""
-    project = TargetFinder(shared.config_lookup(options)).project_of(spec.document.path)
-    for node, reference in references(spec, "type"):
-        registration = project.types.lookup(reference.name, "torch").registration
-        if registration and registration.layout == "custom":
-            raise CommandError(
-                f"{options.path}: cannot convert {reference.name} at "
-                f"{spec.key_path(spec.indices(node)[0]) or 'the root'}: torch stores its context "
-                "with the type's own to_dumpable_context, so dump it from Python"
-            )
 
 
 def _is_same_file(path: str, other: str) -> bool:

@@ -9,7 +9,7 @@ from json import detect_encoding
 from treespec_core._internal import count
 from treespec_lsp.analysis.analyse import collector_paused
 from treespec_lsp.cli.commands import options as shared
-from treespec_lsp.cli.commands.inputs import add_spec_choice, read_sound_specs
+from treespec_lsp.cli.commands.inputs import add_spec_choice, read_valid_inputs
 from treespec_lsp.cli.output.terminal import (
     FAULTS,
     FINE,
@@ -19,13 +19,14 @@ from treespec_lsp.cli.output.terminal import (
     write_json,
     write_lines,
 )
-from treespec_lsp.contract.compare import Change, Comparison, PairingError, compare_specs
+from treespec_lsp.contract.compare import Change, Comparison, PairingError, compare_contracts
 from treespec_lsp.sources.common.records import MAX_TEXT_BYTES
 from treespec_lsp.sources.logs import PrintedSpecError, specs_in_log
 from treespec_lsp.text.inert import inert
 
 _MOST_CHANGES = 100
 _MOST_MOVES = 20
+_JSON_FIELDS = ("spec", "key_path", "label", "kind", "breaking", "message")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -42,11 +43,12 @@ def run(options: argparse.Namespace) -> int:
         comparison = _compare_log(options.old) if options.new is None else _compare_files(options)
     paint = Palette(sys.stdout, options.color)
     if options.output_format == "json":
-        write_json({key: [r._asdict() for r in rows] for key, rows in comparison._asdict().items()})
+        changes = [{key: getattr(it, key) for key in _JSON_FIELDS} for it in comparison.changes]
+        write_json({"changes": changes, "moves": [move._asdict() for move in comparison.moves]})
     elif not comparison.changes:
         write_lines([paint("good", "The structures are the same.")])
     else:
-        write_lines(_changes(comparison.changes, paint))
+        write_lines(_changes(comparison.distinct_changes, paint))
         if options.new is not None:
             write_lines(_moves(comparison))
     return FAULTS if any(change.breaking for change in comparison.changes) else FINE
@@ -57,10 +59,11 @@ def _compare_files(options: argparse.Namespace) -> Comparison:
         raise CommandError("only one side can be read from `-`")
     # A file that is one spec is the baseline for whichever spec is named.
     old, new = (
-        read_sound_specs(options, path, keep_bare=True) for path in (options.old, options.new)
+        read_valid_inputs(options, path, keep_bare=True).specs
+        for path in (options.old, options.new)
     )
     try:
-        return compare_specs(old, new)
+        return compare_contracts([it.contract for it in old], [it.contract for it in new])
     except PairingError as error:
         raise CommandError(f"{error}; choose with --spec") from None
 
@@ -79,16 +82,13 @@ def _compare_log(path: str) -> Comparison:
         expected, actual = specs_in_log(data.decode(detect_encoding(data), "replace"))
     except PrintedSpecError as error:
         raise CommandError(f"{path}: {error}\nTo compare two files, name both.") from None
-    return compare_specs([expected], [actual])
+    return compare_contracts([expected], [actual])
 
 
 def _changes(changes: list[Change], paint: Palette) -> Iterator[str]:
-    # A renamed key is a removed and an added one with the same message, and is told once.
-    removals = {change.message for change in changes if change.kind == "key-removed"}
-    changes = [each for each in changes if each.kind != "key-added" or each.message not in removals]
     for change in changes[:_MOST_CHANGES]:
         verdict = paint("error", "breaking") if change.breaking else paint("good", "compatible")
-        where = change.label if not change.message.startswith(f"{change.label} ") else ""
+        where = "" if change.kind == "arguments-wrapped" else change.label  # Its message names it.
         if not (change.spec or change.label):
             where = "the root"
         place = ", at ".join(filter(None, [change.spec, where]))

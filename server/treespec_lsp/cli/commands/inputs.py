@@ -21,12 +21,14 @@ class Inputs(NamedTuple):
     """The specs that have a root node, and what is wrong with the files, types aside.
 
     Attributes:
-        is_whole: Whether every file was read, and every spec surely has the nodes that were meant.
+        projects: The project of each file, by its path.
+        is_complete: Whether every file was read, and no node of a spec had to be guessed.
     """
 
     specs: list[LocatedSpec]
     faults: list[Diagnostic]
-    is_whole: bool
+    projects: dict[str, Project]
+    is_complete: bool
 
     def print_faults(self) -> None:
         paint = Palette(sys.stderr)
@@ -47,9 +49,10 @@ def read_inputs(
 
     Honours `--spec`, but with `keep_bare` a file that is one spec counts under any name.
     """
-    targets, is_whole = find_targets(options, paths)
+    targets, is_complete = find_targets(options, paths)
     specs: list[LocatedSpec] = []
     faults: list[Diagnostic] = []
+    projects = {target.path: target.project for target in targets}
     with collector_paused():
         for target in targets:
             project = Project(replace(target.project.config, rules={}))
@@ -57,7 +60,7 @@ def read_inputs(
                 analysis = analyse(document, project, with_types=False)
                 specs += analysis.specs
                 faults += analysis.diagnostics
-                is_whole &= not (document.contents.obstacles or document.contents.errors)
+                is_complete &= document.is_fully_read
     if options.spec is not None and specs:
         names = ", ".join(spec.name or "one spec without a name" for spec in specs)
         wanted = (options.spec, None) if keep_bare else (options.spec,)
@@ -65,22 +68,20 @@ def read_inputs(
         faults = [fault for fault in faults if fault.spec in (options.spec, None)]
         if not specs:
             raise CommandError(f"{paths[0]} has no spec named {options.spec!r}; it has {names}")
-    is_whole &= all(spec.is_whole for spec in specs)
-    inputs = Inputs([spec for spec in specs if spec.reading], faults, is_whole)
+    is_complete &= all(spec.has_valid_shape for spec in specs)
+    inputs = Inputs([spec for spec in specs if spec.reading], faults, projects, is_complete)
     if not inputs.specs:
         inputs.print_faults()
         raise CommandError(f"no treespec could be read from {', '.join(paths)}")
     return inputs
 
 
-def read_sound_specs(
-    options: argparse.Namespace, path: str, *, keep_bare: bool = False
-) -> list[LocatedSpec]:
+def read_valid_inputs(options: argparse.Namespace, path: str, *, keep_bare: bool = False) -> Inputs:
     """As `read_inputs`, for work whose result would mislead if any node were in doubt."""
     inputs = read_inputs(options, [path], keep_bare=keep_bare)
-    if not (inputs.is_whole and all(spec.is_sound for spec in inputs.specs)):
+    if not (inputs.is_complete and all(spec.is_valid for spec in inputs.specs)):
         inputs.print_faults()
-        raise CommandError(f"{path} has faults that have to be mended first")
+        raise CommandError(f"{path} has faults that have to be fixed first")
     if len({spec.document.path for spec in inputs.specs}) > 1:
         raise CommandError(f"{path} holds several files with specs; name one of them")
-    return inputs.specs
+    return inputs

@@ -11,6 +11,15 @@ from treespec_lsp.cli.commands import options as shared
 from treespec_lsp.cli.commands.inputs import add_spec_choice, read_inputs
 from treespec_lsp.cli.output.terminal import FAULTS, FINE, Palette, table, write_json, write_lines
 from treespec_lsp.contract.labels import leaf_rows
+from treespec_lsp.contract.leaves import (
+    Constant,
+    Encoded,
+    Leaf,
+    Number,
+    Tensor,
+    caption,
+    spell_dimension,
+)
 from treespec_lsp.specs.located import LocatedSpec
 from treespec_lsp.text.inert import inert
 
@@ -31,7 +40,7 @@ def run(options: argparse.Namespace) -> int:
     else:
         write_lines(_lines(inputs.specs, options.leaves, Palette(sys.stdout, options.color)))
     inputs.print_faults()
-    return FINE if inputs.is_whole else FAULTS
+    return FINE if inputs.is_complete else FAULTS
 
 
 def _lines(specs: list[LocatedSpec], as_leaves: bool, paint: Palette) -> Iterator[str]:
@@ -45,8 +54,10 @@ def _lines(specs: list[LocatedSpec], as_leaves: bool, paint: Palette) -> Iterato
         if title:
             yield f"{paint('bold', title)} ({count(spec.tree.num_leaves, 'leaf', 'leaves')})"
         if as_leaves:
-            rows = enumerate(leaf_rows(spec))
-            yield from table([[str(n), row.label or "*", str(spec.slot(n))] for n, row in rows])
+            rows = enumerate(leaf_rows(spec.contract))
+            yield from table(
+                [[str(n), row.label or "*", caption(spec.contract.leaf(n))] for n, row in rows]
+            )
         else:
             yield from map(inert, treespec_pprint(spec.tree).split("\n"))
 
@@ -61,7 +72,27 @@ def _record(spec: LocatedSpec) -> dict[str, Any]:
         "pprint": treespec_pprint(spec.tree),
         "custom_types": sorted(treespec_custom_types(spec.tree)),
         "leaves": [
-            {"index": n, "key_path": row.key_path, "label": row.label, **spec.slot(n)._asdict()}
-            for n, row in enumerate(leaf_rows(spec))
+            {
+                "index": n,
+                "key_path": row.key_path,
+                "label": row.label,
+                **_facts(spec.contract.leaf(n)),
+            }
+            for n, row in enumerate(leaf_rows(spec.contract))
         ],
     }
+
+
+def _facts(leaf: Leaf) -> dict[str, Any]:
+    facts: dict[str, Any] = dict.fromkeys(("dtype", "shape", "encoding", "constant"))
+    match leaf:
+        case Tensor(dtype, sizes):
+            shape = [it if isinstance(it, int) else spell_dimension(it) for it in sizes or ()]
+            facts.update(dtype=dtype, shape=None if sizes is None else shape)
+        case Number(name):
+            facts.update(dtype=name)
+        case Encoded(encoding):
+            facts.update(encoding=encoding)
+        case Constant():
+            facts.update(constant=str(leaf))
+    return facts

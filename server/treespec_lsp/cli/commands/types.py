@@ -4,24 +4,16 @@ import argparse
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from treespec_lsp.analysis.analyse import collector_paused
+from treespec_lsp.analysis.needed_types import NeededType, needed_types
 from treespec_lsp.cli.commands import options as shared
-from treespec_lsp.cli.commands.inputs import Inputs, add_spec_choice, read_inputs
+from treespec_lsp.cli.commands.inputs import add_spec_choice, read_inputs
 from treespec_lsp.cli.output.terminal import FAULTS, FINE, Palette, write_json, write_lines
-from treespec_lsp.discovery import TypeInfo
-from treespec_lsp.rules.framework.named_types import named_types
 from treespec_lsp.text.inert import inert
-from treespec_lsp.workspace.targets import TargetFinder
 
 _STYLES = {"registered": "good", "conditional": "warning", "unregistered": "error"}
-
-
-class _Needed(NamedTuple):
-    dialect: str
-    namespace: str
-    info: TypeInfo
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -34,29 +26,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     inputs = read_inputs(options, options.paths)
-    needed = _needed_types(inputs, options)
+    with collector_paused():
+        needed = needed_types(inputs.specs, inputs.projects.__getitem__)
     if options.output_format == "json":
         write_json({"types": list(map(_record, needed))})
     else:
         write_lines(_lines(needed, Palette(sys.stdout, options.color)))
     inputs.print_faults()
     is_missing = any(each.info.status == "unregistered" for each in needed)
-    return FAULTS if is_missing or not inputs.is_whole else FINE
+    return FAULTS if is_missing or not inputs.is_complete else FINE
 
 
-def _needed_types(inputs: Inputs, options: argparse.Namespace) -> list[_Needed]:
-    """Each type once, unless the settings of two files give different answers for it."""
-    finder = TargetFinder(shared.config_lookup(options))
-    with collector_paused():
-        found = {
-            _Needed(spec.dialect, spec.namespace, named.info)
-            for spec in inputs.specs
-            for named in named_types(spec, finder.project_of(spec.document.path))
-        }
-    return sorted(found, key=lambda it: (it.info.name, it.dialect, it.namespace, it.info.origin))
-
-
-def _lines(needed: list[_Needed], paint: Palette) -> Iterator[str]:
+def _lines(needed: list[NeededType], paint: Palette) -> Iterator[str]:
     if not needed:
         yield "No custom types: only built-in ones are needed."
     has_both_dialects = len({each.dialect for each in needed}) > 1
@@ -69,7 +50,7 @@ def _lines(needed: list[_Needed], paint: Palette) -> Iterator[str]:
             yield f"  help: {inert(info.advice)}"
 
 
-def _record(needed: _Needed) -> dict[str, Any]:
+def _record(needed: NeededType) -> dict[str, Any]:
     info = needed.info
     fields = info.cls.fields if info.cls else None
     return {

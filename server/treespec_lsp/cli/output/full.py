@@ -21,12 +21,19 @@ def describe(diagnostic: Diagnostic, paint: Palette) -> Iterator[str]:
         where = where.removesuffix(":1:1")  # It speaks of the whole file.
     yield f"  {paint('frame', '-->')} {inert(where + subject(diagnostic))}"
     if details.excerpt is not None:
-        from wcwidth import wcswidth
-
         before, marked, after = (inert(part.replace("\t", " ")) for part in details.excerpt)
-        bar, carets = paint("frame", "|"), "^" * max(wcswidth(marked), 1)
+        bar, carets = paint("frame", "|"), "^" * max(_width(marked), 1)
         yield f"   {bar}  {before}{marked}{after}"
-        yield f"   {bar}  {' ' * wcswidth(before)}{paint(severity, carets)}"
+        yield f"   {bar}  {' ' * _width(before)}{paint(severity, carets)}"
     if diagnostic.help:
         yield f"   {paint('frame', '=')} {paint('bold', 'help')}: {inert(diagnostic.help)}"
     yield ""
+
+
+def _width(text: str) -> int:
+    """How many cells of a terminal `text` takes."""
+    if text.isascii():  # Importing wcwidth takes as long as checking a small file.
+        return len(text)
+    from wcwidth import wcswidth
+
+    return wcswidth(text)

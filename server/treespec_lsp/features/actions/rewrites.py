@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from functools import partial
 
-from treespec_core import treespec_dumps
 from treespec_core._internal import COLUMNS, LEAF, Dialect, Kind, Node, draw, lay_out
 from treespec_lsp.analysis.analyse import Analysis
+from treespec_lsp.analysis.convert import ConversionError, convert
 from treespec_lsp.analysis.fixes import fixed_text
 from treespec_lsp.diagnostics import details_of
 from treespec_lsp.features.actions.changes import Action, Impossible
 from treespec_lsp.project.project import Project
+from treespec_lsp.rules.framework.records import references
 from treespec_lsp.sources.buffers import read_buffer
 from treespec_lsp.specs.formatting import FormatError, format_spec
 from treespec_lsp.specs.located import LocatedSpec, locate_specs
@@ -35,17 +36,19 @@ def rewrites(analysis: Analysis, within: Span, project: Project) -> Iterator[Act
         fix_all = partial(_fixed, analysis, project)
         yield Action("Apply all safe fixes", "fix-all", fix_all, is_costly=is_costly)
     spec = spec_at(analysis.specs, within.start)
-    if spec is None or not spec.is_whole:
+    if spec is None or not spec.has_valid_shape:
         return
     if analysis.document.is_bare:
         title = "Format: one node a line"
         yield Action(title, "format", partial(formatted, spec), is_costly=is_costly)
         title = "Format: on one line, as the producer writes it"
         yield Action(title, "format", partial(formatted, spec, compact=True), is_costly=is_costly)
-    if analysis.document.is_bare and spec.is_sound:
+    if analysis.document.is_bare and spec.is_valid:
         other: Dialect = "native" if spec.dialect == "torch" else "torch"
         title = f"Convert to the {other} dialect"
-        yield Action(title, "convert", partial(_converted, spec, other), is_costly=is_costly)
+        reads_python = other == "torch" and any(references(spec, "type"))
+        effect = partial(_converted, spec, other, project)
+        yield Action(title, "convert", effect, is_costly=is_costly or reads_python)
     index = _selected_node(spec, within)
     is_costly = spec.extents.ends[index] - index > MOST_EAGER_NODES
     copy = partial(python_structure, spec, index)
@@ -66,14 +69,14 @@ def python_structure(spec: LocatedSpec, index: int) -> str:
     return lay_out(draw([_ELLIPSIS if node is LEAF else node for node in nodes]), COLUMNS)
 
 
-def _converted(spec: LocatedSpec, dialect: Dialect) -> FileEdit:
+def _converted(spec: LocatedSpec, dialect: Dialect, project: Project) -> FileEdit:
     """The same tree in `dialect`, on one line only if it is on one now."""
     old = spec.document.text
     try:
-        text = treespec_dumps(spec.tree, dialect=dialect)
+        text = convert(spec, dialect, project)
         if "\n" in old.strip():
             text = format_spec(locate_specs(read_buffer("", text, is_spec=True)[0])[0])
-    except (TypeError, ValueError) as error:
+    except (ConversionError, FormatError) as error:
         raise Impossible(f"cannot convert the treespec: {error}") from None
     return FileEdit(difference(old, text.replace("\n", "\r\n") if "\r\n" in old else text))
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from treespec_lsp.analysis.analyse import Analysis, analyse
+from treespec_lsp.analysis.needed_types import needed_types
 from treespec_lsp.config import Config
-from treespec_lsp.contract.compare import Change, Move, PairingError, compare_specs
+from treespec_lsp.contract.compare import Change, Move, PairingError, compare_contracts
+from treespec_lsp.contract.model import Contract
 from treespec_lsp.diagnostics import Diagnostic, Severity, details_of
 from treespec_lsp.discovery import Place
 from treespec_lsp.features.structure.one_spec import Item, Page, Structure, Summary, displayed
 from treespec_lsp.project.project import Project
-from treespec_lsp.rules.framework.named_types import named_types
-from treespec_lsp.specs.located import LocatedSpec
 from treespec_lsp.text.lines import Span
 
 MOST_SPECS = 24
@@ -24,7 +24,7 @@ class ComparisonError(ValueError):
     """Two files cannot be compared. The message is a sentence for the user."""
 
 
-class Problem(NamedTuple):
+class ProblemRow(NamedTuple):
     severity: Severity
     rule: str
     message: str
@@ -33,7 +33,7 @@ class Problem(NamedTuple):
     span: Span
 
 
-class NeededType(NamedTuple):
+class TypeRow(NamedTuple):
     name: str
     status: str
     origin: str
@@ -74,20 +74,20 @@ class FileStructure:
         shown = self.structures[:MOST_SPECS]
         return Page(len(self.structures), [structure.summary() for structure in shown])
 
-    def problems(self) -> Page[Problem]:
+    def problems(self) -> Page[ProblemRow]:
         """Errors first."""
         found = [each for analysis in self.analyses for each in analysis.diagnostics]
         omitted = sum(analysis.omitted for analysis in self.analyses)
         found.sort(key=lambda diagnostic: diagnostic.severity != "error")
         return Page(len(found) + omitted, list(map(_problem, found[:MOST_LISTED])))
 
-    def needed_types(self, project: Project) -> Page[NeededType]:
+    def needed_types(self, project: Project) -> Page[TypeRow]:
         """Each custom type once, those that nothing registers first."""
-        infos = {named.info for spec in self.specs for named in named_types(spec, project)}
-        ranked = sorted(infos, key=lambda it: (_WORST_FIRST.index(it.status), it.name, it.origin))
+        infos = dict.fromkeys(each.info for each in needed_types(self.specs, lambda _: project))
+        ranked = sorted(infos, key=lambda it: _WORST_FIRST.index(it.status))
         return _capped(
             [
-                NeededType(
+                TypeRow(
                     displayed(info.name),
                     info.status,
                     displayed(info.origin),
@@ -100,24 +100,24 @@ class FileStructure:
     def differences_from(self, old: "FileStructure") -> Differences:
         """Raises `ComparisonError` where `treespec diff` refuses too."""
         try:
-            changes, moves = compare_specs(old._sound_specs(), self._sound_specs())
+            comparison = compare_contracts(old._contracts(), self._contracts())
         except PairingError as error:
             raise ComparisonError(
                 f"The files cannot be compared, as {displayed(str(error))}. "
                 "The command treespec diff can choose one, with --spec."
             ) from None
-        changes.sort(key=lambda change: not change.breaking)
+        changes = sorted(comparison.distinct_changes, key=lambda change: not change.breaking)
         return Differences(
             sum(change.breaking for change in changes),
             _capped([ChangeRow(_where(it), it.breaking, displayed(it.message)) for it in changes]),
-            _capped([MoveRow(_where(it), it.old_index, it.new_index) for it in moves]),
+            _capped([MoveRow(_where(it), it.old_index, it.new_index) for it in comparison.moves]),
         )
 
-    def _sound_specs(self) -> Sequence[LocatedSpec]:
+    def _contracts(self) -> list[Contract]:
         documents = [analysis.document for analysis in self.analyses]
-        is_read = not any(it.contents.obstacles or it.contents.errors for it in documents)
-        if self.specs and is_read and all(spec.is_sound for spec in self.specs):
-            return self.specs
+        is_read = all(document.is_fully_read for document in documents)
+        if self.specs and is_read and all(spec.is_valid for spec in self.specs):
+            return [spec.contract for spec in self.specs]
         # With default settings, since a rule that is turned off still has to say why.
         plain = (analyse(it, Project(Config()), with_types=False) for it in documents)
         causes = (fault.message for analysis in plain for fault in analysis.diagnostics)
@@ -125,11 +125,11 @@ class FileStructure:
         raise ComparisonError(displayed(f"{self.name} cannot be compared: {cause}."))
 
 
-def _problem(diagnostic: Diagnostic) -> Problem:
+def _problem(diagnostic: Diagnostic) -> ProblemRow:
     details = details_of(diagnostic)
     line = f"line {diagnostic.start.line}" if details.excerpt else ""
     where = ", at ".join(filter(None, [diagnostic.spec, details.label]))
-    return Problem(
+    return ProblemRow(
         diagnostic.severity,
         diagnostic.rule,
         displayed(diagnostic.message),

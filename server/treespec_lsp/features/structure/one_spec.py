@@ -9,8 +9,8 @@ from typing import Generic, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 from treespec_core._internal import LEAF, count
-from treespec_lsp.contract.labels import call_of, label, leaf_rows, step
-from treespec_lsp.sources.common.records import Slot
+from treespec_lsp.contract.labels import label, leaf_rows, step
+from treespec_lsp.contract.leaves import Constant, Encoded, Leaf, Number, Tensor
 from treespec_lsp.specs.located import LocatedSpec, Site
 from treespec_lsp.text.inert import inert
 from treespec_lsp.text.lines import Span
@@ -24,7 +24,7 @@ _LONGEST_TEXT = 1000
 # A node with more children starts folded, and so does each of those children.
 _MOST_UNFOLDED = 16
 _TITLES = {"input": "Inputs", "output": "Outputs", "sample": "Sample", None: "Structure"}
-_COLUMNS = {"dtype": "dtype", "shape": "shape", "encoding": "encoding", "value": "constant"}
+_COLUMNS = ("dtype", "shape", "encoding", "value")
 
 # Each keystroke in the filter searches these, and they take far longer to make than to search.
 _searched_labels: WeakKeyDictionary[LocatedSpec, list[str]] = WeakKeyDictionary()
@@ -38,7 +38,7 @@ class Page(NamedTuple, Generic[Item]):
 
 
 class Summary(NamedTuple):
-    """`columns` are those of a `Leaf` that the file has something to say in."""
+    """`columns` are those of a `LeafEntry` that the file has something to say in."""
 
     title: str
     caption: str
@@ -60,7 +60,7 @@ class TreeRow(NamedTuple):
     is_open: bool | None
 
 
-class Leaf(NamedTuple):
+class LeafEntry(NamedTuple):
     path: NodePath
     number: int
     label: str
@@ -75,21 +75,17 @@ class Structure:
 
     def __init__(self, spec: LocatedSpec) -> None:
         self.spec = spec
-        self._call = call_of(spec)
+        self._call = spec.contract.call
 
     def summary(self) -> Summary:
         spec = self.spec
         leaf_count = spec.tree.num_leaves
-        slots = set(map(spec.slot, range(leaf_count))) if spec.source.slots else set()
-        columns = [
-            column
-            for column, field in _COLUMNS.items()
-            if any(getattr(slot, field) is not None for slot in slots)
-        ]
+        rows = list(map(_cells, set(spec.contract.leaves)))
+        columns = [column for column in _COLUMNS if any(column in row for row in rows)]
         namespace = spec.namespace and f"namespace {spec.namespace!r}"
         caption = " · ".join(filter(None, [spec.name, f"{spec.dialect} dialect", namespace]))
         title = _TITLES[spec.source.role]
-        return Summary(title, displayed(caption), leaf_count, columns, spec.is_whole)
+        return Summary(title, displayed(caption), leaf_count, columns, spec.has_valid_shape)
 
     def tree_rows(self, window: slice, folds: Mapping[NodePath, bool]) -> Page[TreeRow]:
         """`folds` says of each node that the user folded or unfolded whether it is open."""
@@ -103,7 +99,7 @@ class Structure:
         rows = [self._tree_row(each, visible, chosen) for each in visible[window]]
         return Page(len(visible), rows)
 
-    def leaves(self, window: slice, query: str = "") -> Page[Leaf]:
+    def leaves(self, window: slice, query: str = "") -> Page[LeafEntry]:
         """The leaves whose labels hold `query`, in whichever case."""
         numbers: Sequence[int] = range(self.spec.tree.num_leaves)
         if wanted := query.casefold():
@@ -121,12 +117,12 @@ class Structure:
         for position in path:
             if not 0 <= position < self.spec.nodes[index].arity:
                 return None
-            index = self.spec.child_index(index, position)
+            index = self.spec.contract.child_index(index, position)
         return index
 
     def _labels(self) -> list[str]:
         if self.spec not in _searched_labels:
-            rows = leaf_rows(self.spec)
+            rows = leaf_rows(self.spec.contract)
             _searched_labels[self.spec] = [inert(row.label).casefold() for row in rows]
         return _searched_labels[self.spec]
 
@@ -145,7 +141,7 @@ class Structure:
         spec, extents = self.spec, self.spec.extents
         node, parent, leaves = spec.nodes[index], extents.parents[index], extents.leaf_range(index)
         if node is LEAF:
-            type_name, detail = "", str(spec.slot(leaves.start)).removeprefix("= ") or "*"
+            type_name, detail = "", str(spec.contract.leaf(leaves.start)) or "*"
         else:
             type_name = node.kind.label
             detail = "" if node.kind.type is type(None) else count(node.arity, "item")
@@ -169,19 +165,35 @@ class Structure:
             or (parent == call.args and call.positional_names)
             or (parent == call.kwargs and call.has_named_kwargs)
         ):
-            return label(self.spec, index)
+            return label(self.spec.contract, index)
         return step(self.spec.nodes[parent], extents.positions[index]).removeprefix(".")
 
-    def _leaf(self, number: int) -> Leaf:
+    def _leaf(self, number: int) -> LeafEntry:
         index = bisect_left(self.spec.extents.leaves_before, number + 1) - 1
-        slot = self.spec.slot(number)
-        texts = [slot.dtype, str(Slot(shape=slot.shape)), slot.encoding, slot.constant]
-        name = displayed(label(self.spec, index) or "*")
-        return Leaf(self._path(index), number, name, *(displayed(text or "") for text in texts))
+        cells = _cells(self.spec.contract.leaf(number))
+        name = displayed(label(self.spec.contract, index) or "*")
+        return LeafEntry(
+            self._path(index), number, name, *(displayed(cells.get(it, "")) for it in _COLUMNS)
+        )
 
     def _path(self, index: int) -> NodePath:
         extents = self.spec.extents
         return tuple(extents.positions[each] for each in extents.lineage(index))
+
+
+def _cells(leaf: Leaf) -> dict[str, str]:
+    """The text of each column in which the file has something to say."""
+    cells: dict[str, str | None] = {}
+    match leaf:
+        case Tensor(dtype):
+            cells = {"dtype": dtype, "shape": leaf.shape_text}
+        case Number():
+            cells = {"dtype": str(leaf)}
+        case Encoded(encoding):
+            cells = {"encoding": encoding}
+        case Constant():
+            cells = {"value": str(leaf)}
+    return {column: text for column, text in cells.items() if text}
 
 
 def displayed(text: str) -> str:

@@ -14,8 +14,8 @@ from pygls.exceptions import JsonRpcException
 from treespec_lsp.features.structure.one_file import (
     ComparisonError,
     FileStructure,
-    NeededType,
-    Problem,
+    ProblemRow,
+    TypeRow,
 )
 from treespec_lsp.features.structure.one_spec import NodePath, Page, Structure
 from treespec_lsp.lsp.protocol.connection import invalid_params
@@ -60,10 +60,10 @@ async def _structure(session: Session, uri: str, params: Any) -> object:
     def describe(views: list[View]) -> object:
         file = _file(uri, views)
 
-        def placed_problem(problem: Problem) -> object:
+        def placed_problem(problem: ProblemRow) -> object:
             return _placed(problem, "span", _location(views, problem.span))
 
-        def placed_type(needed: NeededType) -> object:
+        def placed_type(needed: TypeRow) -> object:
             if (place := needed.place) is None:
                 return needed
             start, end = Position(place.line, place.column), Position(place.line, place.end_column)
@@ -139,7 +139,7 @@ def _location(views: list[View], span: Span | None) -> lsp.Location | None:
     return lsp.Location(views[0].uri, views[0].positions.range(span))
 
 
-def _placed(record: Problem | NeededType, field: str, place: lsp.Location | None) -> object:
+def _placed(record: ProblemRow | TypeRow, field: str, place: lsp.Location | None) -> object:
     """The record, with the protocol's `place` where it has a `field` in our own terms."""
     kept = {name: value for name, value in record._asdict().items() if name != field}
     return {**kept, "place": place}

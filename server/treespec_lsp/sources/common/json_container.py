@@ -1,9 +1,16 @@
 """What the sources for JSON files share: safe look-ups, and specs out of string values."""
 
-from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from treespec_lsp.sources.common.records import AGAIN, Contents, Names, Obstacle, Role, SpecText
+from treespec_lsp.contract.model import Role
+from treespec_lsp.sources.common.records import (
+    RE_EXPORT_HINT,
+    Contents,
+    Facts,
+    Names,
+    Obstacle,
+    SpecText,
+)
 from treespec_lsp.text.embedding import Embedding
 from treespec_lsp.text.json_reader import JsonText, Value
 
@@ -13,8 +20,11 @@ _T = TypeVar("_T")
 class JsonContainer:
     """A JSON file with specs in its strings. It may be damaged in any way."""
 
-    def __init__(self, name: str, file: Embedding, json: JsonText, root: Value) -> None:
+    def __init__(
+        self, name: str, file: Embedding, json: JsonText, root: Value, is_member: bool = False
+    ) -> None:
         self.name = name
+        self.is_member = is_member
         self.json = json
         self.root = root
         self.file = file
@@ -41,13 +51,13 @@ class JsonContainer:
         if (value is None or value.data in (None, "")) and not self.json.damage:
             span = (value or owner).key_span or owner.span
             self.obstacles.append(
-                Obstacle("unreadable", f"the signature has no {key}", AGAIN, span)
+                Obstacle("unreadable", f"the signature has no {key}", RE_EXPORT_HINT, span)
             )
 
-    def add(self, spec: SpecText | None, **facts: Any) -> None:
+    def add(self, spec: SpecText | None, facts: Facts) -> None:
         """Keep `spec`, and the `facts` about it unless they come from a damaged file."""
         if spec is not None:
-            self.specs.append(spec if self.json.damage else spec._replace(**facts))
+            self.specs.append(spec if self.json.damage else spec._replace(facts=facts))
 
     def contents(self) -> Contents:
         return Contents(self.specs, self.obstacles, self.json.errors)
@@ -66,10 +76,3 @@ def names_in(value: Value | None) -> Names | None:
         return None
     is_names = all(isinstance(name, str) for name in value.data)
     return Names(list(value.data), value.span) if is_names else None
-
-
-def shape_of(sizes: Sequence[Any] | None) -> tuple[int | str, ...] | None:
-    """Sizes as stated, with `?` for one that is neither a number nor a symbol."""
-    if sizes is None:
-        return None
-    return tuple(size if isinstance(size, int | str) else "?" for size in sizes)

@@ -2,8 +2,9 @@
 
 import re
 
+from treespec_lsp.contract.leaves import Encoded
 from treespec_lsp.sources.common.json_container import JsonContainer, names_in, pick
-from treespec_lsp.sources.common.records import Obstacle, Slot, Slots
+from treespec_lsp.sources.common.records import Facts, LeafList, Obstacle
 
 WORKER_INDEX = re.compile(r"(?P<prefix>.*?)(?P<rank>\d+)[.-]index\.json", re.I)
 
@@ -30,13 +31,9 @@ def read(container: JsonContainer) -> None:
             hint = "a Parquet index has none, and nor has that of a worker that wrote no sample"
             container.obstacles.append(Obstacle("no-spec", "this index has no data_spec", hint))
         return
-    slots = None
+    listed = None
     if encodings := names_in(root.get("config", "data_format")):
-        slots = Slots(
-            [Slot(encoding=encoding) for encoding in encodings.names],
-            encodings.span,
-            "data_format",
-            "item",
-            "reading fails, or silently puts values under the wrong keys",
-        )
-    container.add(spec, slots=slots, is_one_of_workers=bool(WORKER_INDEX.fullmatch(container.name)))
+        listed = LeafList("data-format", list(map(Encoded, encodings.names)), encodings.span)
+    container.add(
+        spec, Facts(listed, is_one_of_workers=bool(WORKER_INDEX.fullmatch(container.name)))
+    )

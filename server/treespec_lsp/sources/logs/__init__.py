@@ -2,17 +2,18 @@
 
 import re
 
+from treespec_lsp.contract.model import Contract
 from treespec_lsp.sources.logs import jax_repr, torch_repr
 from treespec_lsp.sources.logs.scanner import PrintedSpecError
 from treespec_lsp.sources.texts import read_text
-from treespec_lsp.specs.located import LocatedSpec, locate_specs
+from treespec_lsp.specs.located import locate_specs
 
 __all__ = ["PrintedSpecError", "specs_in_log"]
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
-def specs_in_log(log: str) -> tuple[LocatedSpec, LocatedSpec]:
+def specs_in_log(log: str) -> tuple[Contract, Contract]:
     """The expected and the actual structure. Raises `PrintedSpecError`."""
     log = _COLOUR.sub("", log)
     texts = torch_repr.find_pair(log) or jax_repr.find_pair(log)
@@ -21,6 +22,6 @@ def specs_in_log(log: str) -> tuple[LocatedSpec, LocatedSpec]:
             'found neither torch\'s "Trying to flatten user inputs" error nor two PyTreeDef(...)'
         )
     expected, actual = (locate_specs(read_text("log.treespec", text))[0] for text in texts)
-    if not (expected.is_sound and actual.is_sound):
+    if not (expected.is_valid and actual.is_valid):
         raise PrintedSpecError("a printed structure has more or fewer keys than children")
-    return expected, actual
+    return expected.contract, actual.contract

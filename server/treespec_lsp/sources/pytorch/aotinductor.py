@@ -2,15 +2,9 @@
 
 import re
 
-from treespec_lsp.sources.common.records import (
-    SIGNATURE_KEYS,
-    Contents,
-    Role,
-    Slot,
-    Slots,
-    SpecText,
-    signature_name,
-)
+from treespec_lsp.contract.leaves import UNKNOWN
+from treespec_lsp.contract.model import SIGNATURE_KEYS, Role, signature_name
+from treespec_lsp.sources.common.records import Contents, Facts, LeafList, SpecText
 from treespec_lsp.text.embedding import Embedding, Escapes, Literal, Piece
 from treespec_lsp.text.lines import Span
 
@@ -50,7 +44,7 @@ def read(text: str, name: str) -> Contents | None:
         literal = _assigned_literal(file, f"{key}_")
         if literal is not None:
             spec_name = signature_name(role, member["program"] if member else "")
-            specs.append(SpecText(spec_name, literal, role, slots=_slots(text, role)))
+            specs.append(SpecText(spec_name, literal, role, Facts(_leaf_list(text, role))))
     return Contents(specs) if specs else None
 
 
@@ -70,15 +64,9 @@ def _assigned_literal(file: Embedding, variable: str) -> Literal | None:
     return None
 
 
-def _slots(text: str, role: Role) -> Slots | None:
+def _leaf_list(text: str, role: Role) -> LeafList | None:
     entries = list(re.finditer(rf"{role}s_info_\[(\d+)\]\.name\b", text))
     if not entries:
         return None
-    return Slots(
-        [Slot()] * len({entry[1] for entry in entries}),
-        Span(*entries[-1].span()),
-        "the compiled model",
-        role,
-        "calling it fails",
-        may_omit=role == "input",  # Inputs that are not tensors are compiled in.
-    )
+    leaves = [UNKNOWN] * len({entry[1] for entry in entries})
+    return LeafList("compiled-model", leaves, Span(*entries[-1].span()))

@@ -3,14 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from treespec_lsp.sources.common.records import (
-    Contents,
-    Role,
-    Slot,
-    Slots,
-    SpecText,
-    signature_name,
-)
+from treespec_lsp.contract.leaves import UNKNOWN, Leaf, Tensor
+from treespec_lsp.contract.model import Role, signature_name
+from treespec_lsp.contract.sizes.expressions import Unreadable
+from treespec_lsp.sources.common.records import Contents, Facts, LeafList, SpecText
 from treespec_lsp.text.embedding import Embedding, Escapes, Literal, Piece
 from treespec_lsp.text.lines import Span
 
@@ -46,8 +42,8 @@ def read(text: str, name: str) -> Contents | None:
     if "_schema" not in text:
         return None
     file = Embedding(text)
-    found: list[tuple[str, Role, Literal, Slots | None]] = []
-    function, slots = "", dict[Role, Slots]()
+    found: list[tuple[str, Role, Literal, LeafList | None]] = []
+    function, lists = "", dict[Role, LeafList]()
     header = None
     for match in _FUNCTION_OR_SCHEMA.finditer(text):
         if match["function"]:
@@ -55,30 +51,30 @@ def read(text: str, name: str) -> Contents | None:
         elif match["schema"]:
             if header:
                 function = header["function"].strip('"')
-                slots, header = dict(_signature(text, header.end(), match.start())), None
+                lists, header = dict(_signature(text, header.end(), match.start())), None
             role = _ROLES[match["schema"]]
             literal = Literal(file, [Piece(*match.span("content"), _ESCAPES)])
-            found.append((function, role, literal, slots.pop(role, None)))
+            found.append((function, role, literal, lists.pop(role, None)))
     is_alone = len({function for function, *_ in found}) == 1
     specs = [
-        SpecText(signature_name(role, "" if is_alone else function), literal, role, slots=slots)
-        for function, role, literal, slots in found
+        SpecText(signature_name(role, "" if is_alone else function), literal, role, Facts(listed))
+        for function, role, literal, listed in found
     ]
     return Contents(specs) if specs else None
 
 
-def _signature(text: str, start: int, end: int) -> Iterator[tuple[Role, Slots]]:
+def _signature(text: str, start: int, end: int) -> Iterator[tuple[Role, LeafList]]:
     """The arguments and results of the function whose name ends at `start`."""
     if not text.startswith("(", start) or not (arguments := _split_list(text, start, end)):
         return
-    yield "input", _slots(*arguments, "argument")
+    yield "input", _leaf_list(*arguments)
     arrow = _ARROW.match(text, arguments[1].end, end)
     if arrow is None:
-        yield "output", _slots([], arguments[1], "result")
+        yield "output", _leaf_list([], arguments[1])
     elif arrow["type"]:
-        yield "output", _slots([arrow["type"]], Span(*arrow.span("type")), "result")
+        yield "output", _leaf_list([arrow["type"]], Span(*arrow.span("type")))
     elif results := _split_list(text, arrow.start("list"), end):
-        yield "output", _slots(*results, "result")
+        yield "output", _leaf_list(*results)
 
 
 def _split_list(text: str, start: int, end: int) -> tuple[list[str], Span] | None:
@@ -94,13 +90,13 @@ def _split_list(text: str, start: int, end: int) -> tuple[list[str], Span] | Non
     return None
 
 
-def _slots(types: list[str], span: Span, noun: str) -> Slots:
-    consequence = "the runtime cannot match the values with the function"
-    return Slots([_slot(text) for text in types], span, "the function", noun, consequence)
+def _leaf_list(types: list[str], span: Span) -> LeafList:
+    return LeafList("function", list(map(_leaf, types)), span)
 
 
-def _slot(text: str) -> Slot:
+def _leaf(text: str) -> Leaf:
     if (tensor := _TENSOR.search(text)) is None:
-        return Slot()
+        return UNKNOWN
     sizes = re.findall(r"\d{1,18}|\?", tensor[1] or tensor[3] or "")
-    return Slot(tensor[2] or tensor[4], tuple(size if size == "?" else int(size) for size in sizes))
+    dimensions = (Unreadable("?") if size == "?" else int(size) for size in sizes)
+    return Tensor(tensor[2] or tensor[4], tuple(dimensions))

@@ -1,7 +1,10 @@
 """The `functions/forward.meta` of a StableHLO bundle from torch_xla."""
 
-from treespec_lsp.sources.common.json_container import JsonContainer, pick, shape_of
-from treespec_lsp.sources.common.records import SIGNATURE_KEYS, Slot, Slots, signature_name
+from treespec_lsp.contract.leaves import Tensor
+from treespec_lsp.contract.model import SIGNATURE_KEYS, signature_name
+from treespec_lsp.contract.sizes.parsing import parse
+from treespec_lsp.sources.common.json_container import JsonContainer, pick
+from treespec_lsp.sources.common.records import Facts, LeafList
 
 
 def recognises(container: JsonContainer) -> bool:
@@ -10,15 +13,16 @@ def recognises(container: JsonContainer) -> bool:
 
 
 def read(container: JsonContainer) -> None:
-    root, slots = container.root, None
+    root, listed = container.root, None
     if (outputs := root.get("output_signature")) and isinstance(outputs.data, list):
-        slots = Slots(
-            [Slot(pick(i, str, "dtype"), shape_of(pick(i, list, "shape"))) for i in outputs.data],
-            outputs.key_span or outputs.span,
-            "output_signature",
-            "item",
-            "the function's results cannot be put back together",
-        )
+        leaves = list(map(_tensor, outputs.data))
+        listed = LeafList("output-signature", leaves, outputs.key_span or outputs.span)
     for role in SIGNATURE_KEYS:
         spec = container.spec(root.get(f"{role}_pytree_spec"), signature_name(role), role)
-        container.add(spec, slots=slots if role == "output" else None)
+        container.add(spec, Facts(listed if role == "output" else None))
+
+
+def _tensor(item: object) -> Tensor:
+    shape = pick(item, list, "shape")
+    sizes = (size if isinstance(size, int) else parse(str(size)) for size in shape or ())
+    return Tensor(pick(item, str, "dtype"), None if shape is None else tuple(sizes))

@@ -1,7 +1,8 @@
 """The `export.json` that transformers writes beside an exported model."""
 
+from treespec_lsp.contract.model import SIGNATURE_KEYS, signature_name
 from treespec_lsp.sources.common.json_container import JsonContainer, names_in, pick
-from treespec_lsp.sources.common.records import SIGNATURE_KEYS, Twin, signature_name
+from treespec_lsp.sources.common.records import Facts, Twin
 
 
 def recognises(container: JsonContainer) -> bool:
@@ -16,9 +17,9 @@ def read(container: JsonContainer) -> None:
         kwargs = names_in(component.get("metadata", "kwargs"))
         for role, key in SIGNATURE_KEYS.items():
             name = signature_name(role, str(component.key))
-            container.add(
-                container.spec(component.get("metadata", key), name, role),
+            facts = Facts(
                 is_call=role == "input",
                 kwarg_names=kwargs if role == "input" else None,
                 twin=Twin(file_name, key) if file_name.lower().endswith(".pt2") else None,
             )
+            container.add(container.spec(component.get("metadata", key), name, role), facts)
