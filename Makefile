@@ -23,7 +23,7 @@ test: $(VENV)/.test
 
 test-all: test test-peers test-editors
 
-test-peers: $(VENV)/.peers
+test-peers: $(VENV)/.litdata
 	PATH="$(BIN):$$PATH" pytest -q tests/peers
 
 # Needs micromamba, npm and chromium.
@@ -69,6 +69,12 @@ $(VENV)/.base: pyproject.toml
 # One stamp for each extra in pyproject.toml.
 $(addprefix $(VENV)/.,test lint build fuzz peers): $(VENV)/.%: $(VENV)/.base
 	"$(BIN)/python" -m pip install --quiet --disable-pip-version-check --editable ".[$*]"
+	touch $@
+
+# LitData asks for torchvision, which no test needs. Beside a CPU build of torch, the usual
+# torchvision fails to import, and transformers with it.
+$(VENV)/.litdata: $(VENV)/.peers
+	"$(BIN)/python" -m pip install --quiet --disable-pip-version-check --no-deps litdata==0.2.76
 	touch $@
 
 $(EXTENSION)/node_modules: $(EXTENSION)/package-lock.json
