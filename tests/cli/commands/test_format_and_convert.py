@@ -131,3 +131,36 @@ def test_convert_extracts_one_spec_and_never_overwrites_its_container(treespec, 
     assert treespec(*extract, "absent/in.json").status == 2
     assert treespec(*extract, "in.json").status == 0
     assert treespec("show", "in.json").out == "TreeSpec(((demo.Point(x=*, y=*),), {}))\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("model.pt2", (CORPUS / "pt2/kwargs.pt2").read_bytes()),
+        ("model.treespec", (CORPUS / "pt2/kwargs.pt2").read_bytes()),
+        ("model.pt2", b"version https://git-lfs.github.com/spec/v1\n"),
+        ("index.json", (CORPUS / "litdata/nested/index.json").read_bytes()),
+        ("package.json", b"{}"),
+        ("train.py", b"print(1)\n"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_convert_leaves_a_file_of_another_kind_as_it_is(treespec, write, name, content):
+    path = write(name, content)
+
+    outcome = treespec("convert", "--to=native", "-", "-o", name, stdin=torch_spec(LEAF))
+
+    assert (outcome.status, path.read_bytes()) == (2, content)
+    assert f"{name} exists and is not a single spec" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("made-by-mktemp", ""), ("old.json", native_spec(dict_of())), ("cut.treespec", "[1, ")],
+)
+def test_convert_replaces_an_empty_file_or_a_spec(treespec, write, name, content):
+    path = write(name, content)
+
+    outcome = treespec("convert", "--to=torch", "-", "-o", name, stdin=torch_spec(LEAF))
+
+    assert (outcome.status, path.read_text()) == (0, torch_spec(LEAF))

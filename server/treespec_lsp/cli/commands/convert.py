@@ -1,13 +1,13 @@
 """`treespec convert`."""
 
 import argparse
-import os
 
 from treespec_lsp.analysis.convert import ConversionError, convert
 from treespec_lsp.cli.commands import options as shared
 from treespec_lsp.cli.commands.inputs import add_spec_choice, read_valid_inputs
+from treespec_lsp.cli.output.result_file import STANDARD_OUTPUT, write_result
 from treespec_lsp.cli.output.terminal import FINE, CommandError, write
-from treespec_lsp.files.atomic import write_atomically
+from treespec_lsp.sources.dispatch import read_file
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -28,17 +28,12 @@ def run(options: argparse.Namespace) -> int:
         text = convert(spec, options.to, inputs.projects[spec.document.path])
     except ConversionError as error:
         raise CommandError(f"{options.path}: {error}") from None
-    if options.output in (None, shared.STDIN, "/dev/stdout"):
+    if options.output in STANDARD_OUTPUT:
         write(f"{text}\n")
-        return FINE
-    try:
-        if not spec.document.is_bare and _is_same_file(options.output, options.path):
-            raise CommandError(f"{options.output} holds more than this spec; write to another file")
-        write_atomically(options.output, text.encode())
-    except OSError as error:
-        raise CommandError(f"{options.output}: cannot write: {error.strerror}") from None
+    else:
+        write_result(options.output, text, "a single spec", _is_one_spec)
     return FINE
 
 
-def _is_same_file(path: str, other: str) -> bool:
-    return os.path.realpath(path) == os.path.realpath(other)
+def _is_one_spec(path: str) -> bool:
+    return any(document.is_bare for document in read_file(path))

@@ -1,1 +1,1 @@
-"""The terminal, and a module with `render(report, paint)` for each `--output-format`."""
+"""The terminal, the file of `-o`, and a module with `render` for each `--output-format`."""
