@@ -45,11 +45,16 @@ def walk(
     folder: Path,
     exclude: Patterns | None = None,
     on_error: Callable[[OSError], None] | None = None,
+    *,
+    within: Path | None = None,
 ) -> Iterator[Path]:
     """The regular files under the absolute `folder`, each folder's own first, sorted by name.
 
     Passes over what `.gitignore` files or `exclude` name, virtual environments and tool caches.
     Links to folders are not followed, so a loop of links cannot trap the walk.
+
+    Args:
+        within: A file or folder under `folder`. Only that part of the walk is made.
     """
     pending = [(folder, _inherited_ignores(folder))]
     while pending:
@@ -66,6 +71,8 @@ def walk(
             continue
         if ".gitignore" in names:
             ignores = _read_ignores(current) + ignores
+        if within and current in within.parents:
+            entries = [each for each in entries if each.name == within.parts[len(current.parts)]]
         folders = []
         for entry in entries:
             is_folder = entry.is_dir(follow_symlinks=False)
