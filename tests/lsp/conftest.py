@@ -23,7 +23,7 @@ def connect(monkeypatch):
     monkeypatch.setattr(lifecycle, "HANDLERS", (*lifecycle.HANDLERS, probe))
     monkeypatch.setattr(session, "QUIET_SECONDS", 0.01)
     # On a busy machine, a test must not meet an answer that was given without the types.
-    monkeypatch.setattr("treespec_lsp.lsp.state.index.PATIENCE", TIMEOUT)
+    monkeypatch.setattr("treespec_lsp.lsp.state.index.INDEX_TIMEOUT_SECONDS", TIMEOUT)
     clients = []
 
     def connect():

@@ -1,5 +1,6 @@
 """The server as an editor meets it: a process on standard input and output."""
 
+import resource
 import subprocess
 import sys
 
@@ -8,7 +9,7 @@ import pytest
 from tests.building import LEAF, torch_spec
 from tests.features.marked import batch
 from tests.lsp import probe
-from tests.lsp.client import TIMEOUT, Client
+from tests.lsp.client import SERVER, TIMEOUT, Client
 
 
 @pytest.fixture
@@ -55,6 +56,14 @@ def test_prints_go_to_the_log_and_leaving_waits_for_no_work(spawn, project, leav
     assert client.process.wait(TIMEOUT) == 1
     with client.process.stderr as log:
         assert b"from print\nfrom a library\n" in log.read()
+
+
+def test_hundreds_of_open_documents_get_diagnostics_under_a_memory_cap(spawn, project):
+    client = spawn([*SERVER, "--clientProcessId=1"])
+    resource.prlimit(client.process.pid, resource.RLIMIT_AS, (4 << 30, 4 << 30))
+    client.initialize(project)
+    uris = [client.open(project / f"{each}.json", torch_spec(LEAF) + "!") for each in range(550)]
+    assert [len(client.pushed(uri)) for uri in uris] == [1] * 550
 
 
 def test_the_other_commands_do_not_import_the_protocol():

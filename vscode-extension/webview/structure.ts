@@ -101,7 +101,7 @@ class SpecCard {
       this.header,
       element("h2", "", spec.title),
       clipped("muted", spec.caption),
-      !spec.isWhole && badge("warning", "read in part"),
+      !spec.hasValidShape && badge("warning", "read in part"),
       element("span", "muted total", count(spec.leafCount, "leaf", "leaves")),
     );
     void this.tree.list.reload();

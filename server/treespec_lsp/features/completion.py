@@ -95,14 +95,14 @@ class _Completer:
     def items(self) -> Iterable[Completion]:
         top = self.spec.json.root
         if top is None:
-            return self._wholes(templates.whole_specs())
+            return self._snippets(templates.example_specs())
         if self.before is None or not (found := _container_at(top, self.before.start("mark"))):
             return ()
         (steps, container), mark = found, self.before["mark"]
         if isinstance(container.data, list):
             is_root = not steps and mark == "," and len(container.data) <= 2
             is_child = steps[-1:] == ("children_spec",) and _is_node(steps[:-1])
-            return self._wholes(self._nodes()) if is_root or is_child else ()
+            return self._snippets(self._nodes()) if is_root or is_child else ()
         if steps and not _is_node(steps):
             return ()
         if mark == ":":
@@ -110,7 +110,7 @@ class _Completer:
         keys = list(self._keys(container, NODE_KEYS if steps else ENVELOPE_KEYS))
         if steps and mark == "{" and self.next_character == "}":
             # The editor has typed both braces already.
-            return [*keys, *self._wholes(t._replace(text=t.text[1:-1]) for t in self._nodes())]
+            return [*keys, *self._snippets(t._replace(text=t.text[1:-1]) for t in self._nodes())]
         return keys
 
     def _values(self, container: Value, *, is_node: bool) -> Iterable[Completion]:
@@ -119,7 +119,7 @@ class _Completer:
         found = _KEY_BEFORE.search(self.text, max(colon - 100, 0), colon)
         key = found and found[1]
         if not is_node:
-            return self._wholes(self._nodes()) if key == "root" else ()
+            return self._snippets(self._nodes()) if key == "root" else ()
         if key == "type":
             return self._type_names()
         is_named_here = self.spec.dialect == "torch" and container.data.get("type") == NAMEDTUPLE
@@ -169,7 +169,7 @@ class _Completer:
         infos = (types.lookup(name, spec.dialect, spec.namespace) for name in names)
         return [info for info in infos if info.status != "unregistered"]
 
-    def _wholes(self, nodes: Iterable[Template]) -> Iterator[Completion]:
+    def _snippets(self, nodes: Iterable[Template]) -> Iterator[Completion]:
         comma = "," if self.next_character == "{" else ""
         for template in () if self.is_quoted else nodes:
             yield self._item("node", template._replace(text=template.text + comma), self.word)

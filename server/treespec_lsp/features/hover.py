@@ -42,10 +42,10 @@ def hover(specs: Sequence[LocatedSpec], offset: int, types: "KnownTypes | None")
 
 def summary(spec: LocatedSpec, index: int) -> str:
     """`leaf 3, float32[2, 4]`, or `dict, leaves 3-5`."""
-    return ", ".join(filter(None, [_leaves(spec, index), _slot(spec, index)]))
+    return ", ".join(filter(None, [_leaves(spec, index), _leaf_caption(spec, index)]))
 
 
-def _slot(spec: LocatedSpec, index: int) -> str:
+def _leaf_caption(spec: LocatedSpec, index: int) -> str:
     return (
         caption(spec.contract.leaf(spec.extents.leaves_before[index]))
         if spec.nodes[index] is LEAF
@@ -64,9 +64,9 @@ def _leaves(spec: LocatedSpec, index: int) -> str:
 
 def _describe(spec: LocatedSpec, index: int, types: "KnownTypes | None") -> Iterator[Block]:
     name, key_path = label(spec.contract, index), spec.contract.key_path(index)
-    slot = _slot(spec, index)
+    stated = _leaf_caption(spec, index)
     heading: Paragraph = [Code(name or "root", is_bold=True), f": {_leaves(spec, index)}"]
-    yield [*heading, ", ", Code(slot)] if slot else heading
+    yield [*heading, ", ", Code(stated)] if stated else heading
     yield from _drawing(spec, index)
     if key_path and key_path != name:
         yield ["Key path: ", Code(key_path)]
@@ -90,7 +90,7 @@ def _drawing(spec: LocatedSpec, index: int) -> Iterator[Block]:
     yield CodeBlock(lines if len(lines) <= MOST_LINES else [*lines[:MOST_LINES], "..."])
     if shown < size or len(lines) > MOST_LINES:
         note = f"Cut after {shown:,} of {count(size, 'node')}. "
-        yield [note, Code("treespec show"), " prints the whole."]
+        yield [note, Code("treespec show"), " prints them all."]
 
 
 def _signature(spec: LocatedSpec, index: int) -> str | None:

@@ -20,17 +20,17 @@ _WIDEST_NAME = 100
 Shape = Literal["leaf", "sequence", "mapping", "custom", "note"]
 
 
-class Symbol(NamedTuple):
+class OutlineEntry(NamedTuple):
     name: str
     detail: str
     shape: Shape
     span: Span
-    children: list["Symbol"]
+    children: list["OutlineEntry"]
 
 
-def outline(specs: Sequence[LocatedSpec]) -> list[Symbol]:
+def outline(specs: Sequence[LocatedSpec]) -> list[OutlineEntry]:
     """A symbol for each spec. Under the cap the upper levels win, and a note counts the rest."""
-    top: list[Symbol] = []
+    top: list[OutlineEntry] = []
     room = MOST_SYMBOLS - 1
     roots = [Placed.root(spec) for spec in specs if spec.nodes][:room]
     pending = deque((root, 1, top) for root in roots)
@@ -39,7 +39,7 @@ def outline(specs: Sequence[LocatedSpec]) -> list[Symbol]:
         placed, level, siblings = pending.popleft()
         spec, index = placed.spec, placed.node
         name = last_step(spec.contract, index) if index else spec.name or "root"
-        symbol = Symbol(
+        symbol = OutlineEntry(
             clipped(name if name.strip() else repr(name), _WIDEST_NAME),
             clipped(summary(spec, index), _WIDEST_NAME),
             _shape(spec.nodes[index]),
@@ -53,7 +53,7 @@ def outline(specs: Sequence[LocatedSpec]) -> list[Symbol]:
     if left_out := sum(len(spec.nodes) for spec in specs) - (MOST_SYMBOLS - 1 - room):
         end = top[-1].span.end
         note = f"... {count(left_out, 'more node')}"
-        top.append(Symbol(note, "not listed", "note", Span(end, end), []))
+        top.append(OutlineEntry(note, "not listed", "note", Span(end, end), []))
     return top
 
 

@@ -1,4 +1,4 @@
-"""Whole, valid nodes to insert, in either dialect."""
+"""Valid nodes to insert, in either dialect."""
 
 import json
 from collections import OrderedDict, defaultdict, deque
@@ -63,7 +63,7 @@ def custom_node(info: "TypeInfo", dialect: Dialect) -> Template | None:
     return Template(info.name, info.origin, _node(name, context, len(fields)))
 
 
-def whole_specs() -> Iterator[Template]:
+def example_specs() -> Iterator[Template]:
     dialects: tuple[Dialect, ...] = ("torch", "native")
     for dialect in dialects:
         text = pytree.treespec_dumps(pytree.tree_structure(_SAMPLES["dict"]), dialect=dialect)

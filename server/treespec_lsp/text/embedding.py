@@ -94,7 +94,7 @@ class Literal(Embedding):
 
     @cached_property
     def _anchors(self) -> tuple[Sequence[int], Sequence[int]]:
-        """Offsets here and in `outer` that match, from each of which both run in step."""
+        """Pairs of offsets, here and in `outer`. Between two pairs, the texts are the same."""
         inner, outer = array("i"), array("i")
         length = 0
         for start, end, escapes in self.pieces:

@@ -1,4 +1,4 @@
-"""Keeps text from a file from steering whatever displays it."""
+"""Escapes control characters, so that text from a file cannot control a terminal or editor."""
 
 
 def inert(text: str) -> str:

@@ -1,7 +1,7 @@
-"""Reads JSON with positions, and makes the most of a broken text.
+"""Reads JSON with positions, and recovers from syntax errors.
 
 Python code opens only the containers that are large or damaged. Each small, intact one goes to
-the standard library's scanner whole, and learns the positions of its items when first asked.
+the standard library's scanner in one call, and learns the positions of its items when first asked.
 So reading costs little more than `json.loads`, and finding a place never costs a second pass.
 """
 
@@ -153,11 +153,11 @@ class Parser:
         self.errors: list[JsonError] = []
         self.damage: list[int] = []
         self.causes: set[Cause] = set()
-        self.is_in_step = True  # Whether something intact has followed the last fault.
+        self.has_recovered = True  # Whether something intact has followed the last fault.
         self.surplus: dict[str, int] = {}
 
     def read(self) -> JsonText:
-        # Most files are small and sound, and need nothing but the scanner.
+        # Most files are small and valid, and need nothing but the scanner.
         is_small = len(self.text) <= WINDOW and self.text.startswith(("[", "{"))
         self.root = self.scan_window(0) if is_small else None
         offset = self.root.end if self.root else self._run(0)
@@ -180,12 +180,12 @@ class Parser:
     def report(self, error: JsonError) -> None:
         is_harmless = error.cause in _HARMLESS
         is_repeat = error.cause in _REPORTED_ONCE and error.cause in self.causes
-        if (self.is_in_step or error.cause is Cause.DEPTH) and not is_repeat:
+        if (self.has_recovered or error.cause is Cause.DEPTH) and not is_repeat:
             self.errors.append(error)
         self.causes.add(error.cause)
         if not is_harmless:
             self.damage.append(error.span.start)
-            self.is_in_step = False
+            self.has_recovered = False
 
     def _run(self, offset: int) -> int:
         text = self.text
@@ -290,7 +290,7 @@ class Parser:
             self._open(offset)
             return offset + 1
         self._add(value)
-        self.is_in_step |= character == "{" and bool(value.data)
+        self.has_recovered |= character == "{" and bool(value.data)
         return value.end
 
     def _scan_intact(self, offset: int) -> Value | None:

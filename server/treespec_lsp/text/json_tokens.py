@@ -34,10 +34,10 @@ Report = Callable[[JsonError], None]
 _decode_at = json.JSONDecoder().raw_decode
 _COMMENT = re.compile(r"(?://|#)[^\r\n]*|/\*.*?(?:\*/|\Z)", re.S)
 _FENCE = re.compile(r"```\w*")
-# Of a conflict, the first side is read and the others are passed over.
+# Of a conflict, the first side is read and the others are skipped.
 _CONFLICT = re.compile(r"(?:[=|]{7}.*?(?:>{7}|\Z)|<{7}|>{7})[^\r\n]*", re.S)
 _STRING = re.compile(r'"((?:[^"\\\r\n]++|\\[^\r\n]?)*+)("?)')
-_SOUND_PREFIX = re.compile(r'(?:[^\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+')
+_VALID_PREFIX = re.compile(r'(?:[^\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+')
 _PYTHON_STRING = re.compile(r"'((?:[^'\\\r\n]++|\\.)*+)'")
 _WORD = re.compile(r"""[^ \t\r\n"\[\]{},:]+"?""")
 _NUMBER_OR_CONSTANT = re.compile(
@@ -50,7 +50,7 @@ _REPR_HINT = "this looks like a Python repr; write it with json.dumps or treespe
 
 
 def skip_noise(text: str, offset: int, report: Report) -> int:
-    """Pass over a comment, a conflict marker or a code fence at `offset`, if there is one."""
+    """Skip a comment, a conflict marker or a code fence at `offset`, if there is one."""
     if match := _CONFLICT.match(text, offset):
         span = Span(offset, offset + 7)
         report(JsonError(Cause.CONFLICT, span, "a merge conflict marker", "resolve the conflict"))
@@ -121,7 +121,7 @@ def _read_long_or_broken_string(text: str, offset: int, report: Report) -> tuple
     content, end = match[1], match.end()
     separator = _BEFORE_STRING.search(content, max(len(content) - 200, 0))
     if match[2] and separator and not _AFTER_STRING.match(text, end):
-        # Its last quote opens the next string. Taking it would turn the whole line inside out.
+        # Its last quote opens the next string. Taking it would swap strings and the rest.
         content, end = content[: separator.start()], offset + 1 + separator.start()
     if end != match.end() or not match[2]:
         hint = "the text is truncated" if _is_blank_from(text, end) else None
@@ -131,8 +131,8 @@ def _read_long_or_broken_string(text: str, offset: int, report: Report) -> tuple
     try:
         data: str = json.loads(match[0])
     except ValueError:
-        sound = _SOUND_PREFIX.match(content)
-        fault = offset + 1 + (sound.end() if sound else 0)
+        valid = _VALID_PREFIX.match(content)
+        fault = offset + 1 + (valid.end() if valid else 0)
         if text[fault] == "\\":
             span, message = Span(fault, fault + 2), f"JSON has no escape {text[fault : fault + 2]}"
         else:

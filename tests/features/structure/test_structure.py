@@ -125,9 +125,9 @@ def test_the_deepest_spec_is_drawn():
 
 def test_a_cut_text_is_drawn_as_far_as_it_goes():
     file = of_text(dump([[0], 0])[:-40])
-    assert not file.summaries().items[0].is_whole
+    assert not file.summaries().items[0].has_valid_shape
     assert drawn(file.structures[0])[2] == "    [0] * #0"
-    assert [problem.rule for problem in file.problems().items] == ["invalid-json"]
+    assert [problem.rule for problem in file.problems(tuple).items] == ["invalid-json"]
 
 
 def test_control_characters_are_spelt_out_everywhere():
@@ -135,7 +135,7 @@ def test_control_characters_are_spelt_out_everywhere():
     node = {"type": name, "context": "null", "children_spec": []}
     file = of_text(json.dumps([1, node]))
     [row] = file.structures[0].tree_rows(ALL, {}).items
-    [needed] = file.needed_types(NO_SOURCES).items
+    [needed] = file.needed_types(NO_SOURCES, str).items
     [change] = file.differences_from(of_text(dump({name: 0}))).changes.items
     [leaf] = of_tree({name: 0}).leaves(ALL, r"\x1b").items
     for text in (row.type, needed.name, change.message, leaf.label):
@@ -147,7 +147,7 @@ def test_long_lists_are_cut_and_counted():
     holder = json.dumps({f"spec{number}": dump([0]) for number in range(MOST_SPECS + 5)})
     summaries = of_text(holder, "holder.json").summaries()
     assert (summaries.total, len(summaries.items)) == (MOST_SPECS + 5, MOST_SPECS)
-    problems = of_text(dump([{"a": 0, "b": 0}] * 300).replace(r"\"b\"", r"\"a\"")).problems()
+    problems = of_text(dump([{"a": 0, "b": 0}] * 300).replace(r"\"b\"", r"\"a\"")).problems(tuple)
     assert (problems.total, problems.items[0].where) == (300, "[0]")
     differences = of_text(dump([[0]] * 300)).differences_from(of_text(dump([(0,)] * 300)))
     assert (differences.breaking_count, differences.changes.total) == (300, 300)
@@ -156,7 +156,7 @@ def test_long_lists_are_cut_and_counted():
 
 def test_types_that_nothing_registers_come_first():
     project = Project(Config(known_types=["demo.Batch"], source_roots=(), root=CORPUS))
-    types = of_file("pt2/dataclass.pt2").needed_types(project).items
+    types = of_file("pt2/dataclass.pt2").needed_types(project, str).items
     assert [(each.name, each.status) for each in types] == [
         ("demo_types.Prediction", "unregistered"),
         ("demo.Batch", "registered"),

@@ -123,7 +123,7 @@ def test_a_flood_is_capped_with_a_count(client, project):
 
 @pytest.mark.parametrize(
     ("capabilities", "is_pulled"),
-    [(PULLING, True), ({**PULLING, "workspace": RICH["workspace"]}, False)],
+    [(PULLING, True), ({**PULLING, "workspace": RICH["workspace"]}, False), (RICH, False)],
 )
 def test_a_client_is_pushed_to_or_pulls_but_never_both(connect, project, capabilities, is_pulled):
     client = connect().initialize(project, capabilities=capabilities)

@@ -20,7 +20,7 @@ FORGOTTEN = torch_spec(node("shop.Forgotten", '[["value"], []]', LEAF))
 
 @pytest.fixture
 def plain(connect, project):
-    return connect().initialize(project, capabilities={})
+    return connect().initialize(project, capabilities={"workspace": {"applyEdit": True}})
 
 
 def actions(client, uri, word="[", **context):
@@ -201,6 +201,26 @@ def test_a_costly_action_waits_to_be_chosen_and_refuses_a_changed_text(
     run(client, action["command"])
     assert "has changed" in client.next("window/showMessage")["message"]
     assert client.sent("workspace/applyEdit") == []
+
+
+@pytest.mark.parametrize("capabilities", [{}, {"textDocument": RICH["textDocument"]}])
+def test_a_client_that_applies_no_edits_is_offered_no_command_that_sends_one(
+    connect, project, monkeypatch, capabilities
+):
+    monkeypatch.setattr(rewrites, "MOST_EAGER_NODES", 1)
+    client = connect().initialize(project, capabilities=capabilities)
+    uri = client.open(project / "a.json", SPEC.replace("Batch", "Bacth"))
+    offered = actions(client, uri, "Bacth")
+    assert [it for it in offered if "edit" not in offered[it]] == ["Show as Python structure"]
+    assert ("Change to 'shop.Batch'" in offered) == bool(capabilities)
+
+
+def test_the_diagnostics_of_other_servers_do_not_matter_to_code_actions(client, project):
+    uri = client.open(project / "a.json", SPEC)
+    start = client.range(uri, 0, 0)
+    theirs = [{"range": start, "message": "theirs", "severity": 9, "tags": [7]}]
+    offered = client.ask("codeAction", uri, range=start, context={"diagnostics": theirs})
+    assert [each["title"] for each in offered] == list(actions(client, uri))
 
 
 def test_copying_uses_the_best_way_that_the_client_has(connect, client, plain, project):

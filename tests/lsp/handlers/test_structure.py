@@ -38,7 +38,7 @@ def test_an_archive_is_read_from_disk(client, tmp_path):
         "caption": "in_spec · torch dialect",
         "leafCount": 7,
         "columns": ["dtype", "shape", "value"],
-        "isWhole": True,
+        "hasValidShape": True,
     }
     assert structure["problems"] == structure["types"] == {"total": 0, "items": []}
     assert structure["isText"] is False

@@ -92,7 +92,7 @@ def test_each_workspace_folder_is_a_project(client, project, spec, tmp_path):
 
 
 def test_a_slow_index_shows_progress_and_no_false_error(client, project, gate, monkeypatch):
-    monkeypatch.setattr(index, "PATIENCE", 0.01)
+    monkeypatch.setattr(index, "INDEX_TIMEOUT_SECONDS", 0.01)
     held = gate(KnownTypes, "warm")
     uri = client.open(project / "spec.json", torch_spec(batch()) + "!")
     other = client.open(project / "other.json", FORGOTTEN)
@@ -111,7 +111,7 @@ def test_a_squiggle_stays_while_the_index_is_rebuilt(connect, project, gate, mon
     client = connect().initialize(project, capabilities=PULLING)
     spec = client.open(project / "spec.json", FORGOTTEN)
     before = client.pull(spec)
-    monkeypatch.setattr(index, "PATIENCE", 0.01)
+    monkeypatch.setattr(index, "INDEX_TIMEOUT_SECONDS", 0.01)
     held = gate(KnownTypes, "warm")
     client.open(project / "shop.py", REGISTERED, "python")
     client.next("workspace/diagnostic/refresh")

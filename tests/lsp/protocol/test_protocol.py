@@ -74,7 +74,7 @@ def test_headers_come_in_any_case_and_order(connect):
     assert code_of(client.finish, "x") == NOT_INITIALIZED
 
 
-def test_capabilities_from_a_later_protocol_are_passed_over(connect):
+def test_capabilities_from_a_later_protocol_are_ignored(connect):
     capabilities = {
         "general": {"positionEncodings": ["utf-64", "utf-32"]},
         "textDocument": {"documentSymbol": {"symbolKind": {"valueSet": [99]}}, "hover": None},
@@ -92,6 +92,15 @@ def test_a_long_analysis_blocks_no_other_document_and_can_be_cancelled(client, p
     assert code_of(client.finish, waiting) == CANCELLED
     held.open()
     assert "leaf 0" in client.hover(slow, "key")
+
+
+def test_a_failed_analysis_is_logged(client, project, monkeypatch, caplog):
+    monkeypatch.setattr(documents, "analyse", lambda *arguments, **options: 1 / 0)
+    uri = client.open(project / "spec.json", SPEC)
+    assert code_of(client.hover, uri, "key") == INTERNAL
+    client.request("shutdown")
+    (record,) = (each for each in caplog.records if each.message == "background work failed")
+    assert record.exc_info[0] is ZeroDivisionError
 
 
 def test_a_burst_is_analysed_once_and_nothing_stale_is_published(client, project, gate):

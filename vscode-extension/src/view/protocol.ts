@@ -1,8 +1,8 @@
 /**
  * What the server, the extension and the webview say to each other.
  *
- * The server's side is treespec_lsp/lsp/structure.py. Nobody else speaks this protocol, so it may
- * change freely, as long as both sides raise their version.
+ * The server's side is treespec_lsp/lsp/handlers/structure.py. Nobody else speaks this protocol,
+ * so it may change freely, as long as both sides raise their version.
  */
 
 export const PROTOCOL_VERSION = 1;
@@ -62,7 +62,7 @@ export interface Spec {
   leafCount: number;
   /** The columns that the file has something to say in. */
   columns: LeafColumn[];
-  isWhole: boolean;
+  hasValidShape: boolean;
 }
 
 export interface NodeRow {

@@ -14,6 +14,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--stdio", action="store_true", help="accepted, since editors pass it; it is the default"
     )
     parser.add_argument(
+        "--clientProcessId",
+        metavar="PID",
+        help="accepted, since editors pass it; the server ends when its input does",
+    )
+    parser.add_argument(
         "--log-level", choices=_LOG_LEVELS, default="info", help="what to log to standard error"
     )
 

@@ -81,5 +81,5 @@ def _declare(name: str, path: Path, around: Surroundings) -> FileEdit:
     text = around.text_of(path)
     edited = with_known_type(text, name, is_pyproject=path.name == "pyproject.toml")
     if edited is None:
-        raise Impossible(f"{path.name} has to be mended first")
+        raise Impossible(f"{path.name} is not valid TOML; correct it first")
     return FileEdit(difference(text, edited), path)

@@ -1,4 +1,4 @@
-"""Actions on a whole spec: format it, convert it, mend what is safe to, or copy it as Python."""
+"""Actions on a spec: format it, convert it, apply its safe fixes, or copy it as Python."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -30,7 +30,9 @@ class _EllipsisKind(Kind):
 _ELLIPSIS = Node(_EllipsisKind(None, "leaf"), 0)
 
 
-def rewrites(analysis: Analysis, within: Span, project: Project) -> Iterator[Action]:
+def rewrites(
+    analysis: Analysis, within: Span, project: Project, *, has_clipboard: bool = True
+) -> Iterator[Action]:
     is_costly = sum(len(spec.nodes) for spec in analysis.specs) > MOST_EAGER_NODES
     if any(edit.is_safe for each in analysis.diagnostics for edit in details_of(each).edits):
         fix_all = partial(_fixed, analysis, project)
@@ -52,7 +54,9 @@ def rewrites(analysis: Analysis, within: Span, project: Project) -> Iterator[Act
     index = _selected_node(spec, within)
     is_costly = spec.extents.ends[index] - index > MOST_EAGER_NODES
     copy = partial(python_structure, spec, index)
-    yield Action("Copy as Python structure", "copy", copy, is_costly=is_costly)
+    # The clipboard can only be given a text that is sent along with the action.
+    verb = "Copy" if has_clipboard and not is_costly else "Show"
+    yield Action(f"{verb} as Python structure", "copy", copy, is_costly=is_costly)
 
 
 def formatted(spec: LocatedSpec, *, compact: bool = False) -> FileEdit:

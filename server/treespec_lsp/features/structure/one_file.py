@@ -1,7 +1,9 @@
-"""What the structure view says of a whole file: its problems, its types, and how it has changed."""
+"""What the structure view says of a file: its problems, its types, and how it has changed."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from attrs import frozen
 
 from treespec_lsp.analysis.analyse import Analysis, analyse
 from treespec_lsp.analysis.needed_types import needed_types
@@ -24,35 +26,40 @@ class ComparisonError(ValueError):
     """Two files cannot be compared. The message is a sentence for the user."""
 
 
-class ProblemRow(NamedTuple):
+@frozen
+class ProblemRow:
     severity: Severity
     rule: str
     message: str
     help: str | None
     where: str
-    span: Span
+    place: Any
 
 
-class TypeRow(NamedTuple):
+@frozen
+class TypeRow:
     name: str
     status: str
     origin: str
-    place: Place | None
+    place: Any
 
 
-class ChangeRow(NamedTuple):
+@frozen
+class ChangeRow:
     where: str
     is_breaking: bool
     message: str
 
 
-class MoveRow(NamedTuple):
+@frozen
+class MoveRow:
     where: str
     old_index: int
     new_index: int
 
 
-class Differences(NamedTuple):
+@frozen
+class Differences:
     breaking_count: int
     changes: Page[ChangeRow]
     moves: Page[MoveRow]
@@ -74,14 +81,14 @@ class FileStructure:
         shown = self.structures[:MOST_SPECS]
         return Page(len(self.structures), [structure.summary() for structure in shown])
 
-    def problems(self) -> Page[ProblemRow]:
-        """Errors first."""
+    def problems(self, locate: Callable[[Span], object]) -> Page[ProblemRow]:
+        """Errors first. `locate` gives each its `place`, in the terms of the editor."""
         found = [each for analysis in self.analyses for each in analysis.diagnostics]
         omitted = sum(analysis.omitted for analysis in self.analyses)
         found.sort(key=lambda diagnostic: diagnostic.severity != "error")
-        return Page(len(found) + omitted, list(map(_problem, found[:MOST_LISTED])))
+        return Page(len(found) + omitted, [_problem(it, locate) for it in found[:MOST_LISTED]])
 
-    def needed_types(self, project: Project) -> Page[TypeRow]:
+    def needed_types(self, project: Project, locate: Callable[[Place], object]) -> Page[TypeRow]:
         """Each custom type once, those that nothing registers first."""
         infos = dict.fromkeys(each.info for each in needed_types(self.specs, lambda _: project))
         ranked = sorted(infos, key=lambda it: _WORST_FIRST.index(it.status))
@@ -91,7 +98,9 @@ class FileStructure:
                     displayed(info.name),
                     info.status,
                     displayed(info.origin),
-                    info.place or (info.cls.place if info.cls else None),
+                    locate(place)
+                    if (place := info.place or (info.cls and info.cls.place))
+                    else None,
                 )
                 for info in ranked
             ]
@@ -125,7 +134,7 @@ class FileStructure:
         raise ComparisonError(displayed(f"{self.name} cannot be compared: {cause}."))
 
 
-def _problem(diagnostic: Diagnostic) -> ProblemRow:
+def _problem(diagnostic: Diagnostic, locate: Callable[[Span], object]) -> ProblemRow:
     details = details_of(diagnostic)
     line = f"line {diagnostic.start.line}" if details.excerpt else ""
     where = ", at ".join(filter(None, [diagnostic.spec, details.label]))
@@ -135,7 +144,7 @@ def _problem(diagnostic: Diagnostic) -> ProblemRow:
         displayed(diagnostic.message),
         diagnostic.help and displayed(diagnostic.help),
         displayed(where or diagnostic.member or line),
-        details.span,
+        locate(details.span),
     )
 
 

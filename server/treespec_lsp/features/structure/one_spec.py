@@ -5,8 +5,10 @@ Every string here is ready to display: one line, with control characters spelt o
 
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, TypeVar
 from weakref import WeakKeyDictionary
+
+from attrs import frozen
 
 from treespec_core._internal import LEAF, count
 from treespec_lsp.contract.labels import label, leaf_rows, step
@@ -30,24 +32,27 @@ _COLUMNS = ("dtype", "shape", "encoding", "value")
 _searched_labels: WeakKeyDictionary[LocatedSpec, list[str]] = WeakKeyDictionary()
 
 
-class Page(NamedTuple, Generic[Item]):
+@frozen
+class Page(Generic[Item]):
     """Some consecutive items of a list, and the length of all of it."""
 
     total: int
     items: Sequence[Item]
 
 
-class Summary(NamedTuple):
+@frozen
+class Summary:
     """`columns` are those of a `LeafEntry` that the file has something to say in."""
 
     title: str
     caption: str
     leaf_count: int
     columns: list[str]
-    is_whole: bool
+    has_valid_shape: bool
 
 
-class TreeRow(NamedTuple):
+@frozen
+class TreeRow:
     """A node that no fold hides. `is_open` is `None` if it has no children."""
 
     path: NodePath
@@ -60,7 +65,8 @@ class TreeRow(NamedTuple):
     is_open: bool | None
 
 
-class LeafEntry(NamedTuple):
+@frozen
+class LeafEntry:
     path: NodePath
     number: int
     label: str

@@ -16,7 +16,7 @@ from treespec_lsp.features.markup import clipped
 from treespec_lsp.lsp.handlers.diagnostics import convert
 from treespec_lsp.lsp.protocol.connection import invalid_params
 from treespec_lsp.lsp.state.documents import View, path_of
-from treespec_lsp.lsp.state.locations import Files
+from treespec_lsp.lsp.state.locations import FileTexts
 from treespec_lsp.lsp.state.session import Session
 from treespec_lsp.text.edits import FileEdit
 from treespec_lsp.text.lines import Span
@@ -48,7 +48,8 @@ class _Menu:
 
     def __init__(self, session: Session, uri: str) -> None:
         self._client = session.client
-        self._files = Files(session)
+        self._has_clipboard = COPY_TEXT in session.client.options.client_commands
+        self._files = FileTexts(session)
         path = path_of(uri)
         self._index = session.projects.index_for(path)
         self._types = self._index.types
@@ -59,17 +60,18 @@ class _Menu:
     def actions(self, view: View, within: Span) -> Iterator[tuple[int, Action]]:
         around = Surroundings(
             view.types if view.types is self._types else None,
-            # A snapshot is the sole authority, whatever is declared.
+            # With a snapshot, `known-types` is ignored.
             None if self._index.snapshot else self._settings_file,
             lambda path: self._files.positions(path).text,
         )
         fixes = quick_fixes(view.analysis, within, around)
-        return enumerate(chain(fixes, rewrites(view.analysis, within, view.project)))
+        others = rewrites(view.analysis, within, view.project, has_clipboard=self._has_clipboard)
+        return enumerate(chain(fixes, others))
 
     def entry(
         self, view: View, within: Span, number: int, action: Action
     ) -> lsp.CodeAction | lsp.Command | None:
-        """`None` for an action that would fail or change nothing."""
+        """`None` for an action that fails, changes nothing, or that the client cannot apply."""
         client = self._client
         try:
             effect = None if action.is_costly else action.effect()
@@ -78,13 +80,16 @@ class _Menu:
         if isinstance(effect, FileEdit) and not effect.edits:
             return None
         title = clipped(action.title)
-        if isinstance(effect, str) and COPY_TEXT in client.options.client_commands:
+        if isinstance(effect, str) and self._has_clipboard:
             command = lsp.Command(title, COPY_TEXT, arguments=[effect])
         else:
-            title = title.replace("Copy", "Show") if action.purpose == "copy" else title
             arguments = [view.uri, view.version, *within, number, action.title]
             command = lsp.Command(title, RUN_ACTION, arguments=arguments)
-        if not client.can("textDocument.codeAction.codeActionLiteralSupport"):
+        takes_literals = client.can("textDocument.codeAction.codeActionLiteralSupport")
+        is_edit_sent = takes_literals and isinstance(effect, FileEdit)
+        if not (is_edit_sent or action.purpose == "copy" or client.can("workspace.applyEdit")):
+            return None
+        if not takes_literals:
             return command
         entry = lsp.CodeAction(title, _KINDS[action.purpose])
         if isinstance(effect, FileEdit):
@@ -166,7 +171,7 @@ async def _run(session: Session, params: lsp.ExecuteCommandParams) -> None:
         session.show_warning("the document has changed; choose the action again")
     elif isinstance(outcome, str):
         _show(session, outcome)
-    else:
+    elif session.client.can("workspace.applyEdit"):
         request = lsp.ApplyWorkspaceEditParams(outcome, clipped(title))
         session.connection.tell(lsp.WORKSPACE_APPLY_EDIT, request)
 

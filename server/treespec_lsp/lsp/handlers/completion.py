@@ -37,7 +37,7 @@ def _item(
 ) -> lsp.CompletionItem | None:
     where, text = view.positions.range(completion.span), completion.text
     if where.start.line != where.end.line:
-        return None  # The word runs from one C++ literal into the next.
+        return None  # The word spans two C++ literals.
     item = lsp.CompletionItem(
         clipped(completion.label),
         kind=_KINDS[completion.category],

@@ -12,8 +12,8 @@ from treespec_lsp.analysis.analyse import MOST_PER_RULE
 from treespec_lsp.diagnostics import Diagnostic, Related, details_of
 from treespec_lsp.files.bundled import RULES_PAGE
 from treespec_lsp.lsp.protocol.client import Client
-from treespec_lsp.lsp.state.documents import Buffer, View
-from treespec_lsp.lsp.state.locations import Files
+from treespec_lsp.lsp.state.documents import Buffer, SpecRevision, View
+from treespec_lsp.lsp.state.locations import FileTexts
 from treespec_lsp.lsp.state.session import Session
 from treespec_lsp.text.inert import inert
 from treespec_lsp.text.lines import Span
@@ -24,15 +24,15 @@ _SEVERITIES = {"error": lsp.DiagnosticSeverity.Error, "warning": lsp.DiagnosticS
 
 
 def register(session: Session) -> None:
-    can_pull = session.client.can("textDocument.diagnostic")
-    is_pulled = can_pull and session.client.can("workspace.diagnostics.refreshSupport")
     # A client that both pulls and is pushed to shows everything twice.
-    if is_pulled or not can_pull:
+    is_pulled = session.client.can("textDocument.diagnostic") and session.client.can(
+        "workspace.diagnostics.refreshSupport"
+    )
+    session.connection.on_request(lsp.TEXT_DOCUMENT_DIAGNOSTIC, partial(_pull, session, is_pulled))
+    if is_pulled:
         session.capabilities.diagnostic_provider = lsp.DiagnosticOptions(
             inter_file_dependencies=True, workspace_diagnostics=False, identifier=SOURCE
         )
-    session.connection.on_request(lsp.TEXT_DOCUMENT_DIAGNOSTIC, partial(_pull, session, is_pulled))
-    if is_pulled:
         session.on_refresh.append(partial(_ask_to_pull, session))
     else:
         publisher = _Publisher(session)
@@ -40,7 +40,7 @@ def register(session: Session) -> None:
         session.on_refresh.append(publisher.publish_all)
 
 
-def convert(diagnostic: Diagnostic, view: View, client: Client, files: Files) -> lsp.Diagnostic:
+def convert(diagnostic: Diagnostic, view: View, client: Client, files: FileTexts) -> lsp.Diagnostic:
     details = details_of(diagnostic)
     message = inert(diagnostic.message)
     if diagnostic.help:
@@ -68,19 +68,19 @@ async def _pull(
         revision = buffer.revision
         await buffer.run(lambda: None)  # Edits pile up behind an analysis that is under way.
         if buffer.revision is revision:
-            items = await _diagnose(session, buffer, patiently=not can_refresh)
+            items = await _diagnose(session, buffer, with_timeout=can_refresh)
             if buffer.revision is revision:
                 return lsp.RelatedFullDocumentDiagnosticReport(items)
     return lsp.RelatedFullDocumentDiagnosticReport([])
 
 
 def _ask_to_pull(session: Session) -> None:
-    if any(not buffer.revision.is_overlay for buffer in session.buffers.values()):
+    if session.spec_revisions():
         session.connection.tell(lsp.WORKSPACE_DIAGNOSTIC_REFRESH)
 
 
 class _Publisher:
-    """Pushes diagnostics, and never for a version that the editor has left behind."""
+    """Pushes diagnostics, and never for a version older than the editor's."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
@@ -104,15 +104,16 @@ class _Publisher:
             self._start(uri)
 
     def _start(self, uri: str) -> None:
-        """Only the newest attempt lives, so an older result can never overtake its own."""
+        """An earlier attempt is cancelled, so that its result cannot arrive after this one's."""
         if uri in self._tasks:
             self._tasks[uri].cancel()
         if buffer := self._session.buffers.get(uri):
-            self._tasks[uri] = self._session.start(self._publish(uri, buffer))
+            self._tasks[uri] = self._session.connection.start(self._publish(uri, buffer))
 
     async def _publish(self, uri: str, buffer: Buffer) -> None:
-        items, revision = await _diagnose(self._session, buffer, patiently=False), buffer.revision
-        is_ours = revision.views or uri in self._published
+        items, revision = await _diagnose(self._session, buffer, with_timeout=True), buffer.revision
+        holds_specs = isinstance(revision, SpecRevision) and revision.views
+        is_ours = items or holds_specs or uri in self._published
         if is_ours and self._published.get(uri) != (revision.version, items):
             self._published[uri] = revision.version, items
             self._send(uri, revision.version, items)
@@ -122,17 +123,21 @@ class _Publisher:
         self._session.connection.notify(lsp.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, params)
 
 
-async def _diagnose(session: Session, buffer: Buffer, *, patiently: bool) -> list[lsp.Diagnostic]:
+async def _diagnose(
+    session: Session, buffer: Buffer, *, with_timeout: bool
+) -> list[lsp.Diagnostic]:
     client, language = session.client, buffer.revision.language
-    views = await session.views_of(buffer, patiently=patiently)
+    views = await session.views_of(buffer, with_timeout=with_timeout)
     if not views or not (views[0].analysis.diagnostics or views[0].analysis.omitted):
         return []
     is_syntax_checked = language in client.options.syntax_checked_languages
-    return await buffer.run(partial(_items, views[0], client, Files(session), is_syntax_checked))
+    return await buffer.run(
+        partial(_items, views[0], client, FileTexts(session), is_syntax_checked)
+    )
 
 
 def _items(
-    view: View, client: Client, files: Files, is_syntax_checked: bool
+    view: View, client: Client, files: FileTexts, is_syntax_checked: bool
 ) -> list[lsp.Diagnostic]:
     items = [
         convert(each, view, client, files)
@@ -148,7 +153,7 @@ def _items(
     return items
 
 
-def _related(related: Related, view: View, files: Files) -> lsp.DiagnosticRelatedInformation:
+def _related(related: Related, view: View, files: FileTexts) -> lsp.DiagnosticRelatedInformation:
     if related.path == view.analysis.document.path:
         span = Span(*map(view.positions.offset_of, (related.start, related.end)))
         location = lsp.Location(view.uri, view.positions.range(span))

@@ -13,8 +13,8 @@ from treespec_lsp.discovery import Place
 from treespec_lsp.features.definition import definition, places_of
 from treespec_lsp.features.references import MOST_REFERENCES, documents_of, uses_in
 from treespec_lsp.lsp.protocol.positions import Positions
-from treespec_lsp.lsp.state.documents import Revision, View, path_of
-from treespec_lsp.lsp.state.locations import START, Files
+from treespec_lsp.lsp.state.documents import SpecRevision, View, path_of
+from treespec_lsp.lsp.state.locations import START, FileTexts
 from treespec_lsp.lsp.state.session import Session
 from treespec_lsp.specs.spots import reference_at, spot_at
 from treespec_lsp.text.lines import Span
@@ -34,7 +34,7 @@ def register(session: Session) -> None:
 async def _definition(
     session: Session, feature: str, params: lsp.DefinitionParams
 ) -> Sequence[lsp.Location | lsp.LocationLink] | None:
-    files = Files(session)
+    files = FileTexts(session)
 
     def answer(view: View) -> Sequence[lsp.Location | lsp.LocationLink] | None:
         offset = view.positions.offset(params.position)
@@ -51,8 +51,8 @@ async def _definition(
 
 
 async def _references(session: Session, params: lsp.ReferenceParams) -> list[lsp.Location] | None:
-    files, is_over = Files(session), threading.Event()
-    revisions = [each.revision for each in session.buffers.values() if not each.revision.is_overlay]
+    files, is_over = FileTexts(session), threading.Event()
+    revisions = session.spec_revisions()
 
     def start(view: View) -> Iterator[lsp.Location] | None:
         spot = spot_at(view.specs, view.positions.offset(params.position))
@@ -79,7 +79,7 @@ async def _references(session: Session, params: lsp.ReferenceParams) -> list[lsp
 
     if (searching := await session.ask(params.text_document.uri, start, needs_types=True)) is None:
         return None
-    try:  # The search has a thread of its own, since it reads the whole project.
+    try:  # The search reads every file of the project, so it must not hold up the document.
         found = await asyncio.to_thread(lambda: list(islice(searching, MOST_REFERENCES + 1)))
     finally:
         is_over.set()
@@ -88,12 +88,12 @@ async def _references(session: Session, params: lsp.ReferenceParams) -> list[lsp
     return found[:MOST_REFERENCES]
 
 
-def _uses_in_open(revision: Revision, name: str) -> Iterator[lsp.Location]:
+def _uses_in_open(revision: SpecRevision, name: str) -> Iterator[lsp.Location]:
     for _, span in uses_in(revision.read_afresh(), name):
         yield lsp.Location(revision.uri, START if span is None else revision.positions.range(span))
 
 
-def _location(view: View, files: Files, target: Place | Span) -> lsp.Location:
+def _location(view: View, files: FileTexts, target: Place | Span) -> lsp.Location:
     if isinstance(target, Span):
         return lsp.Location(view.uri, view.positions.range(Span(target.start, target.start)))
     start, end = Position(target.line, target.column), Position(target.line, target.end_column)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from lsprotocol import types as lsp
 
-from treespec_lsp.features.outline import Shape, Symbol, outline
+from treespec_lsp.features.outline import OutlineEntry, Shape, outline
 from treespec_lsp.lsp.state.documents import View
 from treespec_lsp.lsp.state.session import Session
 from treespec_lsp.text.lines import Span
@@ -30,7 +30,7 @@ def register(session: Session) -> None:
     session.answer(lsp.TEXT_DOCUMENT_DOCUMENT_SYMBOL, answer)
 
 
-def _nested(view: View, symbols: list[Symbol]) -> list[lsp.DocumentSymbol]:
+def _nested(view: View, symbols: list[OutlineEntry]) -> list[lsp.DocumentSymbol]:
     return [
         lsp.DocumentSymbol(
             symbol.name,
@@ -44,7 +44,9 @@ def _nested(view: View, symbols: list[Symbol]) -> list[lsp.DocumentSymbol]:
     ]
 
 
-def _flat(view: View, symbols: list[Symbol], container: str) -> Iterator[lsp.SymbolInformation]:
+def _flat(
+    view: View, symbols: list[OutlineEntry], container: str
+) -> Iterator[lsp.SymbolInformation]:
     for symbol in symbols:
         location = lsp.Location(view.uri, view.positions.range(symbol.span))
         kind = _KINDS[symbol.shape]

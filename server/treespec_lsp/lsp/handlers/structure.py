@@ -1,28 +1,25 @@
 """The `treespec/...` requests behind the VS Code extension's views.
 
 The other side is vscode-extension/src/view/protocol.ts. Nobody else speaks this protocol, so it
-may change freely, as long as both sides raise `PROTOCOL_VERSION`.
+may change freely, as long as both sides raise `PROTOCOL_VERSION`. Parameters and results are attrs
+records, whose fields travel in camel case.
 """
 
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any, TypeVar
 
+from attrs import frozen
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 
-from treespec_lsp.features.structure.one_file import (
-    ComparisonError,
-    FileStructure,
-    ProblemRow,
-    TypeRow,
-)
+from treespec_lsp.discovery import Place
+from treespec_lsp.features.structure.one_file import ComparisonError, FileStructure
 from treespec_lsp.features.structure.one_spec import NodePath, Page, Structure
-from treespec_lsp.lsp.protocol.connection import invalid_params
+from treespec_lsp.lsp.protocol.connection import invalid_params, parse_params
 from treespec_lsp.lsp.state.documents import View, path_of
-from treespec_lsp.lsp.state.locations import Files
+from treespec_lsp.lsp.state.locations import FileTexts
 from treespec_lsp.lsp.state.session import Session
-from treespec_lsp.sources.common.json_container import pick
 from treespec_lsp.text.lines import Span
 from treespec_lsp.text.ranges import Position
 from treespec_lsp.version import __version__
@@ -32,93 +29,135 @@ _T = TypeVar("_T")
 PROTOCOL_VERSION = 1
 
 _MOST_ROWS = 500
-_NO_ROWS: Page[object] = Page(0, [])
+_NO_ROWS: Page[Any] = Page(0, [])
+
+
+@frozen
+class _FileParams:
+    protocol: int
+    uri: str
+
+
+@frozen
+class _SpecParams(_FileParams):
+    spec: int
+
+
+@frozen
+class _PageParams(_SpecParams):
+    start: int
+    count: int
+
+    @property
+    def window(self) -> slice:
+        start = max(self.start, 0)
+        return slice(start, start + min(max(self.count, 0), _MOST_ROWS))
+
+
+@frozen
+class _Fold:
+    path: NodePath
+    is_open: bool
+
+
+@frozen
+class _NodesParams(_PageParams):
+    folds: list[_Fold]
+
+
+@frozen
+class _LeavesParams(_PageParams):
+    query: str
+
+
+@frozen
+class _LocateParams(_SpecParams):
+    path: NodePath
+
+
+@frozen
+class _CompareParams(_FileParams):
+    old_uri: str
 
 
 def register(session: Session) -> None:
     def ask_to_refresh() -> None:
         session.connection.notify("treespec/refresh", {})
 
-    async def answer(handler: Callable[[Session, str, Any], Awaitable[object]], params: Any) -> Any:
-        if _field(params, "protocol", int) != PROTOCOL_VERSION:
-            # To the extension, this is the same as a server that lacks the method.
-            reason = f"treespec {__version__} speaks version {PROTOCOL_VERSION} of this request"
-            raise JsonRpcException(reason, lsp.ErrorCodes.MethodNotFound.value)
-        # Other editors never ask, and so never hear a notification that they do not know.
-        if ask_to_refresh not in session.on_refresh:
-            session.on_refresh.append(ask_to_refresh)
-        return await handler(session, _field(params, "uri", str), params)
+    def on(name: str, record: type[_T], handler: Callable[[Session, _T], Awaitable[Any]]) -> None:
+        async def answer(params: Any) -> Any:
+            if parse_params(params, _FileParams).protocol != PROTOCOL_VERSION:
+                # To the extension, this is the same as a server that lacks the method.
+                reason = f"treespec {__version__} speaks version {PROTOCOL_VERSION} of this request"
+                raise JsonRpcException(reason, lsp.ErrorCodes.MethodNotFound.value)
+            # Other editors never ask, and so never hear a notification that they do not know.
+            if ask_to_refresh not in session.on_refresh:
+                session.on_refresh.append(ask_to_refresh)
+            return await handler(session, parse_params(params, record))
 
-    for handler in (_structure, _nodes, _leaves, _locate, _compare):
-        method = f"treespec/{handler.__name__.removeprefix('_')}"
-        session.connection.on_request(method, partial(answer, handler))
+        session.connection.on_request(f"treespec/{name}", answer)
+
+    on("structure", _FileParams, _structure)
+    on("nodes", _NodesParams, _nodes)
+    on("leaves", _LeavesParams, _leaves)
+    on("locate", _LocateParams, _locate)
+    on("compare", _CompareParams, _compare)
 
 
-async def _structure(session: Session, uri: str, params: Any) -> object:
-    files = Files(session)
+async def _structure(session: Session, params: _FileParams) -> object:
+    files = FileTexts(session)
+
+    def locate(place: Place) -> lsp.Location:
+        start, end = Position(place.line, place.column), Position(place.line, place.end_column)
+        return files.location(place.path, start, end)
 
     def describe(views: list[View]) -> object:
-        file = _file(uri, views)
-
-        def placed_problem(problem: ProblemRow) -> object:
-            return _placed(problem, "span", _location(views, problem.span))
-
-        def placed_type(needed: TypeRow) -> object:
-            if (place := needed.place) is None:
-                return needed
-            start, end = Position(place.line, place.column), Position(place.line, place.end_column)
-            return _placed(needed, "place", files.location(place.path, start, end))
-
-        problems = file.problems()
-        types = file.needed_types(views[0].project) if views else Page(0, [])
+        file = _file(params.uri, views)
         return {
-            "specs": _json(file.summaries()),
-            "problems": _json(Page(problems.total, list(map(placed_problem, problems.items)))),
-            "types": _json(Page(types.total, list(map(placed_type, types.items)))),
+            "specs": file.summaries(),
+            "problems": file.problems(partial(_location, views)),
+            "types": file.needed_types(views[0].project, locate) if views else _NO_ROWS,
             "isText": _is_text(views),
         }
 
-    return await session.ask_file(uri, describe)
+    return await session.ask_file(params.uri, describe)
 
 
-async def _nodes(session: Session, uri: str, params: Any) -> object:
-    window = _window(params)
-    folds = {_path(fold): _field(fold, "isOpen", bool) for fold in _field(params, "folds", list)}
-    page = await _ask_spec(session, uri, params, lambda spec, _: spec.tree_rows(window, folds))
-    return _json(page or _NO_ROWS)
+async def _nodes(session: Session, params: _NodesParams) -> object:
+    folds = {fold.path: fold.is_open for fold in params.folds}
+    page = await _ask_spec(session, params, lambda spec, _: spec.tree_rows(params.window, folds))
+    return page or _NO_ROWS
 
 
-async def _leaves(session: Session, uri: str, params: Any) -> object:
-    window, query = _window(params), _field(params, "query", str)
-    page = await _ask_spec(session, uri, params, lambda spec, _: spec.leaves(window, query))
-    return _json(page or _NO_ROWS)
+async def _leaves(session: Session, params: _LeavesParams) -> object:
+    window, query = params.window, params.query
+    return await _ask_spec(session, params, lambda spec, _: spec.leaves(window, query)) or _NO_ROWS
 
 
-async def _locate(session: Session, uri: str, params: Any) -> object:
-    path = _path(params)
-    return await _ask_spec(session, uri, params, lambda it, views: _location(views, it.span(path)))
+async def _locate(session: Session, params: _LocateParams) -> object:
+    path = params.path
+    return await _ask_spec(session, params, lambda spec, views: _location(views, spec.span(path)))
 
 
-async def _compare(session: Session, uri: str, params: Any) -> object:
-    old_uri = _field(params, "oldUri", str)
-    old = await session.ask_file(old_uri, partial(_file, old_uri))
+async def _compare(session: Session, params: _CompareParams) -> object:
+    uri = params.uri
+    old = await session.ask_file(params.old_uri, partial(_file, params.old_uri))
     try:
-        return _json(await session.ask_file(uri, lambda it: _file(uri, it).differences_from(old)))
+        return await session.ask_file(uri, lambda views: _file(uri, views).differences_from(old))
     except ComparisonError as error:
         raise invalid_params(str(error)) from None
 
 
 async def _ask_spec(
-    session: Session, uri: str, params: Any, question: Callable[[Structure, list[View]], _T]
+    session: Session, params: _SpecParams, question: Callable[[Structure, list[View]], _T]
 ) -> _T | None:
     """Gives `None` for a spec that an edit has removed since the view last asked."""
-    number = _field(params, "spec", int)
 
     def ask(views: list[View]) -> _T | None:
-        structures = _file(uri, views).structures
+        structures, number = _file(params.uri, views).structures, params.spec
         return question(structures[number], views) if 0 <= number < len(structures) else None
 
-    return await session.ask_file(uri, ask)
+    return await session.ask_file(params.uri, ask)
 
 
 def _file(uri: str, views: list[View]) -> FileStructure:
@@ -137,40 +176,3 @@ def _location(views: list[View], span: Span | None) -> lsp.Location | None:
     if span is None or not _is_text(views):
         return None
     return lsp.Location(views[0].uri, views[0].positions.range(span))
-
-
-def _placed(record: ProblemRow | TypeRow, field: str, place: lsp.Location | None) -> object:
-    """The record, with the protocol's `place` where it has a `field` in our own terms."""
-    kept = {name: value for name, value in record._asdict().items() if name != field}
-    return {**kept, "place": place}
-
-
-def _json(value: Any) -> Any:
-    """Records become objects with keys in camel case."""
-    if hasattr(value, "_asdict"):
-        return {_camel_case(name): _json(item) for name, item in value._asdict().items()}
-    return list(map(_json, value)) if isinstance(value, list) else value
-
-
-def _camel_case(name: str) -> str:
-    first, *rest = name.split("_")
-    return first + "".join(word.title() for word in rest)
-
-
-def _field(params: Any, name: str, kind: type[_T]) -> _T:
-    value: _T | None = pick(params, kind, name)
-    if value is None:
-        raise invalid_params(f"the parameter {name!r} is missing, or is no {kind.__name__}")
-    return value
-
-
-def _window(params: Any) -> slice:
-    start, length = (max(_field(params, name, int), 0) for name in ("start", "count"))
-    return slice(start, start + min(length, _MOST_ROWS))
-
-
-def _path(params: Any) -> NodePath:
-    path = _field(params, "path", list)
-    if not all(isinstance(position, int) for position in path):
-        raise invalid_params("a node's path is a list of integers")
-    return tuple(path)

@@ -5,7 +5,13 @@ from functools import partial
 from lsprotocol import types as lsp
 
 from treespec_lsp.lsp.handlers.workspace import files_changed
-from treespec_lsp.lsp.state.documents import Buffer, Revision
+from treespec_lsp.lsp.state.documents import (
+    Buffer,
+    PythonRevision,
+    Revision,
+    SpecRevision,
+    first_revision,
+)
 from treespec_lsp.lsp.state.session import Session
 
 
@@ -21,10 +27,8 @@ def register(session: Session) -> None:
 
 
 def _did_open(session: Session, params: lsp.DidOpenTextDocumentParams) -> None:
-    item = params.text_document
-    language = getattr(item.language_id, "value", item.language_id)
-    revision = Revision(item.uri, language, item.version, item.text, session.client.encoding)
-    session.buffers[item.uri] = Buffer(revision)
+    revision = first_revision(params.text_document, session.client.encoding)
+    session.buffers[revision.uri] = Buffer(revision)
     _announce(session, revision, revision.text)
 
 
@@ -51,12 +55,12 @@ def _did_save(session: Session, params: lsp.DidSaveTextDocumentParams) -> None:
 
 
 def _announce(session: Session, revision: Revision, text: str | None) -> None:
-    if not revision.is_overlay:
-        for listener in session.on_edit:
-            listener(revision.uri)
-    elif revision.path is not None:
+    if not isinstance(revision, SpecRevision) and revision.path is not None:
         if text is None:
             session.projects.overlays.pop(revision.path, None)
         else:
             session.projects.overlays[revision.path] = text
         files_changed(session, [revision.path])
+    if isinstance(revision, SpecRevision | PythonRevision):
+        for listener in session.on_edit:
+            listener(revision.uri)

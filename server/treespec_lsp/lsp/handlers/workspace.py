@@ -1,4 +1,4 @@
-"""Follows what lies around the specs: workspace folders, files on disk and the editor's options."""
+"""Follows changes outside the specs: workspace folders, files on disk and the editor's options."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -8,16 +8,16 @@ from typing import Any
 
 from lsprotocol import types as lsp
 
-from treespec_lsp.lsp.state.documents import PYTHON_SUFFIXES, path_of
+from treespec_lsp.discovery.modules import PYTHON_SUFFIXES
+from treespec_lsp.lsp.state.documents import path_of
 from treespec_lsp.lsp.state.session import Session
 from treespec_lsp.sources.common.json_container import pick
 from treespec_lsp.workspace.settings import SETTINGS_FILES
 
-_CODE_SUFFIXES = (*PYTHON_SUFFIXES, ".ipynb")
 # Files that a spec is compared with, or that a structure view shows.
 _SPEC_SUFFIXES = (".json", ".treespec", ".pt2", ".pte", ".mlir", ".cpp")
 _WATCHERS = [
-    lsp.FileSystemWatcher("**/*.{py,pyi,ipynb,pth,toml,json,treespec,pt2,pte,mlir,cpp}"),
+    lsp.FileSystemWatcher("**/*.{py,ipynb,pth,toml,json,treespec,pt2,pte,mlir,cpp}"),
     lsp.FileSystemWatcher("**/.gitignore"),
     # Moving or deleting a folder gives one event, for the folder.
     lsp.FileSystemWatcher("**/*", lsp.WatchKind.Create | lsp.WatchKind.Delete),
@@ -49,7 +49,7 @@ def initial_folders(params: dict[str, Any]) -> list[Path]:
 def files_changed(session: Session, paths: Sequence[Path]) -> None:
     """Forget what depends on these files, saved or not, and have the open specs checked again."""
     projects = session.projects
-    code = [path for path in paths if path.suffix.lower() in _CODE_SUFFIXES]
+    code = [path for path in paths if path.suffix.lower() in PYTHON_SUFFIXES]
     if any(p.name == ".gitignore" or p.suffix == ".pth" or projects.is_snapshot(p) for p in paths):
         projects.forget_everything()
     elif code:

@@ -9,7 +9,7 @@ from treespec_lsp.sources.common.json_container import pick
 
 
 @dataclass
-class Options:
+class ClientOptions:
     """`initializationOptions`, and later the `treespec` section of the editor's settings."""
 
     python: str | None = None
@@ -33,7 +33,7 @@ class Client:
     """A capability goes by its dotted path in `capabilities`."""
 
     capabilities: Any
-    options: Options = field(default_factory=Options)
+    options: ClientOptions = field(default_factory=ClientOptions)
 
     def can(self, path: str) -> bool:
         """Whether the capability is `true`, or an object."""

@@ -1,47 +1,61 @@
 """JSON-RPC through pygls, held to the protocol's rules: every request gets exactly one answer.
 
-This builds on pygls's plain JSON-RPC layer. Its language server layer keeps its own copy of each
-document, whose lines and columns are not those of the protocol.
+pygls dispatches, cancels and answers. Only its public methods are used. This file replaces three
+of its parts, and tests/lsp/protocol/test_pygls.py fails when one is no longer needed:
+
+- Its language server layer splits documents with `str.splitlines`, which corrupts JSON that holds
+  U+2028. We use the plain JSON-RPC layer, and so answer `shutdown` and `exit` here.
+- Its read loop takes only one spelling of a header, and leaves malformed requests unanswered.
+- lsprotocol rejects values that are newer than it is, so `initialize` stays plain JSON, and the
+  diagnostics that come with a code action request are not read.
 """
 
 import asyncio
 import json
 import logging
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from functools import cache
-from typing import Any, BinaryIO, cast
+from typing import Any, BinaryIO, TypeVar, cast
 
+from cattrs import BaseValidationError, Converter, transform_error
 from lsprotocol import converters
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
-from pygls.io_ import StdoutWriter
 from pygls.protocol import JsonRPCProtocol
 from pygls.server import JsonRPCServer
 
 _log = logging.getLogger(__name__)
+_T = TypeVar("_T")
 
 _END_OF_INPUT = object()
 _SECONDS_TO_FINISH = 1.0
 
 
-class Connection(JsonRPCProtocol):
+class Connection:
     """Handlers get lsprotocol's record for a standard method, and plain JSON for any other."""
 
-    def __init__(self, server: JsonRPCServer, converter: Any) -> None:
-        super().__init__(server, converter)
+    def __init__(self, stream: BinaryIO) -> None:
         self.is_initialized = False
         self.at_exit = ExitStack()
+        self._output = _Output(stream)
+        self._protocol = JsonRPCServer(_Protocol, _converter).protocol
+        self._protocol.set_writer(self._output, include_headers=False)
         self._is_shut_down = False
         self._request_methods: set[str] = set()
-        self._unanswered: set[int | str] = set()
+        self._running: set[asyncio.Task[Any]] = set()
+        self._background: set[asyncio.Task[None]] = set()
 
     def on_request(self, method: str, handler: Callable[[Any], Awaitable[Any]]) -> None:
         """`handler` runs up to its first wait before the next message is looked at."""
 
         async def answer(params: Any) -> Any:
+            if task := asyncio.current_task():
+                self._running.add(task)
+                task.add_done_callback(self._running.discard)
+            del task  # A failed task and its traceback would form a cycle.
             try:
                 return await handler(params)
             except JsonRpcException as error:
@@ -50,14 +64,20 @@ class Connection(JsonRPCProtocol):
                 _log.exception("%s failed", method)
                 reason = f"{method} failed: {error.with_traceback(None)!r}"
                 refusal = JsonRpcException(reason, lsp.ErrorCodes.InternalError.value)
-            # A future and its traceback form a cycle, which would hold on to a whole analysis.
+            # Raised out here, so that its traceback does not keep the analysis in memory.
             raise refusal
 
         self._request_methods.add(method)
-        self.fm.add_builtin_feature(method, answer)
+        self._protocol.fm.add_builtin_feature(method, answer)
 
     def on_notification(self, method: str, handler: Callable[[Any], None]) -> None:
-        self.fm.add_builtin_feature(method, handler)
+        self._protocol.fm.add_builtin_feature(method, handler)
+
+    def notify(self, method: str, params: Any) -> None:
+        self._protocol.notify(method, params)
+
+    async def request(self, method: str, params: Any) -> Any:
+        return await self._protocol.send_request_async(method, params)
 
     def tell(self, method: str, params: Any = None) -> None:
         """Send a request whose answer does not matter."""
@@ -66,7 +86,20 @@ class Connection(JsonRPCProtocol):
             if not answer.cancelled() and answer.exception():
                 _log.info("the client refused %s: %s", method, answer.exception())
 
-        self.send_request(method, params).add_done_callback(log_refusal)
+        self._protocol.send_request(method, params).add_done_callback(log_refusal)
+
+    def start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        """Run work that no request waits for. A failure is logged."""
+
+        def finish(task: asyncio.Task[None]) -> None:
+            self._background.discard(task)
+            if not task.cancelled() and (error := task.exception()):
+                _log.error("background work failed", exc_info=error)
+
+        task = asyncio.create_task(work)
+        self._background.add(task)
+        task.add_done_callback(finish)
+        return task
 
     async def listen(self, reader: BinaryIO) -> int:
         """Handle messages in order, until `exit` or the end of input. Gives the exit status."""
@@ -91,12 +124,6 @@ class Connection(JsonRPCProtocol):
         await _cancel(asyncio.all_tasks() - {asyncio.current_task()})
         return 0 if self._is_shut_down else 1
 
-    def get_message_type(self, method: str) -> type[Any] | None:
-        # lsprotocol rejects a capability whose value is newer than it is.
-        if method == lsp.INITIALIZE or method not in lsp.METHOD_TO_TYPES:
-            return None
-        return cast(type[Any], lsp.METHOD_TO_TYPES[method][0])
-
     def _receive(self, message: Any) -> None:
         codes = lsp.ErrorCodes
         if isinstance(message, Exception):
@@ -105,15 +132,15 @@ class Connection(JsonRPCProtocol):
             self._refuse(None, codes.InvalidRequest, "the message is not a JSON-RPC object")
         elif "method" not in message and ("result" in message or "error" in message):
             self._dispatch(message)
-        elif objection := self._objection(message):
+        elif refusal := self._reason_to_refuse(message):
             if "id" in message:
-                self._refuse(message["id"], *objection)
+                self._refuse(message["id"], *refusal)
         else:
             self._dispatch({"params": None, **message})
 
-    def _objection(self, message: dict[str, Any]) -> tuple[int, str] | None:
+    def _reason_to_refuse(self, message: dict[str, Any]) -> tuple[int, str] | None:
         codes, method = lsp.ErrorCodes, message.get("method")
-        if message.get("jsonrpc") != self.VERSION or not isinstance(method, str):
+        if message.get("jsonrpc") != JsonRPCProtocol.VERSION or not isinstance(method, str):
             return codes.InvalidRequest, "a request needs 'jsonrpc': '2.0' and a 'method'"
         if self._is_shut_down:
             return codes.InvalidRequest, "the server has been shut down"
@@ -127,45 +154,80 @@ class Connection(JsonRPCProtocol):
         return None
 
     def _dispatch(self, message: dict[str, Any]) -> None:
-        is_request = "id" in message and "method" in message
         try:
-            structured = self.structure_message(message)
+            structured = self._protocol.structure_message(message)
         except JsonRpcException:
-            if is_request:
-                complaint = f"the parameters of {message['method']} are malformed"
-                self._refuse(message["id"], lsp.ErrorCodes.InvalidParams, complaint)
+            if "id" in message and "method" in message:
+                reason = f"the parameters of {message['method']} are malformed"
+                self._refuse(message["id"], lsp.ErrorCodes.InvalidParams, reason)
             return
-        if is_request:
-            self._unanswered.add(message["id"])
         if not isinstance(structured, dict):
-            self.handle_message(structured)
+            self._protocol.handle_message(structured)
 
     async def _shut_down(self, request: Any) -> None:
         """Every earlier request is answered first, or cancelled if that takes long."""
-        running: list[Any] = [self._request_futures.get(each) for each in self._unanswered]
-        if running := list(filter(None, running)):
-            _, late = await asyncio.wait(running, timeout=_SECONDS_TO_FINISH)
+        if self._running:
+            _, late = await asyncio.wait(self._running, timeout=_SECONDS_TO_FINISH)
             await _cancel(late)
         self._is_shut_down = True
-        self._send_response(request)
+        self._output.close()  # Work that ends from now on has nobody to tell.
+        self._reply(request, result=None)
 
     def _refuse(self, request: Any, code: int, reason: str) -> None:
-        self._send_response(request, error=lsp.ResponseError(int(code), reason))
+        self._reply(request, error={"code": int(code), "message": reason})
 
-    def _send_response(
-        self, msg_id: Any, result: Any = None, error: lsp.ResponseError | None = None
-    ) -> None:
-        self._unanswered.discard(msg_id)
-        outcome = {"result": result} if error is None else {"error": error}
-        self._send_data({"jsonrpc": self.VERSION, "id": msg_id, **outcome})
+    def _reply(self, request: Any, **outcome: Any) -> None:
+        message = {"jsonrpc": JsonRPCProtocol.VERSION, "id": request, **outcome}
+        self._output.send(json.dumps(message).encode())
 
-    def _send_data(self, data: Any) -> None:
-        # Work that ends after `shutdown` has nobody to tell.
-        if isinstance(data, dict) or not self._is_shut_down:
-            try:
-                super()._send_data(data)
-            except BrokenPipeError:
-                self.writer = None
+
+def parse_params(params: Any, record: type[_T]) -> _T:
+    """The attrs `record` for the plain JSON of a request of our own, whose keys are camel case."""
+    try:
+        return _converter().structure(params, record)
+    except BaseValidationError as error:
+        raise invalid_params("; ".join(transform_error(error))) from None
+
+
+def invalid_params(reason: str) -> JsonRpcException:
+    """Raise this from a handler to refuse a request."""
+    return JsonRpcException(reason, lsp.ErrorCodes.InvalidParams.value)
+
+
+class _Protocol(JsonRPCProtocol):
+    def get_message_type(self, method: str) -> type[Any] | None:
+        if method == lsp.INITIALIZE or method not in lsp.METHOD_TO_TYPES:
+            return None
+        return cast(type[Any], lsp.METHOD_TO_TYPES[method][0])
+
+
+class _Output:
+    """The writer that pygls is given. `close` silences pygls, and `send` still works."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
+        self._is_closed = False
+
+    def write(self, data: bytes) -> None:
+        if not self._is_closed:
+            self.send(data)
+
+    def close(self) -> None:
+        self._is_closed = True
+
+    def send(self, body: bytes) -> None:
+        with suppress(BrokenPipeError):  # The client has gone, so the input ends too.
+            self._stream.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
+            self._stream.flush()
+
+
+@cache
+def _converter() -> Converter:
+    converter = converters.get_converter()
+    converter.register_structure_hook(
+        lsp.CodeActionContext, lambda given, _: lsp.CodeActionContext([], given.get("only"))
+    )
+    return converter
 
 
 async def _cancel(tasks: set[asyncio.Task[Any]]) -> None:
@@ -175,8 +237,7 @@ async def _cancel(tasks: set[asyncio.Task[Any]]) -> None:
 
 
 def _read_messages(reader: BinaryIO, deliver: Callable[[Any], object]) -> None:
-    """Deliver each message, or the error that it gave. pygls's own loop takes only one spelling
-    of a header, and reads in threads that keep the process from ending."""
+    """Deliver each message, or the error that it gave."""
     length = None
     try:
         while line := reader.readline():
@@ -191,17 +252,3 @@ def _read_messages(reader: BinaryIO, deliver: Callable[[Any], object]) -> None:
                 length = None
     finally:
         deliver(_END_OF_INPUT)
-
-
-def connect(writer: BinaryIO) -> Connection:
-    connection = cast(Connection, JsonRPCServer(Connection, _converter).protocol)
-    connection.set_writer(StdoutWriter(writer))
-    return connection
-
-
-def invalid_params(reason: str) -> JsonRpcException:
-    """Raise this from a handler to refuse a request."""
-    return JsonRpcException(reason, lsp.ErrorCodes.InvalidParams.value)
-
-
-_converter = cache(converters.get_converter)

@@ -5,15 +5,17 @@ import logging
 import os
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import Self, TypeVar
 
 from lsprotocol import types as lsp
 from pygls.uris import to_fs_path
 
 from treespec_lsp.analysis.analyse import Analysis, analyse
+from treespec_lsp.discovery import KnownTypes
+from treespec_lsp.discovery.modules import PYTHON_SUFFIXES
 from treespec_lsp.lsp.protocol.positions import Positions
 from treespec_lsp.project.project import Project
 from treespec_lsp.sources.buffers import read_buffer
@@ -24,13 +26,8 @@ from treespec_lsp.text.json_reader import JsonReader, read_json
 from treespec_lsp.text.json_rereader import Rereader
 from treespec_lsp.workspace.settings import SETTINGS_FILES
 
-if TYPE_CHECKING:
-    from treespec_lsp.discovery import KnownTypes
-
 _log = logging.getLogger(__name__)
 _T = TypeVar("_T")
-
-PYTHON_SUFFIXES = (".py", ".pyi")
 
 
 @dataclass(frozen=True)
@@ -39,7 +36,7 @@ class View:
 
     Attributes:
         version: `None` for a file on disk.
-        is_complete: `False` while the Python files are being read, so no type was checked.
+        types: `None` if the Python files had not been read, so that no type was checked.
     """
 
     uri: str
@@ -47,20 +44,18 @@ class View:
     analysis: Analysis
     project: Project
     positions: Positions
-    is_complete: bool
+    types: KnownTypes | None
 
     @property
     def specs(self) -> list[LocatedSpec]:
         return self.analysis.specs
 
-    @property
-    def types(self) -> "KnownTypes | None":
-        """`None` until the Python files have been read, so that asking never takes long."""
-        return self.project.types if self.is_complete and self.project.types.is_warm else None
-
 
 class Revision:
-    """One version of a document, or with no `text`, a file on disk. It is read at most once."""
+    """One version of a document, or with no `text`, a file on disk.
+
+    Specs and Python have a subclass each. A settings file needs none.
+    """
 
     def __init__(
         self, uri: str, language: str, version: int | None, text: str | None, encoding: str
@@ -70,40 +65,41 @@ class Revision:
         self.language = language
         self.version = version
         self.text = text
-        self.views: list[View] | None = None
-        self._encoding = encoding
-        self._positions: Positions | None = None
-        self._documents: list[tuple[Document, list[LocatedSpec]]] | None = None
-        self._checked_as: tuple[int, bool] | None = None
+        self.encoding = encoding
 
-    @property
+    @cached_property
     def positions(self) -> Positions:
-        if self._positions is None:
-            self._positions = Positions(self.text or "", self._encoding)
-        return self._positions
+        return Positions(self.text or "", self.encoding)
 
-    @property
-    def is_overlay(self) -> bool:
-        """Whether this is Python or settings, which matter only for what they say of specs."""
-        name = self.path.name.lower() if self.path else ""
-        is_ours = name.endswith(PYTHON_SUFFIXES) or name in SETTINGS_FILES
-        return is_ours or self.language in ("python", "toml")
-
-    def edited(
-        self, version: int, changes: Sequence[lsp.TextDocumentContentChangeEvent]
-    ) -> "Revision":
-        revision = Revision(self.uri, self.language, version, self.text, self._encoding)
-        revision._positions = self._positions
+    def edited(self, version: int, changes: Sequence[lsp.TextDocumentContentChangeEvent]) -> Self:
+        text = self.text or ""
         for change in changes:
-            text, before = change.text, revision.text or ""
             if isinstance(change, lsp.TextDocumentContentChangePartial):
-                start, end = revision.positions.span(change.range)
-                text = "".join((before[:start], text, before[end:]))
-            revision = Revision(self.uri, self.language, version, text, self._encoding)
-        return revision
+                positions = self.positions if text is self.text else Positions(text, self.encoding)
+                start, end = positions.span(change.range)
+                text = "".join((text[:start], change.text, text[end:]))
+            else:
+                text = change.text
+        return type(self)(self.uri, self.language, version, text, self.encoding)
+
+
+class PythonRevision(Revision):
+    """Python source. Its unsaved text counts when registrations are looked for."""
+
+
+class SpecRevision(Revision):
+    """A text or file that may hold specs. It is read at most once.
+
+    Attributes:
+        views: The latest result of `check`.
+    """
+
+    views: list[View] | None = None
+    _documents: list[tuple[Document, list[LocatedSpec]]] | None = None
+    _checked_with: tuple[int, KnownTypes | None] | None = None
 
     def read(self, reader: JsonReader) -> list[LocatedSpec] | None:
-        """Every spec; `None` if the text is none of our business."""
+        """Every spec; `None` for a text that has nothing to do with specs."""
         if self._documents is None:
             started = time.perf_counter()
             self._documents = [(each, locate_specs(each)) for each in self.read_afresh(reader)]
@@ -118,44 +114,67 @@ class Revision:
             return list(read_file(name))
         return read_buffer(name, self.text, is_spec=self.language == "treespec", reader=reader)
 
-    def check(self, project: Project, epoch: int, with_types: bool) -> list[View]:
-        """Run the rules on what `read` found, unless that was done in this `epoch`."""
-        if self.views is None or self._checked_as != (epoch, with_types):
+    def check(self, project: Project, generation: int, types: KnownTypes | None) -> list[View]:
+        """Run the rules on what `read` found, unless that was done in this `generation`."""
+        if self.views is None or self._checked_with != (generation, types):
             self.views = [
                 View(
                     self.uri,
                     self.version,
-                    analyse(document, project, specs=specs, with_types=with_types),
+                    analyse(document, project, specs=specs, with_types=types is not None),
                     project,
-                    self.positions if self.text else Positions(document.text, self._encoding),
-                    with_types,
+                    self.positions if self.text else Positions(document.text, self.encoding),
+                    types,
                 )
                 for document, specs in self._documents or ()
             ]
-            self._checked_as = epoch, with_types
+            self._checked_with = generation, types
         return self.views
 
 
 class Buffer:
-    """A document with its own thread, so that work on it never waits for work on another."""
+    """A document, and the queue of work on it.
+
+    Its work runs one piece at a time in the threads that all documents share. So a document takes
+    up one thread at most, and none while it is idle.
+    """
 
     def __init__(self, revision: Revision) -> None:
         self.revision = revision
-        self._thread = ThreadPoolExecutor(1)
+        self._turn = asyncio.Lock()
         self._reader = Rereader()
 
-    async def read(self, revision: Revision) -> list[LocatedSpec] | None:
+    async def read(self, revision: SpecRevision) -> list[LocatedSpec] | None:
         return await self.run(lambda: revision.read(self._reader))
 
-    def prepare(self) -> None:
-        """Work out the tables that a first hover on a large spec would otherwise wait for."""
-        for view in self.revision.views or ():
-            for spec in (spec for spec in view.specs if spec.nodes):
-                spec.node_at(spec.span(Site(len(spec.nodes) - 1)).start)
+    def prepare_hover(self) -> None:
+        """Build the tables that a first hover on a large spec would otherwise wait for."""
+        views = self.revision.views if isinstance(self.revision, SpecRevision) else None
+        for spec in (spec for view in views or () for spec in view.specs if spec.nodes):
+            spec.node_at(spec.span(Site(len(spec.nodes) - 1)).start)
 
     async def run(self, work: Callable[[], _T]) -> _T:
-        """Work that is cancelled before its turn is not done."""
-        return await asyncio.wrap_future(self._thread.submit(work))
+        """Work that is cancelled before its turn is not done. Once started, it runs to its end."""
+        await self._turn.acquire()
+        return await asyncio.shield(self._run_and_release(work))
+
+    async def _run_and_release(self, work: Callable[[], _T]) -> _T:
+        try:
+            return await asyncio.to_thread(work)
+        finally:
+            self._turn.release()
+
+
+def first_revision(item: lsp.TextDocumentItem, encoding: str) -> Revision:
+    """A document that was just opened, of the kind that its name or its language says."""
+    language = getattr(item.language_id, "value", item.language_id)
+    name = path.name.lower() if (path := path_of(item.uri)) else ""
+    kind: type[Revision] = SpecRevision
+    if language == "python" or name.endswith(PYTHON_SUFFIXES):
+        kind = PythonRevision
+    elif language == "toml" or name in SETTINGS_FILES:
+        kind = Revision
+    return kind(item.uri, language, item.version, item.text, encoding)
 
 
 def path_of(uri: str) -> Path | None:

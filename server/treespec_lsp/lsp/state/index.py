@@ -16,14 +16,14 @@ from treespec_lsp.lsp.protocol.connection import Connection
 
 _log = logging.getLogger(__name__)
 
-PATIENCE = 0.4
-"""For how many seconds a build holds answers up. Then they go out without knowing the types."""
+INDEX_TIMEOUT_SECONDS = 0.4
+"""How long an answer waits for the index. After that it is given without checking types."""
 
 _SECONDS_BETWEEN_REPORTS = 0.2
 _tokens = itertools.count(1)
 
 
-class Index:
+class TypeIndex:
     """The known types of one project. Nothing is read until a spec names a type.
 
     Args:
@@ -45,7 +45,6 @@ class Index:
         self._client = client
         self._on_late_finish = on_late_finish
         self._build: asyncio.Task[None] | None = None
-        self._progress: asyncio.Task[None] | None = None
         self._deadline = 0.0
         self._percentage = 0
         self._failed: KnownTypes | None = None
@@ -53,14 +52,17 @@ class Index:
     def update(self, path: Path, text: str | None) -> None:
         self.types = self.types.updated(path, text)
 
-    async def wait(self, *, patiently: bool) -> None:
-        """Start a build if one is due, and wait for it: to its end, or only for `PATIENCE`."""
+    async def wait(self, *, with_timeout: bool) -> None:
+        """Start a build if one is due, and wait for it."""
         if not self.is_due:
             return
         now = asyncio.get_running_loop().time()
         if self._build is None or self._build.done():
-            self._build, self._deadline = asyncio.create_task(self._run()), now + PATIENCE
-        await asyncio.wait([self._build], timeout=None if patiently else self._deadline - now)
+            self._build, self._deadline = (
+                asyncio.create_task(self._run()),
+                now + INDEX_TIMEOUT_SECONDS,
+            )
+        await asyncio.wait([self._build], timeout=self._deadline - now if with_timeout else None)
 
     @property
     def is_due(self) -> bool:
@@ -68,9 +70,9 @@ class Index:
 
     async def _run(self) -> None:
         reading = asyncio.create_task(self._read_until_current())
-        await asyncio.wait([reading], timeout=PATIENCE)
+        await asyncio.wait([reading], timeout=INDEX_TIMEOUT_SECONDS)
         if not reading.done() and self._client.can("window.workDoneProgress"):
-            self._progress = asyncio.create_task(self._show_progress(reading))
+            self._connection.start(self._show_progress(reading))
         await reading
         if asyncio.get_running_loop().time() >= self._deadline:
             self._on_late_finish()
@@ -91,7 +93,7 @@ class Index:
         token, shown = f"treespec-index-{next(_tokens)}", 0
         try:
             request = lsp.WorkDoneProgressCreateParams(token)
-            await self._connection.send_request_async(lsp.WINDOW_WORK_DONE_PROGRESS_CREATE, request)
+            await self._connection.request(lsp.WINDOW_WORK_DONE_PROGRESS_CREATE, request)
         except JsonRpcException:
             return
 

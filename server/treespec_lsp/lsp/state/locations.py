@@ -15,7 +15,7 @@ START = lsp.Range(lsp.Position(0, 0), lsp.Position(0, 0))
 _SEARCHED_BYTES = 32 * 1024 * 1024
 
 
-class Files:
+class FileTexts:
     """The text of any file, unsaved changes included, as of the moment that this is made.
 
     Make one for each request, on the event loop. Any thread may then use it.

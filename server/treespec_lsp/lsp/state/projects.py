@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from treespec_lsp.config import Config, SettingsError
+from treespec_lsp.discovery.modules import PYTHON_SUFFIXES
 from treespec_lsp.lsp.protocol.client import Client
-from treespec_lsp.lsp.state.documents import PYTHON_SUFFIXES
-from treespec_lsp.lsp.state.index import Index
+from treespec_lsp.lsp.state.index import TypeIndex
 from treespec_lsp.workspace.settings import SETTINGS_FILES, SettingsFinder
 from treespec_lsp.workspace.targets import open_project
 
@@ -17,32 +17,30 @@ _MANY_FILES = 100
 
 
 class Projects:
-    """Settings that cannot be used are complained of once, and defaults stand in for them.
+    """Settings that cannot be used give one warning, and the defaults apply.
 
     Attributes:
         folders: The workspace folders.
         overlays: The text of each open Python or settings file.
-        epoch: Grows whenever something outside a spec may have changed its diagnostics.
     """
 
     def __init__(
         self,
         client: Client,
-        new_index: Callable[[Config, Mapping[Path, str]], Index],
-        complain: Callable[[str], None],
+        new_index: Callable[[Config, Mapping[Path, str]], TypeIndex],
+        warn: Callable[[str], None],
     ) -> None:
         self.folders: list[Path] = []
         self.overlays: dict[Path, str] = {}
-        self.epoch = 0
         self._client = client
         self._new_index = new_index
-        self._complain = complain
-        self._complaints: set[str] = set()
-        self._earlier_complaints: set[str] = set()
-        self._by_folder: dict[Path | None, Index] = {}
-        self._by_root: dict[Path, Index] = {}
+        self._warn = warn
+        self._warnings: set[str] = set()
+        self._earlier_warnings: set[str] = set()
+        self._by_folder: dict[Path | None, TypeIndex] = {}
+        self._by_root: dict[Path, TypeIndex] = {}
 
-    def index_for(self, path: Path | None) -> Index:
+    def index_for(self, path: Path | None) -> TypeIndex:
         folder = path and path.parent
         if folder not in self._by_folder:
             config = self._config_for(folder)
@@ -73,14 +71,12 @@ class Projects:
         for index in self._by_root.values():
             for path in changed:
                 index.update(path, self.overlays.get(path))
-        self.epoch += 1
 
     def forget_settings(self) -> None:
         """A project whose settings turn out the same keeps its index."""
-        if self._by_folder:  # A fault that was mended and comes back is news again.
-            self._earlier_complaints, self._complaints = self._complaints, set()
+        if self._by_folder:  # A fault that was fixed and comes back is reported again.
+            self._earlier_warnings, self._warnings = self._warnings, set()
         self._by_folder.clear()
-        self.epoch += 1
 
     def forget_everything(self) -> None:
         self.forget_settings()
@@ -95,17 +91,17 @@ class Projects:
             config = SettingsFinder(working, overlays=self.overlays).config_for(folder)
             return self._with_interpreter(open_project(config).config)
         except SettingsError:
-            pass  # Unsaved settings are often half typed. The saved ones stand in, silently.
+            pass  # Unsaved settings are often half typed. The saved ones apply, with no warning.
         finder = SettingsFinder(working)
         try:
             config = finder.config_for(folder)
         except SettingsError as error:
-            self._report(f"{error}. The default settings apply until this is mended.")
+            self._report(f"{error}. The default settings apply until this is corrected.")
             return self._with_interpreter(Config(root=finder.project_root(folder)))
         try:
             open_project(config)
         except SettingsError as error:
-            self._report(f"{error}. The default paths apply until this is mended.")
+            self._report(f"{error}. The default paths apply until this is corrected.")
             config = replace(config, source_roots=None, python=None, snapshot=None)
         return self._with_interpreter(config)
 
@@ -115,7 +111,7 @@ class Projects:
         try:
             return open_project(replace(config, python=self._client.options.python)).config
         except SettingsError as error:
-            self._report(f"The editor's interpreter is passed over: {error}")
+            self._report(f"The editor's interpreter is ignored: {error}")
             return config
 
     def _working_folder(self, folder: Path | None) -> Path | None:
@@ -126,6 +122,6 @@ class Projects:
         )
 
     def _report(self, message: str) -> None:
-        if message not in self._complaints and message not in self._earlier_complaints:
-            self._complain(message)
-        self._complaints.add(message)
+        if message not in self._warnings and message not in self._earlier_warnings:
+            self._warn(message)
+        self._warnings.add(message)

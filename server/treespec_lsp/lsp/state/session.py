@@ -12,16 +12,17 @@ A handler module has a function `register(session)`, and is listed in `lifecycle
 import asyncio
 import logging
 import os
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 from lsprotocol import types as lsp
 
 from treespec_lsp.lsp.protocol.client import Client
 from treespec_lsp.lsp.protocol.connection import Connection, invalid_params
-from treespec_lsp.lsp.state.documents import Buffer, Revision, View, path_of
-from treespec_lsp.lsp.state.index import Index
+from treespec_lsp.lsp.state.documents import Buffer, SpecRevision, View, path_of
+from treespec_lsp.lsp.state.index import TypeIndex
 from treespec_lsp.lsp.state.projects import Projects
 from treespec_lsp.project.project import Project
 from treespec_lsp.specs.located import LocatedSpec
@@ -43,7 +44,8 @@ class Session:
         capabilities: What `initialize` answers. Each handler module adds its own.
         registrations: What is registered dynamically, once the client is initialized.
         buffers: The open documents, by URI.
-        on_edit: Called with the URI of a document that was opened, changed or closed.
+        generation: Grows at each `refresh`. An analysis from an earlier one is out of date.
+        on_edit: Called with the URI of a spec or Python document that opened, changed or closed.
         on_refresh: Called when something else has changed what any spec's analysis would say.
     """
 
@@ -53,13 +55,13 @@ class Session:
         self.capabilities = lsp.ServerCapabilities(position_encoding=client.encoding)
         self.registrations: list[lsp.Registration] = []
         self.buffers: dict[str, Buffer] = {}
+        self.generation = 0
         self.on_edit: list[Callable[[str], None]] = []
         self.on_refresh: list[Callable[[], None]] = []
-        new_index = partial(Index, connection, client, self._call_refresh_listeners)
+        new_index = partial(TypeIndex, connection, client, self._call_refresh_listeners)
         self.projects = Projects(client, new_index, self.show_warning)
         self._closed_files: dict[tuple[str, int, int], Buffer] = {}
         self._timers: dict[object, asyncio.TimerHandle] = {}
-        self._tasks: set[asyncio.Task[None]] = set()
         connection.at_exit.callback(self._cancel_timers)
 
     def answer(self, method: str, handler: Callable[[View, Any], Any]) -> None:
@@ -73,9 +75,9 @@ class Session:
     async def ask(
         self, uri: str, question: Callable[[View], _T], *, needs_types: bool = False
     ) -> _T | None:
-        """Answer a question about an open document, as it is now, in that document's thread.
+        """Answer a question about an open document, as it is now, in a worker thread.
 
-        Gives `None` for a document that is not open, or that is none of our business.
+        Gives `None` for a document that is not open, or that holds no specs.
 
         Args:
             needs_types: Have the Python files read, even if no spec names a type.
@@ -92,35 +94,45 @@ class Session:
         with the diagnostic that says so; an open one gives none.
         """
         buffer = self.buffer_at(uri) or self._closed_file(uri)
-        views = await self.views_of(buffer, patiently=True)
+        views = await self.views_of(buffer, with_timeout=False)
         return await buffer.run(lambda: question(views))
 
     async def views_of(
-        self, buffer: Buffer, *, patiently: bool = False, needs_types: bool = False
+        self, buffer: Buffer, *, with_timeout: bool = True, needs_types: bool = False
     ) -> list[View]:
-        """The analysis of the buffer's present text.
+        """The analysis of the specs in the buffer's present text.
 
-        While Python files are being read, and unless we wait `patiently`, that is the last
-        analysis of the same text, or else one without the rules that need types.
+        If reading the Python files times out, that is the last analysis of the same text, or else
+        one without the rules that need types.
         """
         revision = buffer.revision
-        if revision.is_overlay or (specs := await buffer.read(revision)) is None:
+        if not isinstance(revision, SpecRevision) or (specs := await buffer.read(revision)) is None:
             return []
-        index, names_types = self.projects.index_for(revision.path), _names_something(specs)
-        while needs_types or names_types:
-            await index.wait(patiently=patiently)
-            waited_for, index = index, self.projects.index_for(revision.path)
-            if index is waited_for and not (patiently and index.is_due):
-                break  # Otherwise the settings or the Python files have changed meanwhile.
-        with_types = index.types.is_warm or not names_types
-        if not with_types and revision.views is not None:
+        names_types = _names_types(specs)
+        if needs_types or names_types:
+            await self.wait_for_types(revision.path, with_timeout=with_timeout)
+        index, is_first = self.projects.index_for(revision.path), revision.views is None
+        types = index.types if index.types.is_warm else None
+        if names_types and types is None and revision.views is not None:
             return revision.views
-        project, epoch = Project(index.config, index.types), self.projects.epoch
-        is_first = revision.views is None
-        views = await buffer.run(partial(revision.check, project, epoch, with_types))
+        project = Project(index.config, index.types)
+        views = await buffer.run(partial(revision.check, project, self.generation, types))
         if is_first:
-            self.when_quiet(buffer, lambda: self.start(buffer.run(buffer.prepare)))
+            self.when_quiet(buffer, lambda: self.connection.start(buffer.run(buffer.prepare_hover)))
         return views
+
+    async def wait_for_types(self, path: Path | None, *, with_timeout: bool) -> None:
+        """Have the Python files of the project around `path` read."""
+        while True:
+            index = self.projects.index_for(path)
+            await index.wait(with_timeout=with_timeout)
+            if index is self.projects.index_for(path) and (with_timeout or not index.is_due):
+                return  # Otherwise the settings or the Python files have changed meanwhile.
+
+    def spec_revisions(self) -> list[SpecRevision]:
+        """The present version of each open document that may hold specs."""
+        revisions = (buffer.revision for buffer in self.buffers.values())
+        return [each for each in revisions if isinstance(each, SpecRevision)]
 
     def buffer_at(self, uri: str) -> Buffer | None:
         """The open document for a file, however its URI is spelt."""
@@ -130,7 +142,7 @@ class Session:
 
     def refresh(self) -> None:
         """Say that something outside the specs has changed."""
-        self.projects.epoch += 1
+        self.generation += 1
         self.when_quiet("refresh", self._call_refresh_listeners)
 
     def when_quiet(self, key: object, action: Callable[[], object]) -> None:
@@ -143,13 +155,6 @@ class Session:
         if key in self._timers:
             self._timers[key].cancel()
         self._timers[key] = asyncio.get_running_loop().call_later(QUIET_SECONDS, act)
-
-    def start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        """Run `work` in the background. A failure is logged."""
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        return task
 
     def show_warning(self, message: str) -> None:
         _log.warning("%s", inert(message))
@@ -169,7 +174,7 @@ class Session:
     def _closed_file(self, uri: str) -> Buffer:
         if (path := path_of(uri)) is None:
             raise invalid_params(f"{uri} is neither open nor a file")
-        fresh = Buffer(Revision(uri, "", None, None, self.client.encoding))
+        fresh = Buffer(SpecRevision(uri, "", None, None, self.client.encoding))
         try:
             status = os.stat(path)
         except OSError:
@@ -181,5 +186,5 @@ class Session:
         return buffer
 
 
-def _names_something(specs: list[LocatedSpec]) -> bool:
+def _names_types(specs: list[LocatedSpec]) -> bool:
     return any(node.references for spec in specs for node in spec.notable_nodes)
