@@ -71,8 +71,18 @@ def zipped(members, compression=zipfile.ZIP_STORED):
 
 
 def pt2(**programs):
-    members = {f"root/models/{name}.json": json.dumps(data) for name, data in programs.items()}
-    return zipped({**members, "root/archive_format": "pt2"})
+    return zipped(pt2_members(**programs))
+
+
+def pt2_members(**programs):
+    """All that torch needs in an archive, but for weights."""
+    members = {"archive_format": "pt2", "archive_version": "0", ".data/version": "6"}
+    for name, data in programs.items():
+        members[f"models/{name}.json"] = json.dumps(data)
+        members[f"data/sample_inputs/{name}.pt"] = ""
+        for kind in ("weights", "constants"):
+            members[f"data/{kind}/{name}_{kind}_config.json"] = '{"config": {}}'
+    return {f"root/{name}": data for name, data in members.items()}
 
 
 def analyses(data, path="spec.treespec"):

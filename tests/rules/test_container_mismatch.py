@@ -152,3 +152,41 @@ def test_a_named_file_that_cannot_exist_is_not_looked_for():
     assert '"model.pt2"' in text
 
     assert diagnostics(text.replace('"model.pt2"', r'"mo\u0000del.pt2"'), "export.json") == []
+
+
+def worker_index(encodings=("int", "float"), **settings):
+    index = json.loads(litdata_index(dict_of(sensor=LEAF, reading=LEAF), encodings))
+    index["config"] |= settings
+    return json.dumps(index)
+
+
+def test_the_worker_with_another_encoding_is_named_with_the_leaf(write, tmp_path):
+    for rank, encoding in enumerate(["float", "int", "float"]):
+        write(f"{rank}.index.json", worker_index(["int", encoding], types={"reading": rank}))
+
+    (diagnostic,) = check(tmp_path, TYPES_OFF).diagnostics
+
+    assert diagnostic.message == (
+        "data_format of 1.index.json differs from that of 0.index.json and 1 other worker at "
+        "sample['reading']: expected 'float', found 'int'"
+    )
+    assert diagnostic.start.column == worker_index(["int", "int"]).index('"int"]') + 1
+
+
+def test_the_worker_with_another_setting_is_named(write, tmp_path):
+    write("0.index.json", worker_index(compression="zstd"))
+    write("1.index.json", worker_index(compression=None))
+    write("2.index.json", worker_index())
+
+    first, second = (each.message for each in check(tmp_path, TYPES_OFF).diagnostics)
+
+    assert first.startswith("'compression' of 1.index.json differs from that of 0.index.json")
+    assert second.endswith("expected 'zstd', found no such key")
+
+
+def test_an_unsaved_worker_index_counts_in_place_of_its_file(write):
+    write("0.index.json", worker_index())
+    path = write("1.index.json", worker_index(["int", "int"]))
+
+    assert diagnostics(worker_index(), path) == []
+    assert "found 'str'" in only_message(worker_index(["int", "str"]), path)

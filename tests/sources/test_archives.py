@@ -12,6 +12,7 @@ from tests.building import (
     diagnostics,
     program_json,
     pt2,
+    pt2_members,
     root_signature,
     specs_in,
     torch_spec,
@@ -65,7 +66,13 @@ def test_an_old_archive_lists_every_variant_of_a_union():
     for entry in program["graph_module"]["signature"]["input_specs"]:
         entry.update({"user_input": None, "constant_input": None, "buffer": None} | entry)
     del root_signature(program)["forward_arg_names"]
-    archive = zipped({"serialized_exported_program.json": json.dumps(program)})
+    archive = zipped(
+        {
+            "serialized_exported_program.json": json.dumps(program),
+            "serialized_state_dict.json": "",
+            "version": "2",
+        }
+    )
 
     assert diagnostics(archive, "old.pt2") == []
     assert caption(specs_in(archive, "old.pt2")[0].contract.leaf(0)) == "float32[2, 3]"
@@ -79,6 +86,50 @@ def test_a_compiled_package_alone_and_beside_its_graph():
         "aotinductor/in_spec",
         "aotinductor/out_spec",
     ]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "root/data/aotinductor/decoder\\c4.wrapper.cpp",
+        "root/data\\aotinductor\\decoder\\c4.wrapper.cpp",
+        "root\\data\\aotinductor\\decoder\\c4.wrapper.cpp",
+    ],
+)
+def test_a_compiled_package_from_windows(name):
+    archive = zipped({name: WRAPPER, "root/archive_format": "pt2"})
+
+    assert names(archive) == ["decoder/in_spec", "decoder/out_spec"]
+    assert diagnostics(archive, "model.pt2") == []
+
+
+def test_a_badly_packed_model_is_an_error_and_can_still_be_compared(treespec, write):
+    write("new.pt2", zipped({"root/models/": ""} | pt2_members(model=program_json())))
+
+    outcome = treespec("check")
+
+    assert outcome.status == 1
+    assert "it has an entry for the folder 'root/models/'" in outcome.out
+    assert "zip -rD" in outcome.out
+    assert treespec("diff", CORPUS / "pt2/kwargs.pt2", "new.pt2").status == 0
+
+
+def test_a_member_that_was_added_again_with_other_contents():
+    file = io.BytesIO(pt2(model=program_json()))
+    with zipfile.ZipFile(file, "a") as archive, pytest.warns(UserWarning, match="Duplicate"):
+        archive.writestr(MEMBER, json.dumps(program_json("namedtuple")))
+
+    (diagnostic,) = diagnostics(file.getvalue(), "model.pt2")
+
+    assert f"two different members named '{MEMBER}'" in diagnostic.message
+
+
+def test_other_archives_in_a_walk_are_not_judged_as_models(treespec, write):
+    write("source.zip", zipped({"app/models/": "", "app/models/user.json": "{}"}))
+    write("weights.pt2", zipped({"m/data.pkl": b"\x80\x02."}))
+    write("model.pt2", MODEL)
+
+    assert treespec("check") == (0, "", "Checked 2 specs in 1 file: all fine.\n")
 
 
 class Sparse(io.RawIOBase):
@@ -119,7 +170,8 @@ def test_only_the_members_needed_are_read_from_a_five_gigabyte_zip64():
         archive.writestr("root/data/weights/weight_0", b"")
         archive.filelist[0].file_size = archive.filelist[0].compress_size = size
         archive.start_dir += size
-        archive.writestr(MEMBER, json.dumps(program_json()))
+        for name, data in pt2_members(model=program_json()).items():
+            archive.writestr(name, data)
     file.seek(0)
 
     (document,) = read_stream("large.pt2", file)
@@ -187,13 +239,8 @@ def test_a_fault_in_a_pte_is_placed_in_its_string():
 
 
 def test_an_extra_file_is_no_program_and_a_program_name_may_hold_a_slash():
-    archive = zipped(
-        {
-            "root/archive_format": "pt2",
-            "root/models/enc/v1.json": json.dumps(program_json()),
-            "root/extra/models/config.json": '{"layers": 2}',
-        }
-    )
+    members = pt2_members(**{"enc/v1": program_json()})
+    archive = zipped(members | {"root/extra/models/config.json": '{"layers": 2}'})
 
     assert diagnostics(archive, "m.pt2") == []
     assert [it.name for it in specs_in(archive, "m.pt2")] == ["enc/v1/in_spec", "enc/v1/out_spec"]

@@ -10,6 +10,7 @@ from tests.building import (
     dict_of,
     faults,
     native_spec,
+    node,
     specs_in,
     torch_spec,
 )
@@ -132,3 +133,12 @@ def test_mlir_with_several_functions_nested_types_and_wide_characters():
     ]
     assert specs[0].source.embedding.text == spec
     assert faults(text, "m.mlir") == []
+
+
+@pytest.mark.parametrize("number", ["NaN", "Infinity", "-Infinity"])
+def test_a_native_file_is_strict_json(number):
+    text = native_spec(node("x.Y", {"NaN": float(number), "b": f'"{number}'}))
+
+    assert faults(text) == [("invalid-json", number)]
+    assert faults(json.dumps({"spec": text}), "x.json") == [("invalid-json", number)]
+    assert faults(torch_spec(node("x.Y", {"a": float(number)}))) == []

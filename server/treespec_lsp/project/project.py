@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from treespec_lsp.config import Config
+from treespec_lsp.project.workers import Workers, workers_in
 from treespec_lsp.sources.dispatch import read_file
 from treespec_lsp.specs.located import LocatedSpec, locate_specs
 
@@ -20,7 +21,7 @@ class Project:
         self.config = config
         self._types = types
         self._specs: dict[Path, list[LocatedSpec]] = {}
-        self._listings: dict[Path, list[str]] = {}
+        self._workers: dict[Path, dict[str, Workers]] = {}
 
     @cached_property
     def types(self) -> "KnownTypes":
@@ -36,10 +37,7 @@ class Project:
             self._specs[path] = [spec for each in documents for spec in locate_specs(each)]
         return self._specs[path]
 
-    def names_in(self, folder: Path) -> list[str]:
-        if folder not in self._listings:
-            try:
-                self._listings[folder] = sorted(path.name for path in folder.iterdir())
-            except OSError:
-                self._listings[folder] = []
-        return self._listings[folder]
+    def workers_in(self, folder: Path) -> dict[str, Workers]:
+        if folder not in self._workers:
+            self._workers[folder] = workers_in(folder)
+        return self._workers[folder]

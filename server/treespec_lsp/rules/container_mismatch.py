@@ -1,15 +1,20 @@
 import json
 from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
 
 from treespec_core._internal import UnresolvedTuple, count, located_differences, quote
-from treespec_lsp.contract.labels import label
+from treespec_lsp.contract.labels import label, leaf_rows
+from treespec_lsp.diagnostics import Related
 from treespec_lsp.project.project import Project
+from treespec_lsp.project.workers import shared_config
 from treespec_lsp.rules.framework.example_specs import LEAF, node, spec
 from treespec_lsp.rules.framework.records import Finding, Rule, problems, references, related_at
 from treespec_lsp.sources.common.records import ListKind
 from treespec_lsp.sources.data.litdata import WORKER_INDEX
 from treespec_lsp.specs.located import LocatedSpec, Site
+from treespec_lsp.text.json_reader import Value
+from treespec_lsp.text.ranges import positions
 
 
 def _index_file(*encodings: str) -> dict[str, str]:
@@ -32,10 +37,12 @@ RULE = Rule(
         "A spec is not in the torch dialect.",
         "An `in_spec` is not `(args, kwargs)`, or does not match `forward_arg_names`.",
         "The field names that a `.pt2` lists for a namedtuple do not match its children or class.",
-        "LitData workers wrote different specs, or `export.json` differs from its `.pt2`.",
+        "LitData workers wrote different specs, encodings (`data_format`) or settings.",
+        "`export.json` differs from its `.pt2`.",
     ],
     common_situations=[
         "Samples hold lists of different lengths, and each LitData worker froze its first one.",
+        "A field is an `int` in one worker's first sample, and a `float` in another's.",
         "A tool rewrote the graph and left the signature as it was.",
     ],
     solutions=[
@@ -159,26 +166,68 @@ def _twin(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
 def _workers(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
     """Compare with what most workers wrote. In a tie, the lowest rank counts as right."""
     path = Path(spec.document.path)
-    if not spec.source.facts.is_one_of_workers or not (own := WORKER_INDEX.fullmatch(path.name)):
+    if not spec.source.facts.worker_config or not (own := WORKER_INDEX.fullmatch(path.name)):
         return
-    matches = filter(None, map(WORKER_INDEX.fullmatch, project.names_in(path.parent)))
-    ranked = sorted((int(m["rank"]), m[0]) for m in matches if m["prefix"] == own["prefix"])
-    camps: dict[str, list[LocatedSpec]] = {}
-    for _, name in ranked:
-        for other in [spec] if name == path.name else project.specs_in(path.parent / name):
-            if other.has_valid_shape:
-                camps.setdefault(other.source.embedding.text, []).append(other)
-    usual = max(camps.values(), key=len, default=[spec])
-    if spec not in usual:
-        name = Path(usual[0].document.path).name
-        others = f" and {count(len(usual) - 1, 'other worker')}" if len(usual) > 1 else ""
-        yield from _difference(
-            spec,
-            usual[0],
-            name + others,
-            "each worker takes the structure of its first sample for all; the length of a list "
-            "is structure, so store one that varies as an array",
+    workers = project.workers_in(path.parent).get(own["prefix"])
+    if not (workers and (usual := workers.majority_against(spec))):
+        return
+    where = Path(usual.spec.document.path).name
+    where += f" and {count(usual.size - 1, 'other worker')}" if usual.size > 1 else ""
+    hint = (
+        "each worker takes the structure of its first sample for all; the length of a list "
+        "is structure, so store one that varies as an array"
+    )
+    findings = chain(
+        _difference(spec, usual.spec, where, hint),
+        _encodings(spec, usual.spec, where),
+        _settings(spec, usual.spec, where),
+    )
+    yield from islice(findings, 1)
+
+
+def _encodings(spec: LocatedSpec, other: LocatedSpec, where: str) -> Iterator[Finding]:
+    own, usual = (_config_item(each, "data_format") for each in (spec, other))
+    if not (own and usual and len(own.items) == len(usual.items) == spec.tree.num_leaves):
+        return
+    for row, found, expected in zip(leaf_rows(spec.contract), own.items, usual.items, strict=True):
+        if found.data != expected.data:
+            yield Finding(
+                RULE,
+                found.span,
+                f"data_format of {Path(spec.document.path).name} differs from that of {where} at "
+                f"{row.label}: expected {quote(expected.data)}, found {quote(found.data)}",
+                f"give {row.label} one type in every sample, and write the data set again; each "
+                "worker takes the types of its first sample, and the merge refuses a mixture",
+                related=[_related_value(other, expected, "the other worker's encoding")],
+            )
+
+
+def _settings(spec: LocatedSpec, other: LocatedSpec, where: str) -> Iterator[Finding]:
+    own, usual = shared_config(spec), shared_config(other)
+    for key in dict.fromkeys([*own, *usual]):
+        # Another index's own faults are reported there, and equal specs may be spelt two ways.
+        if key in ("data_spec", "data_format") or own.get(key, ...) == usual.get(key, ...):
+            continue
+        expected, found = (quote(it[key]) if key in it else "no such key" for it in (usual, own))
+        value, other_value = _config_item(spec, key), _config_item(other, key)
+        yield Finding(
+            RULE,
+            value.span if value else Site(None),
+            f"{quote(key)} of {Path(spec.document.path).name} differs from that of {where}: "
+            f"expected {expected}, found {found}",
+            "write every part with the same settings and the same LitData; the merge refuses "
+            "a mixture",
+            related=[_related_value(other, other_value, "the other value")] if other_value else [],
         )
+
+
+def _config_item(spec: LocatedSpec, key: str) -> Value | None:
+    config = spec.source.facts.worker_config
+    return config.get(key) if config else None
+
+
+def _related_value(spec: LocatedSpec, value: Value, message: str) -> Related:
+    return Related(message, spec.document.path, *positions(spec.document.lines, value.span))
 
 
 def _difference(spec: LocatedSpec, other: LocatedSpec, where: str, hint: str) -> Iterator[Finding]:

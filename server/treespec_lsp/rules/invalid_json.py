@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator
 
 from treespec_lsp.project.project import Project
@@ -19,6 +20,7 @@ RULE = Rule(
         "A missing or surplus bracket, comma, colon or quote.",
         "A comment, a trailing comma or a merge conflict marker.",
         "Python's spelling: single quotes, `None`, `True` or `False`.",
+        "`NaN` or `Infinity` in a native file, which is strict JSON.",
     ],
     common_situations=[
         "A download or a write stopped early and left a truncated file.",
@@ -34,6 +36,8 @@ RULE = Rule(
     good={"spec.treespec": f"[1, {LEAF}]"},
 )
 
+_STRING_OR_NON_FINITE = re.compile(r'"(?:[^"\\]++|\\.)*+"|(?P<number>NaN|-?Infinity)')
+
 
 def check_document(document: Document) -> Iterator[Finding]:
     for error in document.contents.errors:
@@ -45,6 +49,23 @@ def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
     for error in () if spec.source.is_cut else spec.json.errors:
         if error.cause is not Cause.DEPTH:
             yield _finding(error, spec.source.embedding.to_file(error.span))
+    if spec.dialect == "native" and not spec.json.damage:
+        yield from _non_finite_numbers(spec)
+
+
+def _non_finite_numbers(spec: LocatedSpec) -> Iterator[Finding]:
+    """Python's `json` reads them, and so does torch, but they are not JSON."""
+    embedding = spec.source.embedding
+    if "NaN" in embedding.text or "Infinity" in embedding.text:
+        for match in _STRING_OR_NON_FINITE.finditer(embedding.text):
+            if number := match["number"]:
+                yield Finding(
+                    RULE,
+                    embedding.to_file(Span(*match.span())),
+                    f"invalid JSON: {number} is not allowed in a native file",
+                    "dump the spec again with `treespec_dumps`; a key or a tagged context holds "
+                    f'this number as {{"_t": "float", "s": "{float(number)}"}}',
+                )
 
 
 def _finding(error: JsonError, where: Span) -> Finding:

@@ -10,8 +10,11 @@ RULE = Rule(
     summary="A file that was named holds no treespec.",
     message_pattern=r".*(no treespec|no data_spec|not a torch treespec).*",
     meaning="There was nothing to check, and passing in silence would hide a wrong path. "
-    "A file that is met while walking a folder never gets this diagnostic.",
-    triggers=["A file on the command line is of no supported kind, or is one with no spec in it."],
+    "In a walk, only a LitData index beside its chunk files gets this diagnostic.",
+    triggers=[
+        "A file on the command line is of no supported kind, or is one with no spec in it.",
+        "An `index.json` beside LitData's chunk files is empty, or holds something else.",
+    ],
     common_situations=[
         "The file is a `torch.save` checkpoint, which holds weights and no signature.",
         "A hook passes every changed JSON file.",

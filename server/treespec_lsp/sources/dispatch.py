@@ -15,8 +15,10 @@ from treespec_lsp.sources.common.records import (
     blocked,
     too_large,
 )
+from treespec_lsp.sources.data.litdata import is_index_beside_chunks
 from treespec_lsp.sources.pytorch import executorch
-from treespec_lsp.sources.texts import is_worth_reading, read_encoded
+from treespec_lsp.sources.scanning import pieces_of
+from treespec_lsp.sources.texts import START, is_worth_loading, is_worth_reading, read_encoded
 
 _HEAD_BYTES = 4096
 _BUFFER_BYTES = 8192  # With a size, `open` does not ask whether the file is a terminal.
@@ -36,7 +38,7 @@ def read_file(path: str, *, named: bool = True) -> Iterator[Document]:
     """The documents of a file. Whatever goes wrong is an obstacle in one of them.
 
     A file that is not `named` was met in a walk. It gives nothing if it is not ours, and
-    trouble with it counts only if its name promises a spec.
+    trouble with it counts only if its name, or the chunks beside it, promise a spec.
     """
     if "\0" in path:  # One file may name another so, but no such file can exist.
         return
@@ -51,7 +53,7 @@ def read_file(path: str, *, named: bool = True) -> Iterator[Document]:
         obstacle = Obstacle("unreadable", f"cannot read the file: {error.strerror or error}")
         if isinstance(error, FileNotFoundError) and not named:
             return
-    if named or _promises_spec(path):
+    if named or _promises_spec(path) or is_index_beside_chunks(path):
         yield blocked(path, None, obstacle)
 
 
@@ -64,6 +66,10 @@ def read_stream(path: str, stream: BinaryIO, *, named: bool = True) -> Iterator[
             yield document
     if named and not found:
         yield blocked(path, None, _NOTHING)
+    elif not found and is_index_beside_chunks(path):
+        stream.seek(0)
+        # What has a text was read as an index, and one may well have no spec.
+        yield from (each for each in read_stream(path, stream, named=True) if not each.text)
 
 
 def is_worth_telling(document: Document, named: bool) -> bool:
@@ -97,12 +103,15 @@ def _read_by_content(path: str, stream: BinaryIO, named: bool) -> Iterator[Docum
 
 
 def _read_text(path: str, stream: BinaryIO, head: bytes, named: bool) -> Document | None:
-    if not is_worth_reading(path, head.decode(detect_encoding(head), "replace"), named):
+    encoding = detect_encoding(head)
+    if not is_worth_reading(path, head.decode(encoding, "replace"), named):
         return None
     if len(head) < _HEAD_BYTES:
         return read_encoded(path, None, head, named)
     if (size := stream.seek(0, os.SEEK_END)) > MAX_TEXT_BYTES:
         return blocked(path, None, too_large(size))
+    if size > START and not (named or is_worth_loading(path, pieces_of(stream, encoding))):
+        return None
     stream.seek(0)
     return read_encoded(path, None, stream.read(size), named)
 

@@ -14,6 +14,7 @@ from treespec_lsp.sources.pytorch import (
     torch_xla,
     transformers_export,
 )
+from treespec_lsp.sources.scanning import Pieces, contains
 from treespec_lsp.text.embedding import Embedding
 from treespec_lsp.text.json_reader import JsonReader, read_json
 from treespec_lsp.text.lines import Span
@@ -24,8 +25,22 @@ _CODE_SUFFIXES = tuple(suffix for source in _CODE_SOURCES for suffix in source.S
 
 # JSON, perhaps after a comment, a conflict marker or a Markdown fence.
 _JSON_START = re.compile(r"""(?:\s++|//[^\n]*+|/\*.*?\*/|(?:<{7}|```)[^\n]*+)*+[\[{"']""", re.S)
-# Nearly every other JSON file is passed over by these, without being parsed.
-_MARKS = ("children_spec", '_spec"', "_spec'")
+# Nearly every other JSON file has none of these, and is skipped without being parsed.
+_MARKS = re.compile(r"""children_spec|(?:["'](?:in|out|data)|_pytree)_spec["']""")
+# The first key of a file that is ours, though its specs may have been cut off.
+_FIRST_KEY = re.compile(r'\s*\{\s*"(?:graph_module"|chunks"\s*:\s*\[\s*\{\s*"chunk_bytes")')
+# The start of a JSON string that `bare.starts_as_spec` may accept.
+_SPEC_STRING = re.compile(
+    r"""["'] (?:\s|\\[nrt])*+ (?:
+        \[ (?:\s|\\[nrt])*+ [^\s,\[\]{}]{1,20}+ \s*+ , (?:\s|\\[nrt])*+ \{ (?:\s|\\[nrt])*+
+        (?:\\?["']|\\u0022) (?:type|context|children_spec)
+      | \{ (?:\s|\\[nrt])*+ (?:\\?"|\\u0022) (?:namespace|none_is_leaf|root|version)
+    )""",
+    re.X,
+)
+
+START = 1 << 16
+"""So many characters of a longer text are parsed to tell its kind."""
 
 
 def is_worth_reading(path: str, head: str, named: bool) -> bool:
@@ -37,6 +52,17 @@ def is_worth_reading(path: str, head: str, named: bool) -> bool:
         # What a notebook once printed, or a page quotes, is nobody's spec.
         return named or not name.endswith((".ipynb", ".md"))
     return named and "\0" not in head
+
+
+def is_worth_loading(path: str, pieces: Pieces) -> bool:
+    """Whether a long text that `is_worth_reading` may hold a spec. It costs about one scan."""
+    if bare.has_spec_suffix(path):
+        return True
+    if path.lower().endswith(aotinductor.SUFFIXES):
+        return contains(pieces, "_spec_")
+    if path.lower().endswith(mlir.SUFFIXES):
+        return contains(pieces, "_schema")
+    return _may_be_our_json(path, pieces)
 
 
 def read_encoded(path: str, member: str | None, data: bytes, named: bool) -> Document:
@@ -81,9 +107,27 @@ def read_text(
     return Document(path, member, text, contents or Contents())
 
 
+def _may_be_our_json(name: str, pieces: Pieces) -> bool:
+    """Whether it starts as one of our kinds of file, or has a spec in a string further on."""
+    start = next(iter(pieces()), "")[:START]
+    if _read_json(name, start, None, read_json) is not None:
+        return True
+    return contains(pieces, "children_spec") and contains(pieces, _SPEC_STRING)
+
+
+def _is_marked(name: str, text: str) -> bool:
+    if len(text) > START:
+        return _may_be_our_json(name, lambda: [text])
+    return bool(
+        ("_spec" in text and _MARKS.search(text))
+        or bare.starts_as_spec(text)
+        or _FIRST_KEY.match(text)
+        or name.lower().endswith("index.json")
+    )
+
+
 def _read_json(name: str, text: str, member: str | None, reader: JsonReader) -> Contents | None:
-    is_marked = any(mark in text for mark in _MARKS) or bare.starts_as_spec(text)
-    if not (is_marked or member or name.lower().endswith("index.json")):
+    if not (member or _is_marked(name, text)):
         return None
     json = reader(text)
     if json.root is None:

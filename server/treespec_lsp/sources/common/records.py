@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from treespec_lsp.contract.leaves import Leaf
 from treespec_lsp.contract.model import Constraints, Role
 from treespec_lsp.text.embedding import Embedding
-from treespec_lsp.text.json_reader import JsonText
+from treespec_lsp.text.json_reader import JsonText, Value
 from treespec_lsp.text.json_tokens import JsonError
 from treespec_lsp.text.lines import LineIndex, Span
 
@@ -49,7 +49,7 @@ class Facts(NamedTuple):
         is_call: Whether the spec has to be a tuple of the positional and the keyword arguments.
         arg_names: One name for each positional argument, then the keyword arguments.
         kwarg_names: The keyword arguments alone, in any order.
-        is_one_of_workers: Whether other workers' files beside this one hold the same spec.
+        worker_config: The object that has to be the same in other workers' files beside this one.
         takes_flat_list: Whether the runtime has no keywords, and goes by position alone.
     """
 
@@ -60,7 +60,7 @@ class Facts(NamedTuple):
     kwarg_names: Names | None = None
     namedtuple_fields: Mapping[str, Names] = {}
     twin: Twin | None = None
-    is_one_of_workers: bool = False
+    worker_config: Value | None = None
     takes_flat_list: bool = False
 
 
@@ -82,9 +82,12 @@ class SpecText(NamedTuple):
 
 
 class Obstacle(NamedTuple):
-    """Why a file, or a part of it, gave no spec."""
+    """Why a file, or a part of it, gave no spec.
 
-    kind: Literal["unreadable", "too-large", "no-spec"]
+    An archive that is `badly-packed` gave its specs, but its own loader would refuse it.
+    """
+
+    kind: Literal["unreadable", "too-large", "no-spec", "badly-packed"]
     message: str
     hint: str | None = None
     span: Span = Span(0, 0)
@@ -120,7 +123,8 @@ class Document:
     @property
     def is_fully_read(self) -> bool:
         """Whether nothing around the specs was damaged or out of reach."""
-        return not (self.contents.obstacles or self.contents.errors)
+        is_blocked = any(each.kind != "badly-packed" for each in self.contents.obstacles)
+        return not (is_blocked or self.contents.errors)
 
     def encode(self, text: str) -> bytes:
         """`text` in this file's encoding."""

@@ -1,5 +1,6 @@
 """LitData's `index.json`, and the `<rank>.index.json` that each worker writes."""
 
+import os
 import re
 
 from treespec_lsp.contract.leaves import Encoded
@@ -7,6 +8,20 @@ from treespec_lsp.sources.common.json_container import JsonContainer, names_in, 
 from treespec_lsp.sources.common.records import Facts, LeafList, Obstacle
 
 WORKER_INDEX = re.compile(r"(?P<prefix>.*?)(?P<rank>\d+)[.-]index\.json", re.I)
+_INDEX = re.compile(r"(?:\d+[.-])?index\.json")
+_CHUNK = re.compile(r"chunk-\d+-\d+(?:\.[\w:]+)?\.bin")
+
+
+def is_index_beside_chunks(path: str) -> bool:
+    """Whether LitData would open this file as an index, whatever it holds."""
+    folder, name = os.path.split(path)
+    if not _INDEX.fullmatch(name):
+        return False
+    try:
+        with os.scandir(folder or ".") as entries:
+            return any(_CHUNK.fullmatch(entry.name) for entry in entries)
+    except OSError:
+        return False
 
 
 def recognises(container: JsonContainer) -> bool:
@@ -34,6 +49,5 @@ def read(container: JsonContainer) -> None:
     listed = None
     if encodings := names_in(root.get("config", "data_format")):
         listed = LeafList("data-format", list(map(Encoded, encodings.names)), encodings.span)
-    container.add(
-        spec, Facts(listed, is_one_of_workers=bool(WORKER_INDEX.fullmatch(container.name)))
-    )
+    config = root.get("config") if WORKER_INDEX.fullmatch(container.name) else None
+    container.add(spec, Facts(listed, worker_config=config))

@@ -1,0 +1,212 @@
+"""What torch's loaders demand of the names and the small members of a `.pt2` archive.
+
+There are three loaders. The one for exported programs is strict about every entry. The one for
+compiled models looks only into their folders, and the one for the flat layout of torch 2.7 and
+older only at the members that it needs.
+"""
+
+import json
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+
+from treespec_core._internal import quote
+from treespec_lsp.sources.common.json_container import pick
+from treespec_lsp.sources.common.records import RE_EXPORT_HINT, Obstacle
+
+MemberReader = Callable[[zipfile.ZipInfo], bytes | Obstacle]
+
+_FLAT_PROGRAM = "serialized_exported_program.json"
+_COMPILED = "data/aotinductor/"
+_MARKERS = {"archive_format": b"pt2", "archive_version": b"0"}
+_CONTAINER_VERSIONS = {b"%d" % number for number in range(1, 11)}
+_MOST_EXTRA_BYTES = 1 << 20
+_ENCRYPTED_FLAG = 1
+_REPACK = (
+    "unpack it, and from the folder above the one that holds `archive_format` run "
+    "`zip -rD new.pt2 FOLDER -x '*.DS_Store' '*/._*'`"
+)
+_REPACK_FLAT = f"unpack it, and in the folder that holds `{_FLAT_PROGRAM}` run `zip -r new.pt2 .`"
+
+
+def member_name(info: zipfile.ZipInfo) -> str:
+    """AOTInductor on Windows writes backslashes."""
+    return info.filename.replace("\\", "/")
+
+
+def is_encrypted(info: zipfile.ZipInfo) -> bool:
+    return bool(info.flag_bits & _ENCRYPTED_FLAG)
+
+
+def has_known_compression(info: zipfile.ZipInfo) -> bool:
+    return info.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+
+
+def packing_fault(entries: Sequence[zipfile.ZipInfo], read: MemberReader) -> Obstacle | None:
+    """The first reason why torch would refuse an archive that is meant as a model."""
+    names = list(map(member_name, entries))
+    if any(name.rpartition("/")[2] == _FLAT_PROGRAM for name in names):
+        faults = _flat_faults(_Folder(entries, "", read))
+    elif any(f"/{_COMPILED}" in f"/{name}" for name in names) and not any(
+        "/models/" in f"/{name}" and name.endswith(".json") and "/._" not in name for name in names
+    ):
+        faults = _compiled_faults(entries, read)
+    else:
+        faults = _program_faults(entries, read)
+    return next(faults, None)
+
+
+def encoding_fault(name: str) -> Obstacle:
+    """For a program that we can decode and torch cannot."""
+    hint = "save it as UTF-8 without a byte order mark, and pack the archive again"
+    return _fault(f"{quote(name, 200)} is not plain UTF-8", hint)
+
+
+def _fault(message: str, hint: str = _REPACK) -> Obstacle:
+    return Obstacle("badly-packed", f"torch cannot load this archive: {message}", hint)
+
+
+class _Folder:
+    """The entries under `top`, by their names in it."""
+
+    def __init__(self, entries: Sequence[zipfile.ZipInfo], top: str, read: MemberReader) -> None:
+        self.top = top
+        self.entries = {
+            name.removeprefix(top): info
+            for info in entries
+            if (name := member_name(info)).startswith(top)
+        }
+        self._read = read
+
+    def quoted(self, name: str) -> str:
+        return quote(self.top + name, 200)
+
+    def inside(self, folder: str) -> list[str]:
+        return [name for name in self.entries if name.startswith(folder)]
+
+    def read(self, name: str) -> bytes:
+        """Nothing, for a member that is missing or damaged."""
+        data = self._read(self.entries[name]) if name in self.entries else b""
+        return data if isinstance(data, bytes) else b""
+
+    def require(self, *names: str, hint: str = RE_EXPORT_HINT) -> Iterator[Obstacle]:
+        """A fault unless one of `names` is there. The first is the usual one."""
+        if not any(name in self.entries for name in names):
+            yield _fault(f"{self.quoted(names[0])} is missing", hint)
+
+    def unpackable(self, *names: str) -> Iterator[Obstacle]:
+        for name in names:
+            if name not in self.entries:
+                yield from self.require(name)
+            elif is_encrypted(self.entries[name]):
+                yield _fault(f"{self.quoted(name)} is encrypted")
+            elif not has_known_compression(self.entries[name]):
+                yield _fault(f"{self.quoted(name)} is compressed by a method other than deflate")
+
+
+def _flat_faults(folder: _Folder) -> Iterator[Obstacle]:
+    if _FLAT_PROGRAM not in folder.entries:
+        yield _fault(f"{_FLAT_PROGRAM} is in a folder, and has to be at the top", _REPACK_FLAT)
+    yield from folder.require("version")
+    yield from folder.require("serialized_state_dict.pt", "serialized_state_dict.json")
+    # Older schemas are for older releases of torch, which did not all write these two.
+    if folder.read("version").startswith(b"8."):
+        yield from folder.require("serialized_constants.pt", "serialized_constants.json")
+        yield from folder.require("serialized_example_inputs.pt")
+
+
+def _compiled_faults(entries: Sequence[zipfile.ZipInfo], read: MemberReader) -> Iterator[Obstacle]:
+    # The top folder is what the first two entries share. Packages of old releases have none.
+    tops = {"".join(member_name(info).partition("/")[:2]) for info in entries[:2]}
+    folder = _Folder(entries, tops.pop() if len(tops) == 1 else "", read)
+    if folder.top == "/" or not folder.inside(_COMPILED):
+        yield _fault(f"{_COMPILED} has to be directly inside one top folder, which comes first")
+    for name, expected in _MARKERS.items():
+        if name in folder.entries:
+            yield from _marker_faults(folder, name, expected)
+    yield from _compiled_model_faults(folder)
+
+
+def _compiled_model_faults(folder: _Folder) -> Iterator[Obstacle]:
+    for name in folder.inside(_COMPILED):
+        if not name.endswith("/"):
+            yield from folder.unpackable(name)
+        elif name != _COMPILED:
+            yield _fault(f"it has an entry for the folder {folder.quoted(name)}")
+
+
+def _program_faults(entries: Sequence[zipfile.ZipInfo], read: MemberReader) -> Iterator[Obstacle]:
+    yield from _name_faults(entries)
+    top = member_name(entries[0]).partition("/")[0] + "/"
+    folder = _Folder(entries, top, read)
+    for name in folder.inside("models/"):
+        if name.endswith("/"):
+            yield _fault(f"it has an entry for the folder {folder.quoted(name)}")
+        elif not name.endswith(".json") or "/._" in name:
+            yield _fault(f"{folder.quoted(name)} is not a program, and is among the programs")
+    for name, expected in _MARKERS.items():
+        yield from folder.unpackable(name)
+        yield from _marker_faults(folder, name, expected)
+    hint = "pack the hidden folder `.data` too: name the top folder to zip, and not `FOLDER/*`"
+    yield from folder.require(".data/version", "version", hint=hint)
+    version = ".data/version" if ".data/version" in folder.entries else "version"
+    if folder.read(version).strip() not in _CONTAINER_VERSIONS:
+        yield _fault(f"{folder.quoted(version)} holds no version that it reads", RE_EXPORT_HINT)
+    for name in folder.inside("models/"):
+        yield from _data_faults(folder, name.removeprefix("models/").removesuffix(".json"))
+    for name in folder.inside("extra/"):
+        if folder.entries[name].file_size <= _MOST_EXTRA_BYTES and not _is_utf8(folder.read(name)):
+            yield _fault(f"the extra file {folder.quoted(name)} is not UTF-8 text")
+    yield from _compiled_model_faults(folder)
+
+
+def _name_faults(entries: Sequence[zipfile.ZipInfo]) -> Iterator[Obstacle]:
+    """Every entry has to be in the top folder, which is the folder of the first."""
+    names = list(map(member_name, entries))
+    marker = min((n for n in names if f"/{n}".endswith("/archive_format")), key=len, default=None)
+    if marker is not None and marker.count("/") != 1:
+        where = f"inside {quote(marker.rpartition('/')[0], 200)}" if "/" in marker else "at the top"
+        yield _fault(f"its files are {where}, and have to be in exactly one top folder")
+    top = (marker or names[0]).partition("/")[0] + "/"
+    checksums: dict[str, int] = {}
+    for name, info in zip(names, entries, strict=True):
+        if not name.startswith(top):
+            yield _fault(f"{quote(name, 200)} is outside the top folder {quote(top, 200)}")
+        elif "\\" in info.orig_filename and not name.startswith(top + _COMPILED):
+            yield _fault(f"the name of {quote(name, 200)} is written with backslashes")
+        elif checksums.setdefault(name, info.CRC) != info.CRC:
+            message = f"the archive has two different members named {quote(name, 200)}"
+            yield Obstacle("badly-packed", f"{message}, and torch may load either", _REPACK)
+
+
+def _marker_faults(folder: _Folder, name: str, expected: bytes) -> Iterator[Obstacle]:
+    if (found := folder.read(name)) != expected:
+        text = quote(found.decode(errors="replace"))
+        message = f"{folder.quoted(name)} holds {text} instead of {quote(expected.decode())}"
+        yield _fault(message, RE_EXPORT_HINT)
+
+
+def _data_faults(folder: _Folder, program: str) -> Iterator[Obstacle]:
+    """A program needs its sample inputs, and each weight and constant that its tables list."""
+    yield from folder.unpackable(f"data/sample_inputs/{program}.pt")
+    for kind in ("weights", "constants"):
+        if f"data/{kind}/{program}.pt" in folder.entries:  # One pickle, as torch 2.8 wrote them.
+            continue
+        table = f"data/{kind}/{program}_{kind}_config.json"
+        yield from folder.unpackable(table)
+        try:
+            listed = pick(json.loads(folder.read(table).decode()), dict, "config")
+        except (ValueError, RecursionError):
+            listed = None
+        if listed is None:
+            yield _fault(f"{folder.quoted(table)} is damaged", RE_EXPORT_HINT)
+        else:
+            files = (pick(each, str, "path_name") for each in listed.values())
+            yield from folder.unpackable(*(f"data/{kind}/{file}" for file in files if file))
+
+
+def _is_utf8(data: bytes) -> bool:
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
