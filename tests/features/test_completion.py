@@ -113,3 +113,34 @@ def test_a_long_list_of_types_is_narrowed_and_marked_partial(shop, monkeypatch):
     result = complete(found.specs, found.offset, found.types)
     assert result.is_partial
     assert [item.label for item in result.items] == ["shop.Point"]
+
+
+@pytest.mark.parametrize("text", ["[¦", "[¦]", "torch¦", "[tor¦]", "{¦}", "\nnative¦\n"])
+def test_a_file_with_a_first_bracket_or_word_can_be_started(shop, text):
+    found = choices(text, shop)
+    assert list(found) == ["torch treespec", "native treespec"]
+    assert not any(analysed(result, shop).analysis.diagnostics for result in found.values())
+
+
+@pytest.mark.parametrize("typed", ["null¦", '"null¦"'])
+def test_the_null_that_a_key_brought_hides_no_type(shop, typed):
+    found = analysed(filled(f'{{"type": {typed}}}'), shop)
+    items = {item.label: item for item in complete(found.specs, found.offset, found.types).items}
+    assert items["builtins.list"].typed == items["shop.Batch"].typed == "null"
+
+
+@pytest.mark.parametrize("text", [HOLE, NATIVE_HOLE])
+@pytest.mark.parametrize(
+    "name", ["builtins.tuple", "builtins.dict", "collections.defaultdict", "shop.Batch"]
+)
+def test_a_context_suits_the_type_and_the_children(shop, text, name):
+    def completed(members, key):
+        found = choices(filled(f'{{"type": "{name}", {members}}}', text), shop)
+        return found[key] if key else found.popitem()[1]
+
+    children = f'"children_spec": {json.dumps([LEAF, LEAF])}'
+    by_key = completed(f"{children}, ¦", "context")
+    assert by_key == completed(f'{children}, "context": ¦', None)
+    context_first = completed("con¦ ", "context").replace(" }", ", ¦}")
+    for result in (by_key, choices(context_first, shop)["children_spec"]):
+        assert analysed(result, shop).analysis.diagnostics == []

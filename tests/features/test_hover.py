@@ -150,3 +150,9 @@ def test_hostile_keys_and_names_stay_text(shop, name):
         markdown = as_markdown([*blocks, with_code(f"In `{name}`, and {name}.")])
         assert not re.search(r"[`<\[]|://|www\.", outside_code(markdown)), markdown
         assert (markdown + as_plain_text(blocks)).replace("\n", "").isprintable()
+
+
+def test_the_key_of_an_embedded_spec_stands_for_its_root(shop):
+    index = litdata_index(dict_of(image=LEAF), ["jpeg"])
+    assert "{'image': *}" in hovered(mark(index, "ata_spec"), shop, "index.json")
+    assert hovered(mark(index, "data_format"), shop, "index.json") is None

@@ -1,7 +1,16 @@
 """Writes a spec in the other dialect, or refuses where torch would read another value from it."""
 
 from treespec_core import treespec_dumps
-from treespec_core._internal import Dialect, Node, Options, UnresolvedGraph, WireNode, read_nodes
+from treespec_core._internal import (
+    NODE_KEYS,
+    Dialect,
+    Node,
+    Options,
+    UnresolvedGraph,
+    WireNode,
+    quote,
+    read_nodes,
+)
 from treespec_lsp.project.project import Project
 from treespec_lsp.rules.framework.records import references
 from treespec_lsp.specs.located import LocatedSpec
@@ -16,6 +25,12 @@ class ConversionError(ValueError):
 
 def convert(spec: LocatedSpec, dialect: Dialect, project: Project) -> str:
     """The text of the valid `spec` in `dialect`, on one line. Raises `ConversionError`."""
+    if extra := _first_extra_key(spec):
+        index, key = extra
+        place = spec.contract.key_path(index) or "the root"
+        raise ConversionError(
+            f"the node at {place} has the extra key {quote(key)}, which would be lost; remove it"
+        )
     try:
         text = treespec_dumps(spec.tree, dialect=dialect)
     except (TypeError, ValueError) as error:
@@ -28,6 +43,17 @@ def convert(spec: LocatedSpec, dialect: Dialect, project: Project) -> str:
             place = spec.contract.key_path(spec.indices(node)[0]) or "the root"
             raise ConversionError(f"cannot convert {node.name} at {place}: {reason}")
     return text
+
+
+def _first_extra_key(spec: LocatedSpec) -> tuple[int, str] | None:
+    """The index of a node with a key that loaders ignore, and that key."""
+    pending = [spec.node_value(0).data]
+    for index in range(len(spec.nodes)):
+        stored = pending.pop()
+        if len(stored) > len(NODE_KEYS):
+            return index, next(key for key in stored if key not in NODE_KEYS)
+        pending += reversed(stored["children_spec"])
+    return None
 
 
 def _torch_may_misread(node: WireNode, project: Project) -> str | None:

@@ -7,7 +7,8 @@ which the reader has understood whatever follows.
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from itertools import chain
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from treespec_core._internal import BUILT_IN_NAMES, ENVELOPE_KEYS, NAMEDTUPLE, NODE_KEYS, Steps
 from treespec_lsp.features import templates
@@ -30,11 +31,10 @@ _KEY_BEFORE = re.compile(r'"(\w+)"\s*\Z')
 _REST_OF_STRING = re.compile(rf'{_IN_STRING}"?')
 _REST_OF_WORD = re.compile(r"[\w.]*")
 _NEXT = re.compile(r"\s*(.?)")
+_BARELY_STARTED = re.compile(r"\s*+(?P<all>(?P<bracket>[\[{]?)\w*+[\]}]?)\s*+")
 # The value of each key, and the word in it that is to be replaced.
 _DEFAULTS = {
     "type": ("null", "null"),
-    "context": ("null", "null"),
-    "children_spec": ("[]", None),
     "namespace": ('""', None),
     "none_is_leaf": ("true", "true"),
     "root": ("null", "null"),
@@ -49,6 +49,7 @@ class Completion(NamedTuple):
 
     Attributes:
         placeholder: The part of `text` to select afterwards.
+        typed: Text in `span` that is no part of `label`, and must not filter it out.
     """
 
     category: Category
@@ -57,6 +58,7 @@ class Completion(NamedTuple):
     span: Span
     text: str
     placeholder: Span | None
+    typed: str = ""
 
 
 class Completions(NamedTuple):
@@ -94,9 +96,15 @@ class _Completer:
 
     def items(self) -> Iterable[Completion]:
         top = self.spec.json.root
-        if top is None:
-            return self._snippets(templates.example_specs())
-        if self.before is None or not (found := _container_at(top, self.before.start("mark"))):
+        if started := _BARELY_STARTED.fullmatch(self.text):
+            span = Span(*started.span("all")) if started["all"] else self.word
+            specs = (self._item("node", each, span) for each in templates.example_specs())
+            return [each._replace(typed=started["bracket"]) for each in specs]
+        if (
+            top is None
+            or self.before is None
+            or not (found := _container_at(top, self.before.start("mark")))
+        ):
             return ()
         (steps, container), mark = found, self.before["mark"]
         if isinstance(container.data, list):
@@ -106,7 +114,10 @@ class _Completer:
         if steps and not _is_node(steps):
             return ()
         if mark == ":":
-            return self._values(container, is_node=bool(steps))
+            # Accepting a key leaves its `null` selected, to be replaced.
+            typed = self.typed if self.typed == "null" else ""
+            values = self._values(container, is_node=bool(steps))
+            return [each._replace(typed=typed) for each in values]
         keys = list(self._keys(container, NODE_KEYS if steps else ENVELOPE_KEYS))
         if steps and mark == "{" and self.next_character == "}":
             # The editor has typed both braces already.
@@ -125,6 +136,9 @@ class _Completer:
         is_named_here = self.spec.dialect == "torch" and container.data.get("type") == NAMEDTUPLE
         if key == "context" and is_named_here:
             return (self._name(it.name, it.origin) for it in self._custom() if _is_namedtuple(it))
+        if key in ("context", "children_spec") and not self.is_quoted:
+            value, placeholder = self._default(key, container)
+            return [self._item("node", Template(value, "", value, placeholder), self.word)]
         return ()
 
     def _type_names(self) -> Iterator[Completion]:
@@ -144,11 +158,34 @@ class _Completer:
             if self.next_character == ":":
                 yield self._name(key, "")._replace(category="key")
                 continue
-            value, placeholder = _DEFAULTS[key]
+            value, placeholder = self._default(key, container)
             comma = "," if self.next_character == '"' else ""
             span = Span(self.word.start + self.is_quoted, self.word.end)
             text = f'"{key}": {value}{comma}'[self.is_quoted :]
             yield self._item("key", Template(key, "", text, placeholder), span)
+
+    def _default(self, key: str, node: Value) -> tuple[str, str | None]:
+        """The value to insert for a key, and the word in it that is to be replaced."""
+        if key in _DEFAULTS:
+            return _DEFAULTS[key]
+        sample = self._sample_like(node.data)
+        if key == "children_spec" and sample["context"] != node.data.get("context"):
+            return "[]", None
+        text = json.dumps(sample[key])
+        return text, templates.SAMPLE_KEY if templates.SAMPLE_KEY in text else None
+
+    def _sample_like(self, node: dict[str, Any]) -> dict[str, Any]:
+        """A valid node of the same type, and if its type allows, with as many children."""
+        name, children, dialect = node.get("type"), node.get("children_spec"), self.spec.dialect
+        arity = len(children) if isinstance(children, list) else 1
+        built_in = templates.stored_samples(dialect, arity).values()
+        custom = (templates.custom_node(info, dialect) for info in self._custom())
+        samples = chain(built_in, (json.loads(each.text) for each in custom if each))
+        unknown: dict[str, Any] = {
+            "context": "null" if dialect == "torch" else None,
+            "children_spec": [],
+        }
+        return next((each for each in samples if each["type"] == name), unknown)
 
     def _nodes(self) -> Iterator[Template]:
         dialect = self.spec.dialect

@@ -1,5 +1,6 @@
 """What a node is: its place, its leaves, its subtree as Python, and where its type comes from."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
 MOST_NODES = 200
 MOST_LINES = 60
 
+_LONGEST_KEY = 200
+_KEY_OF_STRING = re.compile(r'"([^"]*)"\s*:\s*"\Z')
+
 
 class Hover(NamedTuple):
     """`span` is what to highlight meanwhile; `None` leaves that to the editor."""
@@ -31,13 +35,27 @@ def hover(specs: Sequence[LocatedSpec], offset: int, types: "KnownTypes | None")
     spot = spot_at(specs, offset)
     if spot is None:
         spec = spec_at(specs, offset)  # The envelope stands for the root.
-        return Hover(list(_describe(spec, 0, types)), None) if spec and spec.nodes else None
+        spec, key = (spec, None) if spec else _spec_keyed_at(specs, offset)
+        return Hover(list(_describe(spec, 0, types)), key) if spec and spec.nodes else None
     spec, child = spot.spec, child_named_at(spot)
     blocks = list(_describe(spec, spot.node if child is None else child, types))
     if spec.nodes[spot.node] is LEAF:
         return Hover(blocks, spec.source.embedding.to_file(spec.node_value(spot.node).span))
     is_token = spot.is_key or not isinstance(spot.cursor.value.data, list | dict)
     return Hover(blocks, spot.span if is_token else None)
+
+
+def _spec_keyed_at(
+    specs: Sequence[LocatedSpec], offset: int
+) -> tuple[LocatedSpec | None, Span | None]:
+    """The spec in the string whose JSON key is at `offset`, and that key."""
+    for spec in specs:
+        start = spec.source.embedding.to_file(Span(0, 0)).start
+        if offset < start <= offset + _LONGEST_KEY:
+            key = _KEY_OF_STRING.search(spec.document.text, max(start - _LONGEST_KEY, 0), start)
+            if key and key.start() <= offset <= key.end(1):
+                return spec, Span(*key.span(1))
+    return None, None
 
 
 def summary(spec: LocatedSpec, index: int) -> str:

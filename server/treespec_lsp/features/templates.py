@@ -15,15 +15,21 @@ if TYPE_CHECKING:
 SAMPLE_KEY = "KEY"
 
 _LEAF: dict[str, Any] = {"type": None, "context": None, "children_spec": []}
-_SAMPLES: dict[str, Any] = {
-    "leaf": 0,
-    "tuple": (0,),
-    "list": [0],
-    "dict": {SAMPLE_KEY: 0},
-    "OrderedDict": OrderedDict({SAMPLE_KEY: 0}),
-    "defaultdict": defaultdict(list, {SAMPLE_KEY: 0}),
-    "deque": deque([0]),
-}
+
+
+def _samples(arity: int) -> dict[str, Any]:
+    """A value of each built-in type, with this many leaves."""
+    keys = [SAMPLE_KEY] if arity == 1 else [f"{SAMPLE_KEY}_{number}" for number in range(arity)]
+    leaves, items = [0] * arity, dict.fromkeys(keys, 0)
+    return {
+        "leaf": 0,
+        "tuple": tuple(leaves),
+        "list": leaves,
+        "dict": items,
+        "OrderedDict": OrderedDict(items),
+        "defaultdict": defaultdict(list, items),
+        "deque": deque(leaves),
+    }
 
 
 class Template(NamedTuple):
@@ -66,21 +72,27 @@ def custom_node(info: "TypeInfo", dialect: Dialect) -> Template | None:
 def example_specs() -> Iterator[Template]:
     dialects: tuple[Dialect, ...] = ("torch", "native")
     for dialect in dialects:
-        text = pytree.treespec_dumps(pytree.tree_structure(_SAMPLES["dict"]), dialect=dialect)
+        text = pytree.treespec_dumps(pytree.tree_structure({SAMPLE_KEY: 0}), dialect=dialect)
         yield Template(f"{dialect} treespec", "a dict with one leaf", text, SAMPLE_KEY)
 
 
 @cache
 def _built_in_nodes(dialect: Dialect) -> list[Template]:
-    """The engine writes them, so they are what a producer would write."""
     templates = []
-    for label, sample in _SAMPLES.items():
-        stored = json.loads(pytree.treespec_dumps(pytree.tree_structure(sample), dialect=dialect))
-        root = stored[1 if dialect == "torch" else "root"]
+    for label, root in stored_samples(dialect, 1).items():
         text = _node(root["type"], root["context"], len(root["children_spec"]))
         detail = f"a {root['type']} node" if root["type"] else "a leaf node"
         templates.append(Template(label, detail, text, SAMPLE_KEY if SAMPLE_KEY in text else None))
     return templates
+
+
+def stored_samples(dialect: Dialect, arity: int) -> dict[str, dict[str, Any]]:
+    """The JSON of a node of each built-in type. The engine writes it, as a producer would."""
+    root = 1 if dialect == "torch" else "root"
+    return {
+        label: json.loads(pytree.treespec_dumps(pytree.tree_structure(it), dialect=dialect))[root]
+        for label, it in _samples(arity).items()
+    }
 
 
 def _node(name: str | None, context: Any, leaves: int) -> str:

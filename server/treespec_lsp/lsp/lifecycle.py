@@ -7,6 +7,7 @@ from lsprotocol import types as lsp
 
 from treespec_lsp.lsp.handlers import (
     actions,
+    code_lens,
     completion,
     diagnostics,
     formatting,
@@ -32,6 +33,7 @@ HANDLERS = (
     diagnostics,
     hover,
     inlay_hints,
+    code_lens,
     outline,
     ranges,
     navigation,

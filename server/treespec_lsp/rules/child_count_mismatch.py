@@ -1,9 +1,12 @@
+import json
 from collections.abc import Iterator
+from itertools import count, islice
 
+from treespec_core._internal import WireNode
 from treespec_lsp.project.project import Project
 from treespec_lsp.rules.framework.example_specs import spec_file
-from treespec_lsp.rules.framework.records import Finding, Rule, report_problems
-from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.rules.framework.records import Finding, Fix, Rule, problems
+from treespec_lsp.specs.located import LocatedSpec, Site
 
 RULE = Rule(
     name="child-count-mismatch",
@@ -31,4 +34,23 @@ RULE = Rule(
 
 
 def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
-    return report_problems(RULE, spec, "count")
+    for node, problem in problems(spec, "count"):
+        for site in spec.sites(node, problem.at):
+            yield Finding(RULE, site, problem.message, problem.hint, _add_keys(node, site))
+
+
+def _add_keys(node: WireNode, site: Site) -> list[Fix]:
+    """Give a dict a key for each child that has none. `site` is its list of keys."""
+    if node.name not in ("builtins.dict", "collections.OrderedDict", "collections.defaultdict"):
+        return []
+    keys = node.value
+    for step in site.steps[1:]:
+        keys = keys[step]
+    if len(keys) >= node.arity:
+        return []
+    taken = {key for key in keys if isinstance(key, str)}
+    unused = (name for number in count(len(keys)) if (name := f"key_{number}") not in taken)
+    added = list(islice(unused, node.arity - len(keys)))
+    title = f"Add the key {added[0]!r}" if len(added) == 1 else f"Add {len(added):,} keys"
+    text = ", " * bool(keys) + json.dumps(added)[1:-1]
+    return [Fix(title, site._replace(part="tail"), text)]

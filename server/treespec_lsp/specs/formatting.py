@@ -7,6 +7,7 @@ from typing import Any
 
 from treespec_core._internal import ENVELOPE_KEYS, NODE_KEYS, dump_json
 from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.text.embedding import JSON_ESCAPES
 
 _LOSABLE = re.compile(r'"(?:[^"\\]++|\\.)*+"|Infinity')
 
@@ -33,7 +34,15 @@ def format_spec(spec: LocatedSpec, *, compact: bool = False, indent: str = "  ")
     text = opener + _lay_out(root, order, newline, "" if compact else indent) + closer + newline
     if _LOSABLE.subn("", text)[1] != _LOSABLE.subn("", spec.source.embedding.text)[1]:
         raise FormatError("an object has a key twice, or a number is too large, and would be lost")
-    return text
+    return text if compact else _unescape_like(text, spec.source.embedding.text)
+
+
+def _unescape_like(text: str, original: str) -> str:
+    """Take back the escapes of those non-ASCII characters that `original` writes out."""
+    if original.isascii():
+        return text
+    readable = {json.dumps(each)[1:-1]: each for each in set(original) if not each.isascii()}
+    return JSON_ESCAPES.pattern.sub(lambda escape: readable.get(escape[0], escape[0]), text)
 
 
 def _lay_out(root: Any, order: Sequence[str], newline: str, indent: str) -> str:

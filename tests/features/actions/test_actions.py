@@ -2,6 +2,8 @@ import ast
 import json
 import random
 import tomllib
+from collections import OrderedDict, defaultdict
+from functools import partial
 
 import pytest
 
@@ -157,3 +159,41 @@ def test_a_difference_gives_the_new_text_and_splits_no_line_ending():
         assert applied(old, replacements) == new
         assert not any(old[:end].endswith("\r") for each in replacements for end in each.span)
     assert difference("a\nb\nc\n", "a\nx\nc\n") == [((2, 4), "x\n")]
+
+
+@pytest.mark.parametrize("wrap", [str, embedded])
+@pytest.mark.parametrize("dialect", ["torch", "native"])
+@pytest.mark.parametrize("mapping", [dict, OrderedDict, partial(defaultdict, list)])
+@pytest.mark.parametrize("keys", [[], ["key_1"]])
+def test_a_child_without_a_key_is_given_one(shop, wrap, dialect, mapping, keys):
+    tree = pytree.tree_structure(mapping(dict.fromkeys(keys, 0)))
+    stored = json.loads(pytree.treespec_dumps(tree, dialect=dialect))
+    stored[1 if dialect == "torch" else "root"]["children_spec"].append(LEAF)
+    found = analysed(wrap(json.dumps(stored)), shop)
+    (fix,) = (it for it in actions(found, shop, 999).values() if it.purpose == "fix")
+    assert fix.title == f"Add the key 'key_{2 if keys else 0}'"
+    assert analysed(applied(found.text, fix.effect().edits), shop).analysis.diagnostics == []
+
+
+def test_formatting_keeps_readable_text_readable_and_escapes_escaped(shop):
+    root = {**dict_of(a=LEAF), "context": '["名前😀"]'}
+    readable, escaped = (json.dumps([1, root], ensure_ascii=each) for each in (False, True))
+    assert "名前😀" in outcome(readable, "Format: one node a line", shop)
+    assert outcome(escaped, "Format: one node a line", shop).isascii()
+    assert outcome(readable, "Format: on one line, as the producer writes it", shop) == escaped
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        (
+            torch_spec(dict_of(a=LEAF, b={**LEAF, "note": 1})),
+            r"at \['b'\] has the extra key 'note'",
+        ),
+        (torch_spec(node("builtins.dict", "[]", LEAF)), "0 keys but 1 child"),
+        (TREE[:-1], "ends before"),
+    ],
+)
+def test_converting_gives_its_reason_to_refuse(shop, text, reason):
+    with pytest.raises(Impossible, match=reason):
+        outcome(text, "Convert to the native dialect", shop)

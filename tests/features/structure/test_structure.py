@@ -173,3 +173,11 @@ def test_a_faulty_file_is_not_compared_even_with_its_rule_off():
 def test_one_spec_is_not_compared_with_several():
     with pytest.raises(ComparisonError, match=r"in_spec, out_spec.*--spec"):
         of_text(dump([0])).differences_from(of_file("pt2/kwargs.pt2"))
+
+
+def test_a_faulty_node_is_marked_and_not_hidden_by_a_fold():
+    text = dump([[{"a": 0, "b": 0}], *[[0]] * 20]).replace(r"\"b\"", r"\"a\"")
+    rows = of_text(text).structures[0].tree_rows(ALL, {}).items
+    [marked] = (row for row in rows if row.severity)
+    assert (marked.path, marked.severity) == ((0, 0), "error")
+    assert "'a'" in marked.problem

@@ -263,3 +263,42 @@ def test_formatting_is_registered_for_our_language_alone(connect, project):
     (registration,) = client.next("client/registerCapability")["registrations"]
     assert registration["registerOptions"] == {"documentSelector": [{"language": "treespec"}]}
     assert "documentFormattingProvider" not in client.capabilities
+
+
+def test_what_cannot_be_formatted_or_converted_gives_the_reason(client, project):
+    uri = client.open(project / "a.treespec", SPEC[:-1], "treespec")
+    client.ask("formatting", uri, options={"tabSize": 2, "insertSpaces": True})
+    assert (
+        "cannot format the treespec: invalid JSON" in client.next("window/showMessage")["message"]
+    )
+    run(client, actions(client, uri)["Convert to the native dialect"]["command"])
+    assert (
+        "cannot convert the treespec: invalid JSON" in client.next("window/showMessage")["message"]
+    )
+
+
+def test_an_edit_of_another_file_is_saved_unless_that_would_save_more(connect, project):
+    client = connect().initialize(project, options={"clientCommands": ["treespec.saveFile"]})
+    uri, module = client.open(project / "a.json", FORGOTTEN), (project / "shop.py").as_uri()
+
+    def follow_up():
+        return next(iter(actions(client, uri, "Forgotten").values()))["command"]
+
+    assert (follow_up()["command"], follow_up()["arguments"]) == ("treespec.saveFile", [module])
+    client.open(module, SHOP + "unsaved = True\n", "python")
+    run(client, follow_up())
+    assert client.next("window/showDocument")["uri"] == module
+
+
+def test_a_client_with_a_view_and_a_picker_is_led_to_them(connect, client, project):
+    commands = ["treespec.showStructure", "treespec.chooseEnvironment"]
+    able = connect().initialize(project, options={"clientCommands": commands})
+    uri = able.open(project / "a.json", embedded(FORGOTTEN))
+    (lens,) = able.ask("codeLens", uri)
+    assert lens["command"]["title"] == "Show the structure of /spec (1 leaf)"
+    fixes = list(actions(able, uri, "Forgotten", only=["quickfix"]).values())
+    called = [
+        (each["command"]["command"], each["command"]["arguments"]) for each in (lens, fixes[-1])
+    ]
+    assert called == [(command, [uri]) for command in commands]
+    assert "codeLensProvider" not in client.capabilities

@@ -194,7 +194,18 @@ def test_the_editor_names_the_environment_unless_the_project_does(connect, proje
     assert client.pushed(spec)
 
 
-def test_an_interpreter_that_is_gone_is_passed_over_with_a_message(connect, project):
+def test_each_workspace_folder_has_its_own_environment(connect, tmp_path):
+    folders = [tmp_path / name for name in ("first", "second", "third")]
+    with_type, without = environment(tmp_path / "a", REGISTERED), environment(tmp_path / "b", SHOP)
+    by_folder = {str(folders[0]): without, str(folders[1]): None}
+    client = connect().initialize(
+        *folders, options={"python": with_type, "pythonByFolder": by_folder}
+    )
+    counts = [len(client.pull(client.open(each / "a.json", FORGOTTEN))) for each in folders]
+    assert counts == [1, 1, 0]
+
+
+def test_an_interpreter_that_is_gone_is_ignored_with_a_message(connect, project):
     client = connect().initialize(project, options={"python": str(project / "gone")})
     assert client.pushed(client.open(project / "spec.json", torch_spec(batch()))) == []
     assert "gone" in client.next("window/showMessage")["message"]

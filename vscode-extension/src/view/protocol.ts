@@ -5,7 +5,7 @@
  * so it may change freely, as long as both sides raise their version.
  */
 
-export const PROTOCOL_VERSION = 1;
+export const PROTOCOL_VERSION = 2;
 
 /** The server sends this when a registration or a setting may have changed its answers. */
 export const REFRESH = "treespec/refresh";

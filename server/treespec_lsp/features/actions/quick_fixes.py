@@ -36,9 +36,8 @@ class Surroundings(NamedTuple):
 
 
 def quick_fixes(analysis: Analysis, within: Span, around: Surroundings) -> Iterator[Action]:
-    touched = [each for each in analysis.diagnostics if _touch(details_of(each).span, within)]
     declared = set()
-    for diagnostic in touched[:MOST_FIXED_DIAGNOSTICS]:
+    for diagnostic in diagnostics_in(analysis, within)[:MOST_FIXED_DIAGNOSTICS]:
         details = details_of(diagnostic)
         for number, edit in enumerate(details.edits):
             change = partial(FileEdit, [TextEdit(edit.span, edit.text)])
@@ -51,6 +50,15 @@ def quick_fixes(analysis: Analysis, within: Span, around: Surroundings) -> Itera
                 yield Action(
                     title, "fix", partial(_declare, details.type_name, path, around), diagnostic
                 )
+
+
+def diagnostics_in(analysis: Analysis, within: Span) -> list[Diagnostic]:
+    return [each for each in analysis.diagnostics if _touch(details_of(each).span, within)]
+
+
+def is_missing_type(diagnostic: Diagnostic) -> bool:
+    """Whether the diagnostic may go away if another Python environment is read."""
+    return diagnostic.rule in ("unregistered-type", "unimportable-name")
 
 
 def _touch(one: Span, other: Span) -> bool:

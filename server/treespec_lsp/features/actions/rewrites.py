@@ -37,26 +37,31 @@ def rewrites(
     if any(edit.is_safe for each in analysis.diagnostics for edit in details_of(each).edits):
         fix_all = partial(_fixed, analysis, project)
         yield Action("Apply all safe fixes", "fix-all", fix_all, is_costly=is_costly)
+    if analysis.document.is_bare:
+        yield from _file_rewrites(analysis, project, is_costly=is_costly)
     spec = spec_at(analysis.specs, within.start)
     if spec is None or not spec.has_valid_shape:
         return
-    if analysis.document.is_bare:
-        title = "Format: one node a line"
-        yield Action(title, "format", partial(formatted, spec), is_costly=is_costly)
-        title = "Format: on one line, as the producer writes it"
-        yield Action(title, "format", partial(formatted, spec, compact=True), is_costly=is_costly)
-    if analysis.document.is_bare and spec.is_valid:
-        other: Dialect = "native" if spec.dialect == "torch" else "torch"
-        title = f"Convert to the {other} dialect"
-        reads_python = other == "torch" and any(references(spec, "type"))
-        effect = partial(_converted, spec, other, project)
-        yield Action(title, "convert", effect, is_costly=is_costly or reads_python)
     index = _selected_node(spec, within)
     is_costly = spec.extents.ends[index] - index > MOST_EAGER_NODES
     copy = partial(python_structure, spec, index)
     # The clipboard can only be given a text that is sent along with the action.
     verb = "Copy" if has_clipboard and not is_costly else "Show"
     yield Action(f"{verb} as Python structure", "copy", copy, is_costly=is_costly)
+
+
+def _file_rewrites(analysis: Analysis, project: Project, *, is_costly: bool) -> Iterator[Action]:
+    """These are offered even where they cannot work, so that choosing one gives the reason."""
+    spec = analysis.specs[0]
+    title = "Format: one node a line"
+    yield Action(title, "format", partial(formatted, spec), is_costly=is_costly)
+    title = "Format: on one line, as the producer writes it"
+    yield Action(title, "format", partial(formatted, spec, compact=True), is_costly=is_costly)
+    other: Dialect = "native" if spec.dialect == "torch" else "torch"
+    reads_python = other == "torch" and any(references(spec, "type"))
+    effect = partial(_converted, analysis, other, project)
+    title = f"Convert to the {other} dialect"
+    yield Action(title, "convert", effect, is_costly=is_costly or reads_python)
 
 
 def formatted(spec: LocatedSpec, *, compact: bool = False) -> FileEdit:
@@ -73,9 +78,12 @@ def python_structure(spec: LocatedSpec, index: int) -> str:
     return lay_out(draw([_ELLIPSIS if node is LEAF else node for node in nodes]), COLUMNS)
 
 
-def _converted(spec: LocatedSpec, dialect: Dialect, project: Project) -> FileEdit:
+def _converted(analysis: Analysis, dialect: Dialect, project: Project) -> FileEdit:
     """The same tree in `dialect`, on one line only if it is on one now."""
-    old = spec.document.text
+    spec, old = analysis.specs[0], analysis.document.text
+    if not spec.is_valid or spec.json.errors:
+        reasons = (each.message for each in analysis.diagnostics if not details_of(each).type_name)
+        raise Impossible(f"cannot convert the treespec: {next(reasons, 'it is not valid')}")
     try:
         text = convert(spec, dialect, project)
         if "\n" in old.strip():

@@ -12,6 +12,7 @@ from treespec_lsp.contract.compare import Change, Move, PairingError, compare_co
 from treespec_lsp.contract.model import Contract
 from treespec_lsp.diagnostics import Diagnostic, Severity, details_of
 from treespec_lsp.discovery import Place
+from treespec_lsp.features.actions.quick_fixes import is_missing_type
 from treespec_lsp.features.structure.one_spec import Item, Page, Structure, Summary, displayed
 from treespec_lsp.project.project import Project
 from treespec_lsp.text.lines import Span
@@ -34,6 +35,7 @@ class ProblemRow:
     help: str | None
     where: str
     place: Any
+    is_missing_type: bool
 
 
 @frozen
@@ -75,7 +77,12 @@ class FileStructure:
         self.name = name
         self.analyses = analyses
         self.specs = [spec for analysis in analyses for spec in analysis.specs]
-        self.structures = [Structure(spec) for spec in self.specs if spec.reading]
+        self.structures = [
+            Structure(spec, analysis.diagnostics)
+            for analysis in analyses
+            for spec in analysis.specs
+            if spec.reading
+        ]
 
     def summaries(self) -> Page[Summary]:
         shown = self.structures[:MOST_SPECS]
@@ -145,6 +152,7 @@ def _problem(diagnostic: Diagnostic, locate: Callable[[Span], object]) -> Proble
         diagnostic.help and displayed(diagnostic.help),
         displayed(where or diagnostic.member or line),
         locate(details.span),
+        is_missing_type(diagnostic),
     )
 
 

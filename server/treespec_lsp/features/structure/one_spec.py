@@ -5,6 +5,7 @@ Every string here is ready to display: one line, with control characters spelt o
 
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Generic, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -13,6 +14,7 @@ from attrs import frozen
 from treespec_core._internal import LEAF, count
 from treespec_lsp.contract.labels import label, leaf_rows, step
 from treespec_lsp.contract.leaves import Constant, Encoded, Leaf, Number, Tensor
+from treespec_lsp.diagnostics import Diagnostic, Severity, details_of
 from treespec_lsp.specs.located import LocatedSpec, Site
 from treespec_lsp.text.inert import inert
 from treespec_lsp.text.lines import Span
@@ -53,7 +55,10 @@ class Summary:
 
 @frozen
 class TreeRow:
-    """A node that no fold hides. `is_open` is `None` if it has no children."""
+    """A node that no fold hides. `is_open` is `None` if it has no children.
+
+    `severity` and `problem` are those of the worst diagnostic on the node, if it has one.
+    """
 
     path: NodePath
     parent_row: int | None
@@ -63,6 +68,8 @@ class TreeRow:
     detail: str
     leaves: str
     is_open: bool | None
+    severity: Severity | None
+    problem: str
 
 
 @frozen
@@ -79,8 +86,9 @@ class LeafEntry:
 class Structure:
     """Answers the view's questions about a spec that has a `reading`."""
 
-    def __init__(self, spec: LocatedSpec) -> None:
+    def __init__(self, spec: LocatedSpec, diagnostics: Sequence[Diagnostic]) -> None:
         self.spec = spec
+        self._diagnostics = diagnostics
         self._call = spec.contract.call
 
     def summary(self) -> Summary:
@@ -126,6 +134,21 @@ class Structure:
             index = self.spec.contract.child_index(index, position)
         return index
 
+    @cached_property
+    def _problems(self) -> dict[int, Diagnostic]:
+        """The worst diagnostic of each node that has one."""
+        found: dict[int, Diagnostic] = {}
+        for each in sorted(self._diagnostics, key=lambda it: it.severity != "error"):
+            if (index := self.spec.node_at(details_of(each).span.start)) is not None:
+                found.setdefault(index, each)
+        return found
+
+    @cached_property
+    def _above_problems(self) -> set[int]:
+        """These start unfolded, so that every faulty node is in sight."""
+        lineage = self.spec.extents.lineage
+        return {above for index in self._problems for above in lineage(index) if above != index}
+
     def _labels(self) -> list[str]:
         if self.spec not in _searched_labels:
             rows = leaf_rows(self.spec.contract)
@@ -136,7 +159,7 @@ class Structure:
         nodes = self.spec.nodes
         if not nodes[index].arity:
             return None
-        if index in chosen or index == 0:
+        if index in chosen or index == 0 or index in self._above_problems:
             return chosen.get(index, True)
         parent = nodes[self.spec.extents.parents[index]]
         return max(nodes[index].arity, parent.arity) <= _MOST_UNFOLDED
@@ -152,6 +175,7 @@ class Structure:
             type_name = node.kind.label
             detail = "" if node.kind.type is type(None) else count(node.arity, "item")
         ends = dict.fromkeys([*leaves[:1], *leaves[-1:]])
+        problem = self._problems.get(index)
         return TreeRow(
             self._path(index),
             bisect_left(visible, parent) if index else None,
@@ -161,6 +185,8 @@ class Structure:
             displayed(detail),
             "#" + "\N{EN DASH}".join(map(str, ends)) if ends else "",
             self._is_open(index, chosen),
+            problem.severity if problem else None,
+            displayed(problem.message) if problem else "",
         )
 
     def _key(self, index: int) -> str:

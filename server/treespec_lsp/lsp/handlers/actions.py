@@ -10,7 +10,12 @@ from typing import Any
 from lsprotocol import types as lsp
 
 from treespec_lsp.features.actions.changes import Action, Impossible, Purpose
-from treespec_lsp.features.actions.quick_fixes import Surroundings, quick_fixes
+from treespec_lsp.features.actions.quick_fixes import (
+    Surroundings,
+    diagnostics_in,
+    is_missing_type,
+    quick_fixes,
+)
 from treespec_lsp.features.actions.rewrites import rewrites
 from treespec_lsp.features.markup import clipped
 from treespec_lsp.lsp.handlers.diagnostics import convert
@@ -22,7 +27,11 @@ from treespec_lsp.text.edits import FileEdit
 from treespec_lsp.text.lines import Span
 
 RUN_ACTION = "treespec.runAction"
+SHOW_FILE = "treespec.showFile"
+# These are the client's, if it lists them in `clientCommands`.
 COPY_TEXT = "treespec.copyText"
+SAVE_FILE = "treespec.saveFile"
+CHOOSE_ENVIRONMENT = "treespec.chooseEnvironment"
 
 _KINDS: dict[Purpose, str] = {
     "fix": "quickfix",
@@ -38,7 +47,9 @@ def register(session: Session) -> None:
     takes_literals = session.client.can("textDocument.codeAction.codeActionLiteralSupport")
     options = lsp.CodeActionOptions(list(_KINDS.values()))
     session.capabilities.code_action_provider = options if takes_literals else True
-    session.capabilities.execute_command_provider = lsp.ExecuteCommandOptions([RUN_ACTION])
+    session.capabilities.execute_command_provider = lsp.ExecuteCommandOptions(
+        [RUN_ACTION, SHOW_FILE]
+    )
     session.connection.on_request(lsp.TEXT_DOCUMENT_CODE_ACTION, partial(_list, session))
     session.connection.on_request(lsp.WORKSPACE_EXECUTE_COMMAND, partial(_run, session))
 
@@ -71,12 +82,14 @@ class _Menu:
     def entry(
         self, view: View, within: Span, number: int, action: Action
     ) -> lsp.CodeAction | lsp.Command | None:
-        """`None` for an action that fails, changes nothing, or that the client cannot apply."""
+        """`None` for a fix that fails, and for what changes nothing or the client cannot apply."""
         client = self._client
         try:
             effect = None if action.is_costly else action.effect()
         except Impossible:
-            return None
+            if action.purpose == "fix":
+                return None
+            effect = None  # Choosing it gives the reason.
         if isinstance(effect, FileEdit) and not effect.edits:
             return None
         title = clipped(action.title)
@@ -94,6 +107,7 @@ class _Menu:
         entry = lsp.CodeAction(title, _KINDS[action.purpose])
         if isinstance(effect, FileEdit):
             entry.edit = self.edit(view, effect)
+            entry.command = self._follow_up(effect.path) if effect.path else None
         else:
             entry.command = command
         if action.diagnostic:
@@ -116,6 +130,25 @@ class _Menu:
             steps.insert(0, lsp.CreateFile(uri))
         return lsp.WorkspaceEdit(document_changes=steps)
 
+    def environment_entry(self, view: View, within: Span) -> lsp.CodeAction | None:
+        """For a type that may be registered in another environment than the one that is read."""
+        is_offered = CHOOSE_ENVIRONMENT in self._client.options.client_commands
+        touched = diagnostics_in(view.analysis, within)
+        if self._index.snapshot or not (is_offered and any(map(is_missing_type, touched))):
+            return None
+        title = "Choose the Python environment that has this type..."
+        command = lsp.Command(title, CHOOSE_ENVIRONMENT, arguments=[view.uri])
+        return lsp.CodeAction(title, _KINDS["fix"], command=command)
+
+    def _follow_up(self, path: Path) -> lsp.Command | None:
+        """Unless an edit of another file is saved or seen, `treespec check` fails unexpectedly."""
+        arguments, client = [self._files.uri(path)], self._client
+        if SAVE_FILE in client.options.client_commands and self._files.is_saved(path):
+            return lsp.Command("Save the file", SAVE_FILE, arguments=arguments)
+        if client.can("window.showDocument.support"):
+            return lsp.Command("Show the file", SHOW_FILE, arguments=arguments)
+        return None
+
     def _exists(self, path: Path) -> bool:
         return path in self._files.open or path.exists()
 
@@ -135,13 +168,16 @@ async def _list(
     menu = _Menu(session, params.text_document.uri)
     only = [str(getattr(kind, "value", kind)) for kind in params.context.only or [""]]
 
-    def is_wanted(action: Action) -> bool:
-        return any(not kind or f"{_KINDS[action.purpose]}.".startswith(f"{kind}.") for kind in only)
+    def is_wanted(purpose: Purpose) -> bool:
+        return any(not kind or f"{_KINDS[purpose]}.".startswith(f"{kind}.") for kind in only)
 
     def answer(view: View) -> list[lsp.CodeAction | lsp.Command]:
         within = view.positions.span(params.range)
-        wanted = (each for each in menu.actions(view, within) if is_wanted(each[1]))
-        return list(filter(None, (menu.entry(view, within, *each) for each in wanted)))
+        wanted = (each for each in menu.actions(view, within) if is_wanted(each[1].purpose))
+        entries = [menu.entry(view, within, *each) for each in wanted]
+        if is_wanted("fix"):
+            entries.append(menu.environment_entry(view, within))
+        return list(filter(None, entries))
 
     return await buffer.run(partial(answer, views[0]))
 
@@ -152,6 +188,10 @@ async def _run(session: Session, params: lsp.ExecuteCommandParams) -> None:
             name == RUN_ACTION
         ):
             menu = _Menu(session, uri)
+        case [str(name), str(uri)] if name == SHOW_FILE and path_of(uri):
+            shown = lsp.ShowDocumentParams(uri, take_focus=True)
+            session.connection.tell(lsp.WINDOW_SHOW_DOCUMENT, shown)
+            return
         case _:
             raise invalid_params(f"{params.command} is not a command that a code action gave")
 

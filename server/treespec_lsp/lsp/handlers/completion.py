@@ -42,6 +42,7 @@ def _item(
         clipped(completion.label),
         kind=_KINDS[completion.category],
         detail=clipped(completion.detail.replace("`", "")) or None,
+        filter_text=completion.typed + completion.label if completion.typed else None,
         sort_text=f"{number:04}",
     )
     if takes_snippets and completion.placeholder:

@@ -1,6 +1,6 @@
 """`textDocument/formatting`, for a file that is one spec."""
 
-import logging
+from functools import partial
 
 from lsprotocol import types as lsp
 
@@ -8,8 +8,6 @@ from treespec_lsp.features.actions.changes import Impossible
 from treespec_lsp.features.actions.rewrites import formatted
 from treespec_lsp.lsp.state.documents import View
 from treespec_lsp.lsp.state.session import Session
-
-_log = logging.getLogger(__name__)
 
 
 def register(session: Session) -> None:
@@ -20,16 +18,22 @@ def register(session: Session) -> None:
         session.registrations.append(lsp.Registration(method, method, options))
     else:
         session.capabilities.document_formatting_provider = True
-    session.answer(method, _answer)
+    session.connection.on_request(method, partial(_format, session))
 
 
-def _answer(view: View, params: object) -> list[lsp.TextEdit] | None:
+async def _format(
+    session: Session, params: lsp.DocumentFormattingParams
+) -> list[lsp.TextEdit] | None:
+    try:
+        return await session.ask(params.text_document.uri, _edits)
+    except Impossible as error:
+        session.show_warning(str(error))
+        return None
+
+
+def _edits(view: View) -> list[lsp.TextEdit] | None:
     """The editor's indentation is ignored, so that `treespec format --check` agrees."""
     if not view.analysis.document.is_bare:
         return None
-    try:
-        change = formatted(view.specs[0])
-    except Impossible as error:
-        _log.info("%s: %s", view.uri, error)
-        return None
-    return [lsp.TextEdit(view.positions.range(span), text) for span, text in change.edits]
+    edits = formatted(view.specs[0]).edits
+    return [lsp.TextEdit(view.positions.range(span), text) for span, text in edits]

@@ -26,7 +26,7 @@ from treespec_lsp.version import __version__
 
 _T = TypeVar("_T")
 
-PROTOCOL_VERSION = 1
+PROTOCOL_VERSION = 2
 
 _MOST_ROWS = 500
 _NO_ROWS: Page[Any] = Page(0, [])

@@ -1,7 +1,8 @@
 """What the client can do, and the options that it passes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from treespec_lsp.lsp.protocol.positions import ENCODINGS
@@ -13,6 +14,7 @@ class ClientOptions:
     """`initializationOptions`, and later the `treespec` section of the editor's settings."""
 
     python: str | None = None
+    python_by_folder: Mapping[Path, str | None] = field(default_factory=dict)
     syntax_checked_languages: Sequence[str] = ()
     client_commands: Sequence[str] = ()
 
@@ -22,6 +24,9 @@ class ClientOptions:
             return
         if "python" in given:
             self.python = pick(given, str, "python") or None
+        if "pythonByFolder" in given:
+            folders = pick(given, dict, "pythonByFolder") or {}
+            self.python_by_folder = {Path(each): pick(folders, str, each) for each in folders}
         if "syntaxCheckedLanguages" in given:
             self.syntax_checked_languages = pick(given, list, "syntaxCheckedLanguages") or ()
         if "clientCommands" in given:

@@ -38,6 +38,10 @@ class FileTexts:
             self._read[path] = Positions(_read_text(path), self._encoding)
         return self._read[path]
 
+    def is_saved(self, path: Path) -> bool:
+        """Whether the editor holds no change to the file that the disk lacks."""
+        return path not in self.open or self.open[path].text == _read_text(path)
+
     def location(self, path: Path, start: Position, end: Position) -> lsp.Location:
         """A notebook's lines count within a cell, so its location is the start of the file."""
         if path.suffix == ".ipynb" or start == end == (1, 1):

@@ -85,11 +85,11 @@ class Projects:
     def _config_for(self, folder: Path | None) -> Config:
         working = self._working_folder(folder)
         if working is None:  # An untitled document in an empty window has no project.
-            return self._with_interpreter(Config(source_roots=(), root=Path.cwd()))
+            return self._with_interpreter(Config(source_roots=(), root=Path.cwd()), Path.cwd())
         folder = folder or working
         try:
             config = SettingsFinder(working, overlays=self.overlays).config_for(folder)
-            return self._with_interpreter(open_project(config).config)
+            return self._with_interpreter(open_project(config).config, working)
         except SettingsError:
             pass  # Unsaved settings are often half typed. The saved ones apply, with no warning.
         finder = SettingsFinder(working)
@@ -97,19 +97,21 @@ class Projects:
             config = finder.config_for(folder)
         except SettingsError as error:
             self._report(f"{error}. The default settings apply until this is corrected.")
-            return self._with_interpreter(Config(root=finder.project_root(folder)))
+            return self._with_interpreter(Config(root=finder.project_root(folder)), working)
         try:
             open_project(config)
         except SettingsError as error:
             self._report(f"{error}. The default paths apply until this is corrected.")
             config = replace(config, source_roots=None, python=None, snapshot=None)
-        return self._with_interpreter(config)
+        return self._with_interpreter(config, working)
 
-    def _with_interpreter(self, config: Config) -> Config:
-        if config.python is not None or self._client.options.python is None:
+    def _with_interpreter(self, config: Config, workspace_folder: Path) -> Config:
+        options = self._client.options
+        python = options.python_by_folder.get(workspace_folder, options.python)
+        if config.python is not None or not python:
             return config
         try:
-            return open_project(replace(config, python=self._client.options.python)).config
+            return open_project(replace(config, python=python)).config
         except SettingsError as error:
             self._report(f"The editor's interpreter is ignored: {error}")
             return config
