@@ -4,12 +4,22 @@ The two packages ship together, so these names carry no promise to anyone else.
 """
 
 from treespec_core._base.json_text import dump_json, is_names
-from treespec_core._base.layout import lay_out
+from treespec_core._base.layout import Doc, Group, lay_out
 from treespec_core._base.wording import count, describe_json, quote
+from treespec_core._model.containers import (
+    DEFAULT_DICT,
+    DEQUE,
+    DICT,
+    LIST,
+    NONE,
+    ORDERED_DICT,
+    TUPLE,
+    draw_call,
+)
 from treespec_core._model.keys import KeyEntry
 from treespec_core._model.nodes import LEAF, MAX_DEPTH, Extents, Kind, Node
 from treespec_core._ops.diff import located_differences, paired_leaves
-from treespec_core._stored.decoding import BUILT_IN_NAMES, NAMEDTUPLE
+from treespec_core._stored.decoding import BUILT_IN_NAMES, NAMEDTUPLE, decode_node
 from treespec_core._stored.records import Dialect, Options, Problem, Reference, Steps, WireNode
 from treespec_core._stored.torch_fields import (
     NONE_AT,
@@ -18,7 +28,14 @@ from treespec_core._stored.torch_fields import (
     TorchFields,
     read_torch_fields,
 )
-from treespec_core._stored.unresolved import UnresolvedGraph, UnresolvedMapping, UnresolvedTuple
+from treespec_core._stored.unresolved import (
+    TORCH_SIZE,
+    UnresolvedGraph,
+    UnresolvedKind,
+    UnresolvedMapping,
+    UnresolvedRecord,
+    UnresolvedTuple,
+)
 from treespec_core._structure.pprint import COLUMNS, draw, print_spec
 from treespec_core._structure.spec import extents_of, nodes_of, subspec
 from treespec_core._wire.reading import (
@@ -34,17 +51,27 @@ from treespec_core._wire.reading import (
 __all__ = [
     "BUILT_IN_NAMES",
     "COLUMNS",
+    "DEFAULT_DICT",
+    "DEQUE",
+    "DICT",
     "ENVELOPE_KEYS",
     "LEAF",
+    "LIST",
     "MAX_DEPTH",
     "NAMEDTUPLE",
     "NODE_KEYS",
+    "NONE",
     "NONE_AT",
+    "ORDERED_DICT",
     "TORCH_FIELDS_FORM",
+    "TORCH_SIZE",
+    "TUPLE",
     "WITH_CHILD_AT",
     "Dialect",
+    "Doc",
     "Envelope",
     "Extents",
+    "Group",
     "KeyEntry",
     "Kind",
     "Node",
@@ -55,13 +82,17 @@ __all__ = [
     "Steps",
     "TorchFields",
     "UnresolvedGraph",
+    "UnresolvedKind",
     "UnresolvedMapping",
+    "UnresolvedRecord",
     "UnresolvedTuple",
     "WireNode",
     "children_key",
     "count",
+    "decode_node",
     "describe_json",
     "draw",
+    "draw_call",
     "dump_json",
     "extents_of",
     "is_names",
