@@ -86,9 +86,9 @@ def _findings(
         for check_document in rules.DOCUMENT_CHECKS:
             yield from ((None, finding) for finding in check_document(document))
     for spec in specs:
-        checks = rules.TEXT_CHECKS
+        checks = () if spec.source.textless else rules.TEXT_CHECKS
         if spec.envelope.is_known_version:
-            checks += rules.STRUCTURE_CHECKS
+            checks += () if spec.source.textless else rules.STRUCTURE_CHECKS
             if any(node.problems for node in spec.notable_nodes):
                 checks += rules.NODE_CHECKS
             if with_types and any(node.references for node in spec.notable_nodes):
@@ -123,11 +123,12 @@ def _diagnostic(
     key_path = node_label = None
     if spec is not None and node is not None:
         key_path, node_label = spec.contract.key_path(node), label(spec.contract, node)
+    fixes = () if spec and spec.source.textless else finding.fixes
     details = Details(
         span,
         _excerpt(document.text, span),
         node_label,
-        [_edit(document, spec, fix) for fix in finding.fixes],
+        [_edit(document, spec, fix) for fix in fixes],
         finding.related,
         finding.type_name,
     )

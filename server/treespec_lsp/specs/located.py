@@ -13,6 +13,7 @@ from treespec_core._internal import (
     Envelope,
     Extents,
     Node,
+    Options,
     Reading,
     Steps,
     WireNode,
@@ -23,9 +24,9 @@ from treespec_core._internal import (
     read_nodes,
 )
 from treespec_lsp.contract.model import Contract
-from treespec_lsp.sources.common.records import Document, SpecText
+from treespec_lsp.sources.common.records import Document, SpecText, Textless
 from treespec_lsp.text.embedding import Embedding
-from treespec_lsp.text.json_reader import Value, read_json, unquoted
+from treespec_lsp.text.json_reader import JsonText, Value, read_json, unquoted
 from treespec_lsp.text.lines import Span
 
 _WIDEST_RANGE = 200
@@ -83,6 +84,11 @@ class LocatedSpec:
     @property
     def dialect(self) -> Dialect:
         return self.envelope.options.dialect
+
+    @property
+    def notation(self) -> str:
+        """The dialect, or for a spec that was never JSON whose file it is in, such as `jax`."""
+        return self.source.textless.notation if self.source.textless else self.dialect
 
     @property
     def namespace(self) -> str:
@@ -226,5 +232,22 @@ class LocatedSpec:
         return found
 
 
+class TextlessSpec(LocatedSpec):
+    """A spec whose source gave the contract itself. All of it is at the start of its file."""
+
+    def __init__(self, document: Document, source: SpecText, textless: Textless) -> None:
+        super().__init__(document, source._replace(json=JsonText(None, [], [])))
+        self.contract = textless.contract
+        self.envelope = self.envelope._replace(options=Options("native"))
+        distinct = {id(it): it for it in self.contract.nodes if isinstance(it, WireNode)}
+        self.reading = Reading(self.contract.tree, list(distinct.values()), [], [])
+
+    def span(self, site: Site) -> Span:
+        return Span(0, 0)
+
+
 def locate_specs(document: Document) -> list[LocatedSpec]:
-    return [LocatedSpec(document, source) for source in document.contents.specs]
+    return [
+        TextlessSpec(document, it, it.textless) if it.textless else LocatedSpec(document, it)
+        for it in document.contents.specs
+    ]

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from treespec_lsp.contract.leaves import Leaf
-from treespec_lsp.contract.model import Constraints, Role
+from treespec_lsp.contract.model import Constraints, Contract, Role
 from treespec_lsp.text.embedding import Embedding
 from treespec_lsp.text.json_reader import JsonText, Value
 from treespec_lsp.text.json_tokens import JsonError
@@ -64,8 +64,15 @@ class Facts(NamedTuple):
     takes_flat_list: bool = False
 
 
+class Textless(NamedTuple):
+    """A spec that its source built itself. `notation` says whose file it is, such as `jax`."""
+
+    contract: Contract
+    notation: str
+
+
 class SpecText(NamedTuple):
-    """One serialized spec.
+    """One serialized spec, or with `textless` and an empty text, one that was never JSON.
 
     Attributes:
         name: Unique in its file, such as `in_spec`; `None` for a file that is just one spec.
@@ -79,6 +86,7 @@ class SpecText(NamedTuple):
     facts: Facts = Facts()
     json: JsonText | None = None
     is_cut: bool = False
+    textless: Textless | None = None
 
 
 class Obstacle(NamedTuple):
@@ -134,6 +142,15 @@ class Document:
     @cached_property
     def lines(self) -> LineIndex:
         return LineIndex(self.text)
+
+
+def with_contracts(path: str, contracts: Sequence[Contract], notation: str) -> Document:
+    """The document of a file that holds trees, but no serialized spec."""
+    specs = [
+        SpecText(it.name, Embedding(""), it.role, textless=Textless(it, notation))
+        for it in contracts
+    ]
+    return Document(path, contents=Contents(specs))
 
 
 def blocked(path: str, member: str | None, obstacle: Obstacle) -> Document:
