@@ -13,7 +13,7 @@ from treespec_lsp.contract.compare import compare_contracts
 from treespec_lsp.contract.labels import leaf_rows
 from treespec_lsp.contract.leaves import caption
 from treespec_lsp.diagnostics import details_of
-from treespec_lsp.sources.logs import PrintedSpecError, specs_in_log
+from treespec_lsp.sources.logs import LogError, compare_log
 from treespec_lsp.specs.formatting import FormatError, format_spec
 from treespec_lsp.text.embedding import Embedding
 from treespec_lsp.text.json_reader import read_json
@@ -88,9 +88,10 @@ def use(spec, text, is_faultless):
 
 
 def pasted_error(data):
-    with contextlib.suppress(PrintedSpecError):
-        expected, actual = specs_in_log(data.decode("utf-8", "replace"))
-        assert all(change.message for change in compare_contracts([expected], [actual]).changes)
+    with contextlib.suppress(LogError):
+        assert all(
+            change.message for change in compare_log(data.decode("utf-8", "replace")).changes
+        )
 
 
 def corpus(*patterns):

@@ -1,4 +1,4 @@
-"""`treespec diff LOG` on errors that torch and JAX really raise."""
+"""`treespec diff LOG` on errors that the libraries really raise."""
 
 import enum
 import traceback
@@ -6,10 +6,16 @@ from collections import OrderedDict, UserDict, defaultdict, deque, namedtuple
 from dataclasses import dataclass
 
 import jax
+import optree
 import pytest
 import torch
+from flax import nnx
+from flax.core import FrozenDict
+from litdata.streaming.writer import BinaryWriter
 
 from treespec_lsp.cli import main
+from treespec_lsp.contract.labels import leaf_rows
+from treespec_lsp.sources.logs.errors import find_structures
 
 Point = namedtuple("Point", "x y")
 X = torch.ones(1)
@@ -36,7 +42,7 @@ class Count(torch.nn.Module):
 @pytest.fixture
 def answer(tmp_path, capsys):
     def run(failing):
-        with pytest.raises((ValueError, TypeError)) as caught:
+        with pytest.raises(Exception) as caught:
             failing()
         lines = "".join(traceback.format_exception(caught.value, chain=False)).splitlines()
         log = tmp_path / "serve.log"
@@ -105,3 +111,130 @@ def test_jax(answer, carry, returned, line):
     (said,) = answer(failing).splitlines()
 
     assert line in said
+
+
+J = jax.numpy.ones(2)
+AB, A = {"a": J, "b": J}, {"a": J}
+T_AB, T_A = {"a": X, "b": X}, {"a": X}
+
+
+def same(value):
+    return value
+
+
+def jvp(primal, tangent):
+    return lambda: jax.jvp(same, (primal,), (tangent,))
+
+
+def wrong_backward_rule():
+    function = jax.custom_vjp(lambda tree: J)
+    function.defvjp(lambda tree: (J, None), lambda _, cotangent: ({"a": cotangent},))
+    jax.grad(lambda tree: function(tree).sum())(AB)
+
+
+def wrong_forward_rule():
+    function = jax.custom_jvp(same)
+    function.defjvp(lambda primals, tangents: (primals[0], A))
+    jax.jvp(function, (AB,), (AB,))
+
+
+def linear(**options):
+    return nnx.Linear(2, 2, rngs=nnx.Rngs(0), **options)
+
+
+def transposed(library):
+    outer, inner = library.tree_structure([0]), library.tree_structure(AB)
+    return lambda: library.tree_transpose(outer, inner, [A])
+
+
+LACKS_B = {
+    "torch.func.jvp": lambda: torch.func.jvp(same, (T_AB,), (T_A,)),
+    "torch.func.vjp": lambda: torch.func.vjp(same, T_AB)[1](T_A),
+    "torch.func.linearize": lambda: torch.func.linearize(same, T_AB)[1](T_A),
+    "torch.vmap in_dims": lambda: torch.vmap(same, ({"c": 0, "a": 0},))({**T_AB, "c": [X, X]}),
+    "torch.vmap out_dims": lambda: torch.vmap(same, out_dims={"a": 0})(T_AB),
+    "jax.jvp": jvp(AB, A),
+    "jax.linearize": lambda: jax.linearize(same, AB)[1](A),
+    "jax.linear_transpose": lambda: jax.linear_transpose(same, AB)(A),
+    "jax.custom_vjp": wrong_backward_rule,
+    "jax.custom_jvp": wrong_forward_rule,
+    "jax.lax.custom_root": lambda: jax.lax.custom_root(lambda _: A, AB, max, max),
+    "jax.lax.reduce": lambda: jax.lax.reduce(A, AB, max, [0]),
+    "jax.tree_transpose": transposed(jax.tree_util),
+    "jax flatten_up_to": lambda: jax.tree.structure(AB).flatten_up_to(A),
+    "FrozenDict": jvp(FrozenDict(AB, c=J), FrozenDict(A, c=J)),
+    "nnx.State": jvp(nnx.State({**AB, "c": J}), nnx.State({**A, "c": J})),
+    "optree.tree_map": lambda: optree.tree_map(max, AB, A),
+    "optree.tree_transpose": transposed(optree),
+}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", LACKS_B)
+def test_each_wording_has_its_sides_the_right_way_round(answer, name):
+    (said,) = answer(LACKS_B[name]).splitlines()
+
+    assert "['b']: " in said
+    assert said.endswith("lacks 'b'")
+
+
+def test_a_module_is_compared_by_the_names_of_its_attributes(answer):
+    said = answer(jvp(linear(), linear(precision="high")))
+
+    assert "Linear differs at ['precision']: expected None, found 'high'" in said
+
+
+def test_keywords(answer):
+    module = torch.export.export(Count(), (X,), {"a": X, "b": X, "c": X}).module()
+
+    (said,) = answer(lambda: module(X, c=X, a=X)).splitlines()
+
+    assert "the keyword argument 'b' is missing" in said
+
+
+def test_an_unflattened_module(treespec, capsys):
+    module = torch.export.unflatten(torch.export.export(Count(), (T_AB,)))
+    with pytest.raises(TypeError):
+        module(T_A)
+
+    assert (
+        "args[0]['b']: dict lacks 'b'" in treespec("diff", "-", stdin=capsys.readouterr().out).out
+    )
+
+
+@pytest.mark.parametrize(
+    ("sample", "chunk_size", "line"),
+    [
+        ({"a": 1}, 4, "sample['b']: dict lacks 'b'"),
+        ({"a": 1, "b": 2}, 8, "config['chunk_size']: expected 4, found 8"),
+    ],
+)
+def test_litdata_merge(answer, tmp_path, sample, chunk_size, line):
+    for rank, (item, size) in enumerate([({"a": 1, "b": 2}, 4), (sample, chunk_size)]):
+        writer = BinaryWriter(str(tmp_path), chunk_size=size)
+        writer._rank = rank
+        writer[0] = item
+        writer.done()
+
+    (said,) = answer(writer._merge_no_wait).splitlines()
+
+    assert line in said
+
+
+@pytest.mark.parametrize("library", [jax.tree_util, optree, torch.utils._pytree])
+def test_every_printed_container_has_the_paths_that_its_library_gives(library):
+    tree = {
+        "plain": [1, (2,), None, (), [], {}],
+        "keys": [{(0, 1): 1}, {-1.5: 1}, {'it\'s "a": [*,\n': 1}, {b"x": 1}],
+        "ordered": [OrderedDict(z=1, a=2), OrderedDict()],
+        "default": defaultdict(list, z=1, a=2),
+        "queue": [deque([1], 3), deque()],
+    }
+    if library is optree:
+        paths = [accessor.codify() for accessor in optree.tree_accessors(tree)]
+    else:
+        paths = [library.keystr(path) for path, _ in library.tree_flatten_with_path(tree)[0]]
+
+    (structure,) = find_structures(f"it is {library.tree_structure(tree)}.").values()
+
+    assert [row.key_path for row in leaf_rows(structure.contract)] == paths

@@ -72,7 +72,10 @@ def _open(value: Any, tags: bool) -> tuple[object, dict[KeyEntry, Any] | None]:
 def _changed(
     path: KeyPath, first: Any, second: Any, more: int, label: str, tags: bool
 ) -> Difference:
-    expected, actual = _describe(first, more, tags), _describe(second, more, tags)
+    expected, actual = _around_difference(_describe(first, tags), _describe(second, tags))
+    if more:
+        expected += f" and {more:,} more" * (first is not _ABSENT)
+        actual += f" and {more:,} more" * (second is not _ABSENT)
     if expected == actual:
         if tags and tagged.is_tag(first) and tagged.is_tag(second):
             expected += f" ({first.get('p', first['_t'])!r})"
@@ -84,13 +87,23 @@ def _changed(
     return Difference((), "context-changed", message, expected, actual, path)
 
 
-def _describe(value: Any, more: int, tags: bool) -> str:
+def _describe(value: Any, tags: bool) -> str:
     if value is _ABSENT:
         return NOTHING
     doc = tagged.draw(value, None) if tags else show(value)
     if isinstance(doc, Group) and doc.width > _WIDEST_TEXT:
         doc = f"{doc.opener}...{doc.closer}"
-    return shorten(lay_out(doc, None)) + (f" and {more:,} more" if more else "")
+    return lay_out(doc, None)
+
+
+def _around_difference(first: str, second: str) -> tuple[str, str]:
+    """Both texts shortened, so that the place where they start to differ stays in sight."""
+    lengths = sorted([len(first), len(second)])
+    common = next((n for n in range(lengths[0]) if first[n] != second[n]), lengths[0])
+    start = common - _WIDEST_TEXT // 3
+    if start < _WIDEST_TEXT // 10 or first == second or lengths[1] <= _WIDEST_TEXT:
+        return shorten(first), shorten(second)
+    return shorten(f"...{first[start:]}"), shorten(f"...{second[start:]}")
 
 
 def shorten(text: str) -> str:

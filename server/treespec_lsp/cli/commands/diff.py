@@ -1,15 +1,13 @@
 """`treespec diff`."""
 
 import argparse
-import os
 import sys
 from collections.abc import Iterator
-from json import detect_encoding
 
 from treespec_core._internal import count
 from treespec_lsp.analysis.analyse import collector_paused
 from treespec_lsp.cli.commands import options as shared
-from treespec_lsp.cli.commands.inputs import add_spec_choice, read_valid_inputs
+from treespec_lsp.cli.commands.inputs import add_spec_choice, read_log, read_valid_inputs
 from treespec_lsp.cli.output.terminal import (
     FAULTS,
     FINE,
@@ -20,8 +18,6 @@ from treespec_lsp.cli.output.terminal import (
     write_lines,
 )
 from treespec_lsp.contract.compare import Change, Comparison, PairingError, compare_contracts
-from treespec_lsp.sources.common.records import MAX_TEXT_BYTES
-from treespec_lsp.sources.logs import PrintedSpecError, specs_in_log
 from treespec_lsp.text.inert import inert
 
 _MOST_CHANGES = 100
@@ -59,30 +55,22 @@ def _compare_files(options: argparse.Namespace) -> Comparison:
         raise CommandError("only one side can be read from `-`")
     # A file that is one spec is the baseline for whichever spec is named.
     old, new = (
-        read_valid_inputs(options, path, keep_bare=True).specs
+        read_valid_inputs(options, path, keep_bare=True).contracts
         for path in (options.old, options.new)
     )
     try:
-        return compare_contracts([it.contract for it in old], [it.contract for it in new])
+        return compare_contracts(old, new)
     except PairingError as error:
         raise CommandError(f"{error}; choose with --spec") from None
 
 
 def _compare_log(path: str) -> Comparison:
-    if shared.is_piped(path):
-        data = shared.read_piped(path)
-    elif not os.path.isfile(path):
-        raise CommandError(f"{path}: no such regular file; pass a stream as `-`")
-    elif os.path.getsize(path) > MAX_TEXT_BYTES:
-        raise CommandError(f"{path} is larger than {MAX_TEXT_BYTES >> 20} MiB; cut the error out")
-    else:
-        with open(path, "rb") as stream:
-            data = stream.read()
+    from treespec_lsp.sources.logs import LogError, compare_log
+
     try:
-        expected, actual = specs_in_log(data.decode(detect_encoding(data), "replace"))
-    except PrintedSpecError as error:
+        return compare_log(read_log(path))
+    except LogError as error:
         raise CommandError(f"{path}: {error}\nTo compare two files, name both.") from None
-    return compare_contracts([expected], [actual])
 
 
 def _changes(changes: list[Change], paint: Palette) -> Iterator[str]:

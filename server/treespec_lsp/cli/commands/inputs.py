@@ -1,17 +1,21 @@
 """Reads the specs that `show`, `diff` and `convert` work on."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from json import detect_encoding
 from typing import NamedTuple
 
 from treespec_lsp.analysis.analyse import analyse, collector_paused
-from treespec_lsp.cli.commands.options import find_targets
+from treespec_lsp.cli.commands.options import find_targets, is_piped, read_piped
 from treespec_lsp.cli.output.full import describe
 from treespec_lsp.cli.output.terminal import CommandError, Palette, write_lines
+from treespec_lsp.contract.model import Contract
 from treespec_lsp.diagnostics import Diagnostic
 from treespec_lsp.project.project import Project
+from treespec_lsp.sources.common.records import MAX_TEXT_BYTES
 from treespec_lsp.specs.located import LocatedSpec
 
 _MOST_SHOWN = 5
@@ -29,6 +33,10 @@ class Inputs(NamedTuple):
     faults: list[Diagnostic]
     projects: dict[str, Project]
     is_complete: bool
+
+    @property
+    def contracts(self) -> list[Contract]:
+        return [spec.contract for spec in self.specs]
 
     def print_faults(self) -> None:
         paint = Palette(sys.stderr)
@@ -85,3 +93,17 @@ def read_valid_inputs(options: argparse.Namespace, path: str, *, keep_bare: bool
     if len({spec.document.path for spec in inputs.specs}) > 1:
         raise CommandError(f"{path} holds several files with specs; name one of them")
     return inputs
+
+
+def read_log(path: str) -> str:
+    """The text of a file, or of `-`."""
+    if is_piped(path):
+        data = read_piped(path)
+    elif not os.path.isfile(path):
+        raise CommandError(f"{path}: no such regular file; pass a stream as `-`")
+    elif os.path.getsize(path) > MAX_TEXT_BYTES:
+        raise CommandError(f"{path} is larger than {MAX_TEXT_BYTES >> 20} MiB; cut the error out")
+    else:
+        with open(path, "rb") as stream:
+            data = stream.read()
+    return data.decode(detect_encoding(data), "replace")

@@ -1,27 +1,19 @@
-"""Finds two printed treespecs in a log, and makes serialized ones of them. Nothing is run."""
+"""Reads the errors that people paste, and the structures printed in them. Nothing is run.
 
-import re
+`streams` cleans a log, `errors` finds a row of `wordings` in it, `notations` reads the structures,
+and `differences` compares them.
+"""
 
-from treespec_lsp.contract.model import Contract
-from treespec_lsp.sources.logs import jax_repr, torch_repr
-from treespec_lsp.sources.logs.scanner import PrintedSpecError
-from treespec_lsp.sources.texts import read_text
-from treespec_lsp.specs.located import locate_specs
+from treespec_lsp.contract.compare import Comparison
+from treespec_lsp.sources.logs.differences import compare_sides
+from treespec_lsp.sources.logs.errors import find_error
+from treespec_lsp.sources.logs.scanner import LogError
 
-__all__ = ["PrintedSpecError", "specs_in_log"]
-
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+__all__ = ["LogError", "compare_log"]
 
 
-def specs_in_log(log: str) -> tuple[Contract, Contract]:
-    """The expected and the actual structure. Raises `PrintedSpecError`."""
-    log = _COLOUR.sub("", log)
-    texts = torch_repr.find_pair(log) or jax_repr.find_pair(log)
-    if texts is None:
-        raise PrintedSpecError(
-            'found neither torch\'s "Trying to flatten user inputs" error nor two PyTreeDef(...)'
-        )
-    expected, actual = (locate_specs(read_text("log.treespec", text))[0] for text in texts)
-    if not (expected.is_valid and actual.is_valid):
-        raise PrintedSpecError("a printed structure has more or fewer keys than children")
-    return expected.contract, actual.contract
+def compare_log(log: str) -> Comparison:
+    """How the found structure of the log's error differs from the expected. Raises `LogError`."""
+    if (error := find_error(log, with_structures=True)) is None:
+        raise LogError("found neither an error that prints two structures nor two printed ones")
+    return compare_sides(error)

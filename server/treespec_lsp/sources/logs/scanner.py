@@ -1,80 +1,76 @@
-"""What the readers of printed specs share: a place in the log, and Python's literals."""
+"""A place in a log, from which the readers of printed structures go forward."""
 
-import ast
-import json
 import re
-import warnings
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from treespec_core._internal import MAX_DEPTH
+from treespec_lsp.sources.logs.values import CLOSERS, STRING, TOKEN
 
-_STRING = r"""'(?:[^'\\\n]++|\\.)*+'|"(?:[^"\\\n]++|\\.)*+\""""
-_TOKEN = re.compile(rf"{_STRING}|->|[(\[{{<>}}\]),:]")
-_OBJECT_REPR = re.compile(rf"({_STRING})|<((?:{_STRING}|[^<>]|<[^<>]*+>)*+)>")
+_BRACKETS = re.compile(rf"{STRING}|[(\[{{}}\]),]")
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
-_LONGEST_LITERAL = 1 << 20
+_LONGEST_VALUE = 1 << 22
 
 
-class PrintedSpecError(ValueError):
-    """The log holds no two structures that can be read."""
+class LogError(ValueError):
+    """The log does not hold what was asked for, or that cannot be read."""
+
+
+class Stream(NamedTuple):
+    """What one process wrote, and for each of its lines the number that it has in the log."""
+
+    text: str
+    line_numbers: Sequence[int]
+
+    def line_at(self, offset: int) -> int:
+        return self.line_numbers[self.text.count("\n", 0, offset)]
 
 
 class Scanner:
-    def __init__(self, log: str, offset: int) -> None:
-        self.log = log
+    """Equal objects may have different addresses, so those are dropped unless asked for."""
+
+    def __init__(self, stream: Stream, offset: int, keeps_addresses: bool = False) -> None:
+        self.stream = stream
+        self.text = stream.text
         self.offset = offset
+        self._keeps_addresses = keeps_addresses
+
+    def peek(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        return pattern.match(self.text, self.offset)
 
     def take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        if match := pattern.match(self.log, self.offset):
+        if match := self.peek(pattern):
             self.offset = match.end()
         return match
 
-    def take_until(self, stop: re.Pattern[str]) -> str:
-        """The text up to where `stop` matches outside all brackets and quotes, which is skipped."""
-        start, depth = self.offset, 0
-        for token in _TOKEN.finditer(self.log, start, start + _LONGEST_LITERAL):
-            if depth == 0 and (end := stop.match(self.log, token.start())):
+    def take_until(self, stop: re.Pattern[str], *, skips_objects: bool = False) -> str:
+        """The text up to where `stop` matches outside all brackets and quotes, which is skipped.
+
+        With `skips_objects`, `<...>` counts as a pair of brackets.
+        """
+        start = self.offset
+        awaited: list[str] = []
+        tokens = TOKEN if skips_objects else _BRACKETS
+        for token in tokens.finditer(self.text, start, start + _LONGEST_VALUE):
+            is_closer = token[0] in CLOSERS.values()
+            # An object may print a bracket that it never closes.
+            is_outside = not awaited or (is_closer and token[0] not in awaited[-20:])
+            if is_outside and (end := stop.match(self.text, token.start())):
                 self.offset = end.end()
-                return self.log[start : token.start()]
-            depth = max(depth + (token[0] in "([{<") - (token[0] in ")]}>"), 0)
-        raise self.error()
+                text = self.text[start : token.start()]
+                return text if self._keeps_addresses else _ADDRESS.sub("", text)
+            if token[0] in CLOSERS:
+                awaited.append(CLOSERS[token[0]])
+            elif is_closer and awaited:
+                awaited.pop()
+        raise self.error("it is cut short")
 
     def check_depth(self, depth: int) -> None:
         if depth > MAX_DEPTH:
-            raise PrintedSpecError(f"a printed structure is deeper than {MAX_DEPTH:,} levels")
+            raise self.error(f"it is deeper than {MAX_DEPTH:,} levels")
 
-    def error(self) -> PrintedSpecError:
-        line = self.log.count("\n", 0, self.offset) + 1
-        found = self.log[self.offset : self.offset + 30]
-        reason = f"at {found!r}" if len(found) == 30 else "it is cut short"
-        return PrintedSpecError(f"cannot read the printed structure on line {line}: {reason}")
-
-
-def literal(text: str) -> Any:
-    """The JSON data that `text` is the repr of; else `text`. An object's repr becomes a string."""
-    text = without_addresses(text)
-    quoted = _OBJECT_REPR.sub(lambda match: match[1] or repr(match[0]), text)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return json.loads(json.dumps(ast.literal_eval(quoted), default=repr))
-    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-        return text
-
-
-def without_addresses(text: str) -> str:
-    return _ADDRESS.sub("", text.strip())
-
-
-def as_key(value: Any) -> Any:
-    """A serialized spec has no compound keys, so one stands as its text."""
-    if isinstance(value, list):
-        return repr(tuple(value))
-    return repr(value) if isinstance(value, dict) else value
-
-
-def node_text(name: str | None, context: Any, children: list[str]) -> str:
-    head = json.dumps({"type": name, "context": context})[:-1]
-    return f'{head}, "children_spec": [{", ".join(children)}]}}'
-
-
-LEAF_TEXT = node_text(None, None, [])
+    def error(self, reason: str | None = None) -> LogError:
+        found = self.text[self.offset : self.offset + 30]
+        reason = reason or (f"at {found!r}" if len(found) == 30 else "it is cut short")
+        line = self.stream.line_at(self.offset)
+        return LogError(f"cannot read the printed structure on line {line}: {reason}")

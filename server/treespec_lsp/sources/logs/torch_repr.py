@@ -1,97 +1,124 @@
-"""Reads `TreeSpec(dict, ['a'], [*])`, as torch prints it when a call does not fit a program."""
+"""Reads torch's notation: `TreeSpec(dict, ['a', 'b'], [*,` with a line for each further child."""
 
-import json
 import re
+from itertools import islice
 from typing import Any
 
-from treespec_lsp.sources.logs.scanner import (
-    LEAF_TEXT,
-    PrintedSpecError,
-    Scanner,
-    as_key,
-    literal,
-    node_text,
-    without_addresses,
+from treespec_core import TreeSpec
+from treespec_core._internal import (
+    DEFAULT_DICT,
+    DEQUE,
+    DICT,
+    LEAF,
+    LIST,
+    ORDERED_DICT,
+    TORCH_SIZE,
+    TUPLE,
+    Node,
+    UnresolvedKind,
+    UnresolvedMapping,
+    UnresolvedRecord,
+    UnresolvedTuple,
+    is_names,
+    read_torch_fields,
 )
+from treespec_lsp.sources.common.trees import KeyedKind, tree_of
+from treespec_lsp.sources.logs.scanner import Scanner
+from treespec_lsp.sources.logs.values import class_name, read_key, read_value
 
-_EXPECTED = re.compile(r"Trying\s+to\s+flatten\s+user\s+inputs.{0,400}?(?=TreeSpec\()", re.S)
-_ACTUAL = re.compile(r"but\s+actually\s+got.{0,400}?(?=TreeSpec\()", re.S)
+START = r"(?<!Py)TreeSpec\([\w.]+,|LeafSpec\(\)"
+
 _OPEN = re.compile(r"TreeSpec\(([\w.]+),\s*")
 _CHILDREN = re.compile(r",\s*\[(?=\s*(?:\*|TreeSpec\(|LeafSpec\(|\]\)))\s*")
 _LEAF = re.compile(r"\*|LeafSpec\(\)")
 _CLOSE = re.compile(r"\s*\]\)")
-# Each later child has a line of its own, before which a logger may have put anything.
-_NEXT = re.compile(
-    r",(?:\s*|[ \t]*(?:\r\n?|\n|\\n)[^\n]{0,2400}?)(?=TreeSpec\(|LeafSpec\(|\*[,\]])"
-)
-_CLASS = re.compile(r"<class '(.*)'>")
-_SEQUENCES = {
-    "tuple": "builtins.tuple",
-    "list": "builtins.list",
-    "deque": "collections.deque",
-    "Size": "torch.Size",
-    "immutable_list": "builtins.list",  # torch takes the immutable collections for the plain ones.
-}
-_MAPPINGS = {
-    "dict": "builtins.dict",
-    "OrderedDict": "collections.OrderedDict",
-    "immutable_dict": "builtins.dict",
-}
+_COMMA = re.compile(r",[ \t]*")
+_CHILD = re.compile(rf"{START}|\*(?=[,\]])")
+# A logger may put anything before a child's line, and other lines between two children.
+_CHILD_ON_A_LATER_LINE = re.compile(rf"{START}|\*(?=\]\)|,[ \t]*(?:$|\\n))", re.M)
+_LINE_END = re.compile(r"\n|\\n")
+_FARTHEST_CHILD = 20_000
+# torch takes its immutable collections for the plain ones.
+_SEQUENCES = {"tuple": TUPLE, "list": LIST, "immutable_list": LIST, "Size": TORCH_SIZE}
+_MAPPINGS = {"dict": DICT, "immutable_dict": DICT, "OrderedDict": ORDERED_DICT}
 
 
-def find_pair(log: str) -> tuple[str, str] | None:
-    """The two structures of the first such error, as torch dumps."""
-    if (first := _EXPECTED.search(log)) is None:
-        return None
-    scanner = Scanner(log, first.end())
-    expected = _read(scanner)
-    if (second := _ACTUAL.search(log, scanner.offset)) is None:
-        raise PrintedSpecError("the log ends before the error's second structure")
-    if (actual := _read(Scanner(log, second.end()))) == expected:
-        raise PrintedSpecError(
-            "torch prints the two structures alike, so they differ in what it does not print: "
-            "most likely two classes have one name, as after a module is reloaded"
-        )
-    return expected, actual
-
-
-def _read(scanner: Scanner) -> str:
-    unclosed: list[tuple[str, str, list[str]]] = [("", "", [])]
+def read(scanner: Scanner) -> TreeSpec:
+    nodes: list[Node] = []
+    unclosed: list[tuple[int, str, str]] = []
+    child_counts = [0]
     while True:
+        child_counts[-1] += 1
+        nodes.append(LEAF)
         if opened := scanner.take(_OPEN):
-            unclosed.append((opened[1], scanner.take_until(_CHILDREN), []))
-            scanner.check_depth(len(unclosed) - 1)
-            if not _CLOSE.match(scanner.log, scanner.offset):
+            unclosed.append((len(nodes) - 1, opened[1], scanner.take_until(_CHILDREN)))
+            child_counts.append(0)
+            scanner.check_depth(len(unclosed))
+            if not scanner.peek(_CLOSE):
                 continue
-        elif scanner.take(_LEAF):
-            unclosed[-1][2].append(LEAF_TEXT)
-        else:
+        elif not scanner.take(_LEAF):
             raise scanner.error()
-        while len(unclosed) > 1 and scanner.take(_CLOSE):
-            name, context, children = unclosed.pop()
-            unclosed[-1][2].append(node_text(*_stored(name, context), children))
-        if len(unclosed) == 1:
-            return f"[1, {unclosed[0][2][0]}]"
-        if not scanner.take(_NEXT):
-            raise scanner.error()
+        while unclosed and scanner.take(_CLOSE):
+            index, name, context = unclosed.pop()
+            if (node := _node(name, context, child_counts.pop())) is None:
+                raise scanner.error(f"a {name} has more or fewer keys than children")
+            nodes[index] = node
+        if not unclosed:
+            return tree_of(nodes, none_is_leaf=True)
+        _go_to_next_child(scanner)
 
 
-def _stored(name: str, printed: str) -> tuple[str, Any]:
-    """The `type` and `context` that torch would write for what it printed."""
-    context = literal(printed)
+def _go_to_next_child(scanner: Scanner) -> None:
+    if not scanner.take(_COMMA):
+        raise scanner.error()
+    if scanner.peek(_CHILD):
+        return
+    if (line_end := scanner.peek(_LINE_END)) is None:
+        raise scanner.error()
+    text, start = scanner.text, line_end.end()
+    found = _CHILD_ON_A_LATER_LINE.finditer(text, start, start + _FARTHEST_CHILD)
+    candidates = []
+    for match in islice(found, 8):
+        # torch indents a child, which tells it from a structure in a stray line.
+        if text.endswith("  ", start, match.start()):
+            scanner.offset = match.start()
+            return
+        candidates.append(match.start())
+    if not candidates:
+        raise scanner.error("it is cut short")
+    scanner.offset = candidates[0]
+
+
+def _node(name: str, printed: str, arity: int) -> Node | None:
     if name in _SEQUENCES:
-        return _SEQUENCES[name], json.dumps(context)
-    if name in _MAPPINGS and isinstance(context, list):
-        return _MAPPINGS[name], json.dumps(list(map(as_key, context)))
+        return Node(_SEQUENCES[name], arity)
     if name == "namedtuple":
-        return "collections.namedtuple", _CLASS.sub(r"\1", printed)
+        return Node(UnresolvedTuple(class_name(printed), "", False), arity)
+    context = read_value(printed)
     match name, context:
-        case "defaultdict", [str(factory), list(keys)]:
-            module, _, function = _CLASS.sub(r"\1", factory).rpartition(".")
-            return "collections.defaultdict", {
-                "default_factory_module": module or "builtins",
-                "default_factory_name": function,
-                "dict_context": list(map(as_key, keys)),
-            }
-    # JSON would make a list of a tuple, which may be the very difference.
-    return name, json.dumps(context if repr(context) == printed else without_addresses(printed))
+        case "deque", _:
+            return Node(DEQUE, arity, context)
+        case "defaultdict", [factory, list(keys)]:
+            return Node(DEFAULT_DICT, arity, (factory, _keys(keys))) if len(keys) == arity else None
+        case _, list(keys) if name in _MAPPINGS:
+            return Node(_MAPPINGS[name], arity, _keys(keys)) if len(keys) == arity else None
+    return _custom_node(name, context, arity)
+
+
+def _custom_node(name: str, context: Any, arity: int) -> Node:
+    """Only its class knows what a context means, so the usual forms are a best guess."""
+    if (fields := read_torch_fields(context)) and len(fields.with_child) == arity:
+        record = {"fields": fields.with_child, "meta": dict.fromkeys(fields.none)}
+        return Node(UnresolvedRecord(name), arity, record, fields.with_child)
+    match context:
+        case {"keys": list(keys), **static} if len(keys) == arity:  # A TensorDict.
+            return Node(KeyedKind(name), arity, (_keys(keys), static))
+        case list([first, *_]):
+            names = first if isinstance(first, list) else context
+            if is_names(names) and len(names) == arity:
+                return Node(UnresolvedMapping(name), arity, context, names)
+    return Node(UnresolvedKind(name), arity, context)
+
+
+def _keys(values: list[Any]) -> tuple[Any, ...]:
+    return tuple(map(read_key, values))
