@@ -53,4 +53,5 @@ def _add_keys(node: WireNode, site: Site) -> list[Fix]:
     added = list(islice(unused, node.arity - len(keys)))
     title = f"Add the key {added[0]!r}" if len(added) == 1 else f"Add {len(added):,} keys"
     text = ", " * bool(keys) + json.dumps(added)[1:-1]
-    return [Fix(title, site._replace(part="tail"), text)]
+    # The step to the first missing key leads into the list, also where that is JSON in a string.
+    return [Fix(title, Site(site.node, (*site.steps, len(keys)), "tail"), text)]
