@@ -25,6 +25,8 @@ class ConversionError(ValueError):
 
 def convert(spec: LocatedSpec, dialect: Dialect, project: Project) -> str:
     """The text of the valid `spec` in `dialect`, on one line. Raises `ConversionError`."""
+    if spec.source.textless:
+        raise ConversionError("it holds no serialized treespec, so it has no dialect to convert")
     if extra := _first_extra_key(spec):
         index, key = extra
         place = spec.contract.key_path(index) or "the root"

@@ -20,7 +20,7 @@ def needed_types(
 ) -> list[NeededType]:
     """Each type once, by name, unless the settings of two files give different answers for it."""
     found = dict.fromkeys(
-        NeededType(spec.dialect, spec.namespace, named.info)
+        NeededType(spec.notation, spec.namespace, named.info)
         for spec in specs
         for named in named_types(spec, project_of(spec.document.path))
     )

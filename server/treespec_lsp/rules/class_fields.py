@@ -44,9 +44,8 @@ def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
         if found is None or info.rivals or node.problems or reference.role == "structseq":
             continue
         related = related_source(found.cls.place if found.cls else None, "the class")
-        faults = list(
-            _namedtuple(node, found) if reference.at is not None else _custom(node, found)
-        )
+        faults_of = _namedtuple if reference.at is not None else _custom
+        faults = list((_jax_node if spec.notation == "jax" else faults_of)(node, found))
         for fault in faults:
             for site in spec.sites(node, fault.at):
                 fixes = renamings(site, fault.replacements)
@@ -84,6 +83,12 @@ def _custom(node: WireNode, found: Registration) -> Iterator[_Fault]:
             yield _wrong_shape(found, "an array of field names")
     elif found.layout in ("dataclass", "attributes"):
         yield from (_torch_dataclass if node.dialect == "torch" else _native_record)(node, found)
+
+
+def _jax_node(node: WireNode, found: Registration) -> Iterator[_Fault]:
+    """JAX rebuilds a namedtuple by keyword. Any other type reads its own bytes."""
+    if found.layout == "namedtuple" and node.kind.has_tags:
+        yield from _fields(node, found, ("fields",), node.detail, [])
 
 
 def _torch_dataclass(node: WireNode, found: Registration) -> Iterator[_Fault]:

@@ -15,8 +15,9 @@ from treespec_lsp.cli.output.terminal import CommandError, Palette, write_lines
 from treespec_lsp.contract.model import Contract
 from treespec_lsp.diagnostics import Diagnostic
 from treespec_lsp.project.project import Project
-from treespec_lsp.sources.common.records import MAX_TEXT_BYTES
+from treespec_lsp.sources.common.records import MAX_TEXT_BYTES, Document
 from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.workspace.targets import Target
 
 _MOST_SHOWN = 5
 
@@ -51,21 +52,26 @@ def add_spec_choice(parser: argparse.ArgumentParser) -> None:
 
 
 def read_inputs(
-    options: argparse.Namespace, paths: Sequence[str], *, keep_bare: bool = False
+    options: argparse.Namespace,
+    paths: Sequence[str],
+    *,
+    keep_bare: bool = False,
+    with_logs: bool = False,
 ) -> Inputs:
     """Raises `CommandError` unless there is at least one spec.
 
     Honours `--spec`, but with `keep_bare` a file that is one spec counts under any name.
+    With `with_logs`, a named file that holds no spec gives the structures that are printed in it.
     """
     targets, is_complete = find_targets(options, paths)
     specs: list[LocatedSpec] = []
     faults: list[Diagnostic] = []
     projects = {target.path: target.project for target in targets}
+    with_all_rules = {it: Project(replace(it.config, rules={})) for it in set(projects.values())}
     with collector_paused():
         for target in targets:
-            project = Project(replace(target.project.config, rules={}))
-            for document in target.documents():
-                analysis = analyse(document, project, with_types=False)
+            for document in _documents_or_log(target) if with_logs else target.documents():
+                analysis = analyse(document, with_all_rules[target.project], with_types=False)
                 specs += analysis.specs
                 faults += analysis.diagnostics
                 is_complete &= document.is_fully_read
@@ -90,7 +96,9 @@ def read_valid_inputs(options: argparse.Namespace, path: str, *, keep_bare: bool
     if not (inputs.is_complete and all(spec.is_valid for spec in inputs.specs)):
         inputs.print_faults()
         raise CommandError(f"{path} has faults that have to be fixed first")
-    if len({spec.document.path for spec in inputs.specs}) > 1:
+    # One step of a checkpoint has a file for each of its items.
+    items = {spec.name for spec in inputs.specs if spec.notation == "orbax"}
+    if len({spec.document.path for spec in inputs.specs}) > max(len(items), 1):
         raise CommandError(f"{path} holds several files with specs; name one of them")
     return inputs
 
@@ -106,4 +114,25 @@ def read_log(path: str) -> str:
     else:
         with open(path, "rb") as stream:
             data = stream.read()
+    return _decoded(data)
+
+
+def _documents_or_log(target: Target) -> list[Document]:
+    documents = list(target.documents())
+    if not target.named or not all(map(_holds_nothing, documents)):
+        return documents
+    from treespec_lsp.sources.logs import log_document
+
+    if target.data is None and os.path.getsize(target.path) > MAX_TEXT_BYTES:
+        return documents
+    text = read_log(target.path) if target.data is None else _decoded(target.data)
+    return [printed] if (printed := log_document(target.path, text)) else documents
+
+
+def _holds_nothing(document: Document) -> bool:
+    contents = document.contents
+    return not contents.specs and all(each.kind == "no-spec" for each in contents.obstacles)
+
+
+def _decoded(data: bytes) -> str:
     return data.decode(detect_encoding(data), "replace")

@@ -42,7 +42,7 @@ def named_types(spec: LocatedSpec, project: Project) -> Iterator[NamedType]:
 
 def type_info(spec: LocatedSpec, reference: Reference, types: KnownTypes) -> TypeInfo:
     lookup = types.lookup if reference.role == "type" else types.lookup_tuple
-    return lookup(reference.name, spec.dialect, spec.namespace)
+    return lookup(reference.name, spec.notation, spec.namespace)
 
 
 def named_imports(spec: LocatedSpec, project: Project) -> Iterator[NamedImport]:
