@@ -1,5 +1,6 @@
 """Workflow commands, which GitHub Actions shows as annotations."""
 
+from treespec_lsp.cli.output.repository import RepositoryPaths
 from treespec_lsp.cli.output.terminal import Palette, write
 from treespec_lsp.cli.output.wording import sentence
 from treespec_lsp.diagnostics import Diagnostic, Report
@@ -7,7 +8,8 @@ from treespec_lsp.text.inert import inert
 
 
 def render(report: Report, paint: Palette) -> None:
-    write("".join(f"{_command(each)}\n" for each in report.diagnostics))
+    diagnostics = map(RepositoryPaths().applied_to, report.diagnostics)
+    write("".join(f"{_command(each)}\n" for each in diagnostics))
 
 
 def _command(diagnostic: Diagnostic) -> str:
