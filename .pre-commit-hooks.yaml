@@ -1,9 +1,10 @@
 - id: treespec-check
   name: treespec check
   description: Find the faults in serialized treespecs, wherever they are stored.
-  entry: treespec check --skip-unrelated
+  entry: treespec check --pre-commit
   language: python
-  files: (?i)\.(json|treespec|pt2|pte|mlir|meta|wrapper\.cpp)$
+  files: (?i)\.(jsonl?|treespec|pt2|pte|mlir|meta|wrapper\.cpp|py|toml)$
+  always_run: true # A commit that only deletes a Python file passes no file names.
   require_serial: true
 
 - id: treespec-format

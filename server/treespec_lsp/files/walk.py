@@ -1,6 +1,7 @@
 """Lists the files of a folder that belong to a project."""
 
 import os
+import stat
 from collections.abc import Callable, Iterator, Sequence
 from json import detect_encoding
 from pathlib import Path
@@ -47,6 +48,8 @@ def walk(
     on_error: Callable[[OSError], None] | None = None,
     *,
     within: Path | None = None,
+    use_gitignore: bool = True,
+    on_ignored: Callable[[str], None] | None = None,
 ) -> Iterator[Path]:
     """The regular files under the absolute `folder`, each folder's own first, sorted by name.
 
@@ -54,9 +57,11 @@ def walk(
     Links to folders are not followed, so a loop of links cannot trap the walk.
 
     Args:
+        on_error: Gets the error of each folder that cannot be listed, and of each broken link.
         within: A file or folder under `folder`. Only that part of the walk is made.
+        on_ignored: Gets each file and folder that only `.gitignore` keeps out of the walk.
     """
-    pending = [(folder, _inherited_ignores(folder))]
+    pending = [(folder, _inherited_ignores(folder) if use_gitignore else [])]
     while pending:
         current, ignores = pending.pop()
         try:
@@ -69,29 +74,38 @@ def walk(
         names = {entry.name for entry in entries}
         if current != folder and names & _ENVIRONMENT_MARKERS:
             continue
-        if ".gitignore" in names:
+        if use_gitignore and ".gitignore" in names:
             ignores = _read_ignores(current) + ignores
         if within and current in within.parents:
             entries = [each for each in entries if each.name == within.parts[len(current.parts)]]
         folders = []
         for entry in entries:
             is_folder = entry.is_dir(follow_symlinks=False)
-            if entry.name in _NEVER_ENTERED or _is_ignored(entry.path, is_folder, ignores):
+            if entry.name in _NEVER_ENTERED or (exclude and exclude.match(entry.path, is_folder)):
                 continue
-            if exclude and exclude.match(entry.path, is_folder):
-                continue
-            if is_folder:
+            if _is_ignored(entry.path, is_folder, ignores):
+                if on_ignored and not (is_folder and _is_environment(entry.path)):
+                    on_ignored(entry.path)
+            elif is_folder:
                 folders.append((current / entry.name, ignores))
-            elif _is_regular_file(entry):
+            elif _is_regular_file(entry, on_error):
                 yield current / entry.name
         pending.extend(reversed(folders))
 
 
-def _is_regular_file(entry: os.DirEntry[str]) -> bool:
+def _is_environment(folder: str) -> bool:
+    return any(os.path.lexists(os.path.join(folder, name)) for name in _ENVIRONMENT_MARKERS)
+
+
+def _is_regular_file(entry: os.DirEntry[str], on_error: Callable[[OSError], None] | None) -> bool:
     try:
-        return entry.is_file()
+        return stat.S_ISREG(entry.stat().st_mode) if entry.is_symlink() else entry.is_file()
+    except FileNotFoundError as error:
+        if on_error:
+            on_error(error)
     except OSError:  # A loop of links.
-        return False
+        pass
+    return False
 
 
 def _is_ignored(path: str, is_folder: bool, nearest_first: list[Patterns]) -> bool:

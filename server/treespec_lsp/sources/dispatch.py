@@ -23,6 +23,8 @@ from treespec_lsp.sources.texts import START, is_worth_loading, is_worth_reading
 _HEAD_BYTES = 4096
 _BUFFER_BYTES = 8192  # With a size, `open` does not ask whether the file is a terminal.
 _BINARY_KINDS = {".pt2": "a zip archive", ".pte": "an ExecuTorch program"}
+# macOS keeps the attributes of `model.pt2` in such a file, `._model.pt2`, on foreign disks.
+_APPLE_DOUBLE = b"\x00\x05\x16\x07"
 _NOTHING = Obstacle("no-spec", "the file holds no treespec")
 _LFS_POINTER = Obstacle(
     "unreadable", "this is a Git LFS pointer, not the file itself", "fetch it with `git lfs pull`"
@@ -53,7 +55,7 @@ def read_file(path: str, *, named: bool = True) -> Iterator[Document]:
         obstacle = Obstacle("unreadable", f"cannot read the file: {error.strerror or error}")
         if isinstance(error, FileNotFoundError) and not named:
             return
-    if named or _promises_spec(path) or is_index_beside_chunks(path):
+    if named or promises_spec(path):
         yield blocked(path, None, obstacle)
 
 
@@ -77,7 +79,16 @@ def is_worth_telling(document: Document, named: bool) -> bool:
     if specs or errors or (named and obstacles):
         return True
     is_damaged = any(obstacle.kind != "no-spec" for obstacle in obstacles)
-    return is_damaged and bool(document.member or document.text or _promises_spec(document.path))
+    return is_damaged and bool(document.member or document.text or promises_spec(document.path))
+
+
+def is_model_name(path: str) -> bool:
+    return path[-4:].lower() in _BINARY_KINDS
+
+
+def promises_spec(path: str) -> bool:
+    """Whether a file of this name, in this place, has to hold a spec."""
+    return has_spec_suffix(path) or is_model_name(path) or is_index_beside_chunks(path)
 
 
 def _read_by_content(path: str, stream: BinaryIO, named: bool) -> Iterator[Document]:
@@ -88,6 +99,8 @@ def _read_by_content(path: str, stream: BinaryIO, named: bool) -> Iterator[Docum
         yield from archive.read_archive(path, stream)
     elif executorch.is_program(head):
         yield from executorch.read_program(path, stream)
+    elif head.startswith(_APPLE_DOUBLE):
+        return
     elif head.startswith(b"version https://git-lfs."):
         yield blocked(path, None, _LFS_POINTER)
     elif head[:1] == b"\x80" and head[1:2] in (b"\x02", b"\x03", b"\x04", b"\x05"):
@@ -118,7 +131,3 @@ def _read_text(path: str, stream: BinaryIO, head: bytes, named: bool) -> Documen
 
 def _open_without_waiting(path: str, flags: int) -> int:
     return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
-
-
-def _promises_spec(path: str) -> bool:
-    return has_spec_suffix(path) or path[-4:].lower() in _BINARY_KINDS

@@ -3,6 +3,8 @@
 import io
 import os
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,10 +12,13 @@ from treespec_lsp.config import Config, SettingsError, resolve_path
 from treespec_lsp.files.walk import Patterns, walk
 from treespec_lsp.project.project import Project
 from treespec_lsp.sources.common.records import Document
-from treespec_lsp.sources.dispatch import read_file, read_stream
+from treespec_lsp.sources.dispatch import is_model_name, promises_spec, read_file, read_stream
 
 ConfigLookup = Callable[[Path], Config]
 """Gives the settings for an absolute folder; the same object for the same project."""
+
+_MOST_SEARCHED = 10_000
+"""So many files of an ignored folder, which may be a whole data set, are searched for models."""
 
 
 class Target(NamedTuple):
@@ -33,11 +38,33 @@ class Target(NamedTuple):
         return read_stream(self.path, io.BytesIO(self.data), named=self.named)
 
 
-class TargetFinder:
-    """Walks folders and finds settings. `missing` collects the paths that do not exist."""
+@dataclass
+class IgnoredModels:
+    """The models that `.gitignore` kept out of the walks.
 
-    def __init__(self, config_for: ConfigLookup, *, skip_unrelated: bool = False) -> None:
+    Attributes:
+        is_exact: False if an ignored folder was too large to be searched to its end.
+    """
+
+    paths: set[str] = field(default_factory=set)
+    is_exact: bool = True
+
+
+class TargetFinder:
+    """Walks folders and finds settings. `missing` collects the paths that do not exist.
+
+    Ignored folders are searched for models only if there is an `ignored` to collect them in.
+    """
+
+    def __init__(
+        self,
+        config_for: ConfigLookup,
+        *,
+        skip_unrelated: bool = False,
+        ignored: IgnoredModels | None = None,
+    ) -> None:
         self.missing: list[str] = []
+        self._ignored = ignored
         self._config_for = config_for
         self._skip_unrelated = skip_unrelated
         self._by_folder: dict[str, tuple[Project, Patterns | None]] = {}
@@ -58,6 +85,8 @@ class TargetFinder:
                     found[absolute] = Target(path, not self._skip_unrelated, project)
             else:
                 self.missing.append(path)
+        if self._ignored:
+            self._ignored.paths -= found.keys()
         return list(found.values())
 
     def target(self, path: str, data: bytes) -> Target:
@@ -75,14 +104,33 @@ class TargetFinder:
         # Whoever names an excluded folder wants to see inside it.
         is_exempt = bool(exclude and exclude.match(top, True))
         unreadable: list[OSError] = []
-        for file in map(str, walk(Path(top), None if is_exempt else exclude, unreadable.append)):
+        ignored: list[str] = []
+        files = walk(
+            Path(top),
+            None if is_exempt else exclude,
+            unreadable.append,
+            # Models are seldom committed, so whoever names `dist` means its ignored files too.
+            use_gitignore=os.path.samefile(top, resolve_path(project.config, ".")),
+            on_ignored=ignored.append if self._ignored else None,
+        )
+        for file in map(str, files):
             if is_exempt or not self._is_excluded(file):
                 own = self._settings(os.path.dirname(file))[0]
                 yield file, Target(prefix + file[start:], False, own)
         for error in unreadable:
-            if not isinstance(error, FileNotFoundError):
-                folder = str(error.filename)
-                yield folder, Target(prefix + folder[start:] or path, True, project)
+            place = str(error.filename)
+            if not isinstance(error, FileNotFoundError) or _is_missing_content(place):
+                yield place, Target(prefix + place[start:] or path, True, project)
+        for place in ignored:
+            self._note_ignored(place, exclude)
+
+    def _note_ignored(self, path: str, exclude: Patterns | None) -> None:
+        assert self._ignored is not None
+        files: Iterator[str] = iter([path])
+        if os.path.isdir(path) and not os.path.islink(path):
+            files = map(str, walk(Path(path), exclude, use_gitignore=False))
+        self._ignored.paths.update(filter(is_model_name, islice(files, _MOST_SEARCHED)))
+        self._ignored.is_exact &= next(files, None) is None
 
     def _is_excluded(self, file: str) -> bool:
         exclude = self._settings(os.path.dirname(file))[1]
@@ -95,6 +143,12 @@ class TargetFinder:
                 self._by_config[id(config)] = open_project(config), _exclusions(config)
             self._by_folder[folder] = self._by_config[id(config)]
         return self._by_folder[folder]
+
+
+def _is_missing_content(path: str) -> bool:
+    """Whether `path` is a link to a spec that is not there, as git-annex and DVC leave them."""
+    is_lock = os.path.basename(path).startswith(".#")  # Emacs locks a file with such a link.
+    return os.path.islink(path) and not is_lock and promises_spec(path)
 
 
 def open_project(config: Config) -> Project:

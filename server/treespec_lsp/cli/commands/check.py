@@ -1,6 +1,7 @@
 """`treespec check`."""
 
 import argparse
+import os
 import sys
 from importlib import import_module
 
@@ -19,15 +20,14 @@ from treespec_lsp.cli.output.terminal import (
 )
 from treespec_lsp.diagnostics import Report, details_of
 from treespec_lsp.rules import no_treespec
-from treespec_lsp.workspace.targets import Target
+from treespec_lsp.text.inert import inert
+from treespec_lsp.workspace.targets import IgnoredModels, Target
 
 _FORMATS = ("full", "concise", "json", "github", "sarif", "junit")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "paths", nargs="*", default=["."], metavar="PATH", help="files, folders or -; default: ."
-    )
+    parser.add_argument("paths", nargs="*", metavar="PATH", help="files, folders or -; default: .")
     shared.add_output_format(parser, _FORMATS)
     shared.add_colour(parser)
     parser.add_argument("--fix", action="store_true", help="apply the fixes that keep meaning")
@@ -35,14 +35,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--skip-unrelated", action="store_true", help="pass over named files that hold no spec"
     )
+    parser.add_argument(
+        "--pre-commit",
+        action="store_true",
+        help="the paths are a commit's files; if it changes Python or settings, check all that git "
+        "tracks",
+    )
     shared.add_settings(parser)
 
 
 def run(options: argparse.Namespace) -> int:
     if options.fix and any(map(shared.is_piped, options.paths)):
         raise CommandError("--fix rewrites files, so it cannot be used with `-` or a pipe")
+    paths = _files_of_commit(options) if options.pre_commit else options.paths or ["."]
+    skip_unrelated, ignored = options.skip_unrelated or options.pre_commit, IgnoredModels()
     targets, is_complete = shared.find_targets(
-        options, options.paths, skip_unrelated=options.skip_unrelated
+        options, paths, skip_unrelated=skip_unrelated, ignored=ignored
     )
     if options.fix:
         is_complete &= _fix(targets)
@@ -51,16 +59,36 @@ def run(options: argparse.Namespace) -> int:
     renderer.render(report, Palette(sys.stdout, options.color))
 
     faults = [each for each in report.diagnostics if each.rule != no_treespec.RULE.name]
-    if not (report.specs or faults or options.skip_unrelated):
-        if is_complete and not report.diagnostics:
-            complain(f"no treespec found in {', '.join(options.paths)}")
-        return FAILED
-    if options.output_format in ("full", "concise", "github"):
+    has_checked = bool(report.specs or faults or skip_unrelated)
+    if not has_checked and is_complete and not report.diagnostics:
+        complain(f"no treespec found in {', '.join(paths)}")
+    if has_checked and options.output_format in ("full", "concise", "github"):
         write_lines(_summary(report, Palette(sys.stderr, options.color), options.fix), sys.stderr)
-    if not is_complete:
+    if ignored.paths:
+        write_lines([_ignored_note(ignored)], sys.stderr)
+    if not (has_checked and is_complete):
         return FAILED
     severities = {each.severity for each in report.diagnostics}
     return FAULTS if "error" in severities or (severities and options.error_on_warning) else FINE
+
+
+def _files_of_commit(options: argparse.Namespace) -> list[str]:
+    from treespec_lsp.workspace.commit import GitError, files_to_check
+
+    settings = filter(None, [options.config])
+    try:
+        return files_to_check(options.paths, shared.config_lookup(options), *settings)
+    except GitError as error:
+        raise CommandError(f"--pre-commit: {error}") from None
+
+
+def _ignored_note(ignored: IgnoredModels) -> str:
+    models = ("" if ignored.is_exact else "at least ") + count(len(ignored.paths), "model")
+    example = inert(os.path.relpath(min(ignored.paths)))
+    return (
+        f"Skipped {models} that .gitignore names ({example}{', ...' * (len(ignored.paths) > 1)}); "
+        "name a file or its folder to check it."
+    )
 
 
 def _fix(targets: list[Target]) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 from treespec_lsp.cli.output.terminal import CommandError, complain
 from treespec_lsp.sources.common.records import MAX_TEXT_BYTES
 from treespec_lsp.workspace.settings import SettingsFinder, override, read_settings
-from treespec_lsp.workspace.targets import ConfigLookup, Target, TargetFinder
+from treespec_lsp.workspace.targets import ConfigLookup, IgnoredModels, Target, TargetFinder
 
 STDIN = "-"
 
@@ -52,10 +52,14 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
 
 
 def find_targets(
-    options: argparse.Namespace, paths: Sequence[str], *, skip_unrelated: bool = False
+    options: argparse.Namespace,
+    paths: Sequence[str],
+    *,
+    skip_unrelated: bool = False,
+    ignored: IgnoredModels | None = None,
 ) -> tuple[list[Target], bool]:
     """The files to read, and whether every path exists. Those that do not are reported."""
-    finder = TargetFinder(config_lookup(options), skip_unrelated=skip_unrelated)
+    finder = TargetFinder(config_lookup(options), skip_unrelated=skip_unrelated, ignored=ignored)
     targets = [
         finder.target((path == STDIN and options.stdin_filename) or path, read_piped(path))
         for path in dict.fromkeys(filter(is_piped, paths))
