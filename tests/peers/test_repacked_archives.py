@@ -53,6 +53,7 @@ def repackings(members, top):
         "all folder entries": dict(sorted((members | folders).items())),
         "no top folder": renamed(str),
         "another top folder": renamed("other/{}".format),
+        "a top folder called models": renamed("models/{}".format),
         "two top folders": renamed("a/b/{}".format),
         "a dot as top folder": renamed("./{}".format),
         "__MACOSX first": {"__MACOSX/._model": JUNK} | members,
@@ -91,7 +92,8 @@ def disagreements(cases, load, path):
 
 
 def test_an_exported_program(program, tmp_path):
-    torch.export.save(program, tmp_path / "m.pt2", extra_files={"note": "text"})
+    extras = ["models/a.json", "serialized_exported_program.json", "archive_format", "a\\b"]
+    torch.export.save(program, tmp_path / "m.pt2", extra_files=dict.fromkeys(extras, "{}"))
     members = members_of(tmp_path / "m.pt2")
     changes = {
         "m/archive_format": b"pt2\n",
@@ -101,6 +103,9 @@ def test_an_exported_program(program, tmp_path):
         "m/models/model.json": b"\xef\xbb\xbf" + members["m/models/model.json"],
         "m/data/weights/model_weights_config.json": b"",
     }
+    intact = zipped(members)
+    header = intact.index(b"m/data/weights/weight_1") - 30
+    with_hole = intact[:header] + bytes(60) + intact[header + 60 :]
     windows = {name.replace("/", "\\"): data for name, data in members.items()}
     with zipfile.ZipFile(tmp_path / "lzma.pt2", "w") as archive:
         for name, data in members.items():
@@ -109,6 +114,7 @@ def test_an_exported_program(program, tmp_path):
         *repackings(members, "m/"),
         *losses(members),
         *((f"another {name}", zipped(members | {name: data})) for name, data in changes.items()),
+        ("a hole from a download", with_hole),
         ("backslashes", zipped(windows)),
         ("a weight in LZMA", (tmp_path / "lzma.pt2").read_bytes()),
     ]

@@ -7,20 +7,18 @@ older only at the members that it needs.
 
 import json
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from treespec_core._internal import quote
 from treespec_lsp.sources.common.json_container import pick
 from treespec_lsp.sources.common.records import RE_EXPORT_HINT, Obstacle
-
-MemberReader = Callable[[zipfile.ZipInfo], bytes | Obstacle]
+from treespec_lsp.sources.zip_members import member_name, unpack
 
 _FLAT_PROGRAM = "serialized_exported_program.json"
-_COMPILED = "data/aotinductor/"
+COMPILED = "data/aotinductor/"
 _MARKERS = {"archive_format": b"pt2", "archive_version": b"0"}
 _CONTAINER_VERSIONS = {b"%d" % number for number in range(1, 11)}
 _MOST_EXTRA_BYTES = 1 << 20
-_ENCRYPTED_FLAG = 1
 _REPACK = (
     "unpack it, and from the folder above the one that holds `archive_format` run "
     "`zip -rD new.pt2 FOLDER -x '*.DS_Store' '*/._*'`"
@@ -28,30 +26,24 @@ _REPACK = (
 _REPACK_FLAT = f"unpack it, and in the folder that holds `{_FLAT_PROGRAM}` run `zip -r new.pt2 .`"
 
 
-def member_name(info: zipfile.ZipInfo) -> str:
-    """AOTInductor on Windows writes backslashes."""
-    return info.filename.replace("\\", "/")
+def top_folder(names: Iterable[str]) -> str | None:
+    """The folder of `archive_format`, with its slash; `None` if there is no such member."""
+    markers = (name for name in names if f"/{name}".endswith("/archive_format"))
+    return min((name.removesuffix("archive_format") for name in markers), key=len, default=None)
 
 
-def is_encrypted(info: zipfile.ZipInfo) -> bool:
-    return bool(info.flag_bits & _ENCRYPTED_FLAG)
-
-
-def has_known_compression(info: zipfile.ZipInfo) -> bool:
-    return info.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
-
-
-def packing_fault(entries: Sequence[zipfile.ZipInfo], read: MemberReader) -> Obstacle | None:
+def packing_fault(archive: zipfile.ZipFile) -> Obstacle | None:
     """The first reason why torch would refuse an archive that is meant as a model."""
-    names = list(map(member_name, entries))
-    if any(name.rpartition("/")[2] == _FLAT_PROGRAM for name in names):
-        faults = _flat_faults(_Folder(entries, "", read))
-    elif any(f"/{_COMPILED}" in f"/{name}" for name in names) and not any(
-        "/models/" in f"/{name}" and name.endswith(".json") and "/._" not in name for name in names
-    ):
-        faults = _compiled_faults(entries, read)
+    names = list(map(member_name, archive.infolist()))
+    top = top_folder(names)
+    paths = [f"/{name.removeprefix(top or '')}" for name in names if "/._" not in name]
+    has_graph = any("/models/" in path and path.endswith(".json") for path in paths)
+    if top is None and any(path.endswith(f"/{_FLAT_PROGRAM}") for path in paths):
+        faults = _flat_faults(_Folder(archive, ""))
+    elif not has_graph and any(f"/{COMPILED}" in path for path in paths):
+        faults = _compiled_faults(archive)
     else:
-        faults = _program_faults(entries, read)
+        faults = _program_faults(archive)
     return next(faults, None)
 
 
@@ -68,14 +60,14 @@ def _fault(message: str, hint: str = _REPACK) -> Obstacle:
 class _Folder:
     """The entries under `top`, by their names in it."""
 
-    def __init__(self, entries: Sequence[zipfile.ZipInfo], top: str, read: MemberReader) -> None:
+    def __init__(self, archive: zipfile.ZipFile, top: str) -> None:
         self.top = top
         self.entries = {
             name.removeprefix(top): info
-            for info in entries
+            for info in archive.infolist()
             if (name := member_name(info)).startswith(top)
         }
-        self._read = read
+        self._archive = archive
 
     def quoted(self, name: str) -> str:
         return quote(self.top + name, 200)
@@ -85,7 +77,7 @@ class _Folder:
 
     def read(self, name: str) -> bytes:
         """Nothing, for a member that is missing or damaged."""
-        data = self._read(self.entries[name]) if name in self.entries else b""
+        data = unpack(self._archive, self.entries[name]) if name in self.entries else b""
         return data if isinstance(data, bytes) else b""
 
     def require(self, *names: str, hint: str = RE_EXPORT_HINT) -> Iterator[Obstacle]:
@@ -97,10 +89,10 @@ class _Folder:
         for name in names:
             if name not in self.entries:
                 yield from self.require(name)
-            elif is_encrypted(self.entries[name]):
-                yield _fault(f"{self.quoted(name)} is encrypted")
-            elif not has_known_compression(self.entries[name]):
-                yield _fault(f"{self.quoted(name)} is compressed by a method other than deflate")
+                continue
+            opened = unpack(self._archive, self.entries[name], only_open=True)
+            if isinstance(opened, Obstacle):
+                yield _fault(f"in {self.quoted(name)}, {opened.message}", opened.hint or _REPACK)
 
 
 def _flat_faults(folder: _Folder) -> Iterator[Obstacle]:
@@ -114,12 +106,12 @@ def _flat_faults(folder: _Folder) -> Iterator[Obstacle]:
         yield from folder.require("serialized_example_inputs.pt")
 
 
-def _compiled_faults(entries: Sequence[zipfile.ZipInfo], read: MemberReader) -> Iterator[Obstacle]:
+def _compiled_faults(archive: zipfile.ZipFile) -> Iterator[Obstacle]:
     # The top folder is what the first two entries share. Packages of old releases have none.
-    tops = {"".join(member_name(info).partition("/")[:2]) for info in entries[:2]}
-    folder = _Folder(entries, tops.pop() if len(tops) == 1 else "", read)
-    if folder.top == "/" or not folder.inside(_COMPILED):
-        yield _fault(f"{_COMPILED} has to be directly inside one top folder, which comes first")
+    tops = {"".join(member_name(info).partition("/")[:2]) for info in archive.infolist()[:2]}
+    folder = _Folder(archive, tops.pop() if len(tops) == 1 else "")
+    if folder.top == "/" or not folder.inside(COMPILED):
+        yield _fault(f"{COMPILED} has to be directly inside one top folder, which comes first")
     for name, expected in _MARKERS.items():
         if name in folder.entries:
             yield from _marker_faults(folder, name, expected)
@@ -127,17 +119,17 @@ def _compiled_faults(entries: Sequence[zipfile.ZipInfo], read: MemberReader) -> 
 
 
 def _compiled_model_faults(folder: _Folder) -> Iterator[Obstacle]:
-    for name in folder.inside(_COMPILED):
+    for name in folder.inside(COMPILED):
         if not name.endswith("/"):
             yield from folder.unpackable(name)
-        elif name != _COMPILED:
+        elif name != COMPILED:
             yield _fault(f"it has an entry for the folder {folder.quoted(name)}")
 
 
-def _program_faults(entries: Sequence[zipfile.ZipInfo], read: MemberReader) -> Iterator[Obstacle]:
+def _program_faults(archive: zipfile.ZipFile) -> Iterator[Obstacle]:
+    entries = archive.infolist()
     yield from _name_faults(entries)
-    top = member_name(entries[0]).partition("/")[0] + "/"
-    folder = _Folder(entries, top, read)
+    folder = _Folder(archive, member_name(entries[0]).partition("/")[0] + "/")
     for name in folder.inside("models/"):
         if name.endswith("/"):
             yield _fault(f"it has an entry for the folder {folder.quoted(name)}")
@@ -162,16 +154,17 @@ def _program_faults(entries: Sequence[zipfile.ZipInfo], read: MemberReader) -> I
 def _name_faults(entries: Sequence[zipfile.ZipInfo]) -> Iterator[Obstacle]:
     """Every entry has to be in the top folder, which is the folder of the first."""
     names = list(map(member_name, entries))
-    marker = min((n for n in names if f"/{n}".endswith("/archive_format")), key=len, default=None)
-    if marker is not None and marker.count("/") != 1:
-        where = f"inside {quote(marker.rpartition('/')[0], 200)}" if "/" in marker else "at the top"
+    top = top_folder(names)
+    if top is None:
+        top = names[0].partition("/")[0] + "/"
+    elif top.count("/") != 1:
+        where = f"inside {quote(top, 200)}" if top else "at the top"
         yield _fault(f"its files are {where}, and have to be in exactly one top folder")
-    top = (marker or names[0]).partition("/")[0] + "/"
     checksums: dict[str, int] = {}
     for name, info in zip(names, entries, strict=True):
         if not name.startswith(top):
             yield _fault(f"{quote(name, 200)} is outside the top folder {quote(top, 200)}")
-        elif "\\" in info.orig_filename and not name.startswith(top + _COMPILED):
+        elif "\\" in info.orig_filename and not name.startswith((top + COMPILED, f"{top}extra/")):
             yield _fault(f"the name of {quote(name, 200)} is written with backslashes")
         elif checksums.setdefault(name, info.CRC) != info.CRC:
             message = f"the archive has two different members named {quote(name, 200)}"
