@@ -64,6 +64,7 @@ def main() -> None:
             (folder / file).write_text(small)
         compare("2,000 files of 10 leaves", [*CHECK, *names], [*PEER, *names], folder)
         growth(folder)
+        walks(folder)
 
 
 def plain_schema() -> dict[str, Any]:
@@ -99,6 +100,33 @@ def growth(folder: Path) -> None:
             costs.append(min(measure([*CHECK, "spec.json"], folder, status) for _ in range(3)))
         time, memory = (large / small for small, large in zip(*costs, strict=True))
         print(f"| {work} | {costs[0]} | {costs[1]} | {time:.1f}x | {memory:.1f}x |", flush=True)
+
+
+def walks(folder: Path) -> None:
+    print("\n| A walk of | Ours | Against | Share of its time |\n| --- | --- | --- | --- |")
+
+    def row(work: str, ours: Path, against: str, other: list[str]) -> None:
+        command = [*CHECK, "--skip-unrelated", str(ours)]
+        costs = [(measure(command, folder, 0), measure(other, folder, 0)) for _ in range(3)]
+        best, best_other = map(min, zip(*costs, strict=True))
+        share = best.seconds / best_other.seconds
+        print(f"| {work} | {best} | {against}: {best_other} | {share:.2f} |", flush=True)
+
+    config = {"data_format": ["int"] * 10, "data_spec": specs.model_spec(10)}
+    for workers in (100, 1_000):
+        (folder / str(workers)).mkdir()
+        for rank in range(workers):
+            index = json.dumps({"chunks": [], "config": config})
+            (folder / f"{workers}/{rank}.index.json").write_text(index)
+    row("1,000 LitData worker indexes", folder / "1000", "100 of them", [*CHECK, "100"])
+    sample = json.dumps({"text": "hello", "mel_spec": [[0.125, 0.5] * 4] * 8})
+    rows = [sample] * (100_000_000 // len(sample))
+    file = folder / "unrelated/data.json"
+    file.parent.mkdir()
+    read = [sys.executable, "-c", f"any('children_spec' in line for line in open({str(file)!r}))"]
+    for kind, text in (("JSON", "[{}]".format(",\n".join(rows))), ("JSON Lines", "\n".join(rows))):
+        file.write_text(text)
+        row(f"100 MB of unrelated {kind}", file.parent, "a search of its lines in Python", read)
 
 
 def measure(command: list[str], folder: Path, status: int) -> Cost:
