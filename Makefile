@@ -6,8 +6,16 @@ BIN := $(abspath $(VENV))/bin
 EDITORS ?= $(abspath build/editors)
 EXTENSION := vscode-extension
 WITH_EDITORS := PATH="$(BIN):$(EDITORS)/bin:$$PATH"
+KERNEL := treespec_core/_kernel
+KERNEL_SOURCES := $(wildcard core/$(KERNEL)/c/*)
+COMPILE_KERNEL = $(CC) $(filter %.c,$(KERNEL_SOURCES)) -shared -fPIC -fvisibility=hidden \
+  -std=c11 -Wall -Wextra -Wshadow -Werror \
+  -isystem "$$("$(BIN)/python" -c 'import sysconfig; print(sysconfig.get_path("include"))')" \
+  $(if $(filter Darwin,$(shell uname)),-undefined dynamic_lookup,-fno-plt)
+NEED_KERNEL = "$(BIN)/python" -m treespec_lsp --version | grep 'kernel: C'
 
-.PHONY: demo test test-all test-peers test-editors lint lint-extension format docs vsix bench fuzz
+.PHONY: demo test test-all test-pure test-asan test-peers test-editors kernel lint lint-extension \
+  format docs vsix bench fuzz
 
 demo: $(VENV)/.base
 	$(VENV)/bin/treespec show examples/good/model.pt2
@@ -21,7 +29,25 @@ test: $(VENV)/.test
 	"$(BIN)/python" -m compileall -q core server
 	"$(BIN)/pytest" -q --numprocesses auto --maxprocesses 4 --ignore tests/peers --ignore tests/editors
 
-test-all: test test-peers test-editors
+test-all: kernel test test-pure test-asan test-peers test-editors
+
+# Installing builds the C kernel if it can. This builds it with warnings as errors, or fails.
+kernel: $(VENV)/.test
+	$(COMPILE_KERNEL) -O3 -DNDEBUG -o core/$(KERNEL)/_speedups.abi3.so
+	$(NEED_KERNEL)
+
+test-pure: $(VENV)/.test
+	TREESPEC_PURE_PYTHON=1 "$(BIN)/pytest" -q --numprocesses auto --maxprocesses 4 tests/core
+
+# Needs GCC on Linux. Python frees little at exit, so the tests count leaked references themselves.
+test-asan: WITH_ASAN = PYTHONPATH="$(abspath build/asan)" PYTHONMALLOC=malloc \
+  ASAN_OPTIONS=detect_leaks=0 LD_PRELOAD="$$($(CC) -print-file-name=libasan.so)"
+test-asan: $(VENV)/.test
+	rm -rf build/asan && mkdir -p build/asan && cp -R core/treespec_core build/asan
+	$(COMPILE_KERNEL) -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all \
+	  -o build/asan/$(KERNEL)/_speedups.abi3.so
+	$(WITH_ASAN) $(NEED_KERNEL)
+	$(WITH_ASAN) "$(BIN)/pytest" -q --capture sys --numprocesses auto --maxprocesses 4 tests/core
 
 test-peers: $(VENV)/.litdata
 	PATH="$(BIN):$$PATH" pytest -q tests/peers
@@ -50,7 +76,7 @@ docs: $(VENV)/.base
 
 vsix: $(VENV)/.build $(EXTENSION)/node_modules
 	rm -rf $(EXTENSION)/bundled
-	"$(BIN)/python" -m build --wheel --outdir $(EXTENSION)/bundled
+	TREESPEC_PURE_PYTHON=1 "$(BIN)/python" -m build --wheel --outdir $(EXTENSION)/bundled
 	cd $(EXTENSION) && npm run package
 
 bench: $(VENV)/.peers build/json-server
@@ -61,7 +87,7 @@ bench: $(VENV)/.peers build/json-server
 fuzz: $(VENV)/.fuzz
 	"$(BIN)/python" -m tests.fuzz.with_atheris
 
-$(VENV)/.base: pyproject.toml
+$(VENV)/.base: pyproject.toml $(KERNEL_SOURCES)
 	$(PYTHON) -m venv "$(VENV)"
 	"$(BIN)/python" -m pip install --quiet --disable-pip-version-check --editable .
 	touch $@

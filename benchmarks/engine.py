@@ -2,6 +2,9 @@
 
     python benchmarks/engine.py [--rounds N]
 
+It times the C kernel, which must be built, and then the pure one in a second process. With
+`TREESPEC_PURE_PYTHON=1` it times only the pure one.
+
 The libraries take turns within each round, the best round counts, and the clock is the thread's
 processor time, so that a busy machine matters little. The garbage collector stays on, as it is in
 real programs. The exit status is 1 if a target is missed.
@@ -17,7 +20,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from time import thread_time
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import optree
@@ -25,10 +28,13 @@ import optree.dataclasses
 import torch.utils._pytree as torch_pytree
 
 import treespec_core as pytree
+from treespec_core._internal import KERNEL_NAME
 
 PEERS = ("torch", "optree", "JAX")
 OPTREE_OPTIONS: dict[str, Any] = {"none_is_leaf": True, "namespace": "benchmark"}
 SECONDS_A_TURN = 0.01
+
+MODEL, LARGE_MODEL, SORTED_MODEL = "model, 1,000", "model, 100,000", "sorted model, 1,000"
 
 TARGETS = [
     ("tree_flatten", "torch", 3.5),
@@ -39,9 +45,20 @@ TARGETS = [
     ("treespec_loads", "torch", 1.5),
 ]
 """How many times faster than a peer each operation must be on the model of 1,000 leaves."""
+C_TARGETS = [
+    ("tree_flatten", "JAX", 1.8),
+    ("tree_unflatten", "JAX", 1.1),
+    ("tree_map", "JAX", 1.4),
+    ("tree_map, two trees", "JAX", 1.5),
+    ("tree_flatten and hash", "JAX", 1.0),
+]
+"""The same for the C kernel alone. It must also match optree and JAX in every other row."""
 MOST_GROWTH = 2.0
 """How much more a leaf may cost at 100,000 leaves than at 1,000."""
 MOST_IMPORT_MILLISECONDS = 30
+
+Results = dict[tuple[str, str], dict[str, float]]
+"""By tree and operation: the seconds that a leaf takes in each library."""
 
 
 @dataclasses.dataclass
@@ -59,30 +76,67 @@ class Block:
     down: Any
 
 
+@dataclasses.dataclass
+class Conv:
+    weight: Any
+    bias: Any
+    stride: int = dataclasses.field(default=1, metadata={"static": True, "pytree_node": False})
+
+
+class Moments(NamedTuple):
+    mean: Any
+    variance: Any
+
+
+class LayerState(NamedTuple):
+    query: Any
+    key: Any
+    value: Any
+    up: Any
+    down: Any
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description="Time the engine against its peers.")
     parser.add_argument("--rounds", type=int, default=15, help="turns for each library")
     rounds = parser.parse_args().rounds
+    if KERNEL_NAME != "C" and os.environ.get("TREESPEC_PURE_PYTHON") != "1":
+        parser.error("the C kernel is not built; run `make kernel`")
     register_dataclasses()
+    status = report_targets(time_everything(rounds), rounds)
+    if KERNEL_NAME == "C":
+        print(flush=True)
+        environment = {**os.environ, "TREESPEC_PURE_PYTHON": "1"}
+        status |= subprocess.call([sys.executable, *sys.argv], env=environment)
+    return status
+
+
+def time_everything(rounds: int) -> Results:
     trees = {
         "model, 15": model(1),
-        "model, 1,000": model(1_000 // 10 - 1, heads=7),
-        "model, 100,000": model(100_000 // 10 - 1, heads=7),
+        MODEL: model(1_000 // 10 - 1, heads=7),
+        SORTED_MODEL: model(1_000 // 10 - 1, heads=7),
+        LARGE_MODEL: model(100_000 // 10 - 1, heads=7),
         "dataclasses, 1,000": [Block(*(Linear(0, 0) for _ in range(5))) for _ in range(100)],
+        "with meta fields, 1,000": [Block(*(Conv(0, 0) for _ in range(5))) for _ in range(100)],
+        "namedtuples, 1,000": [LayerState(*(Moments(0, 0) for _ in range(5))) for _ in range(100)],
     }
-    print("How many times faster the engine is than each peer; under 1 it is slower.\n")
+    print(f"How many times faster the {KERNEL_NAME} kernel is; under 1 it is slower.\n")
     print(f"| Tree, leaves | Operation | µs a leaf | {' | '.join(PEERS)} |")
     print("| --- | --- |" + " ---: |" * (1 + len(PEERS)))
-    results: dict[tuple[str, str], dict[str, float]] = {}
+    results: Results = {}
     for title, tree in trees.items():
         leaves = len(pytree.tree_leaves(tree))
-        for operation, calls in operations(tree).items():
-            seconds = best_times(calls, rounds if leaves < 10_000 else max(rounds // 5, 1))
-            times = results[title, operation] = {name: t / leaves for name, t in seconds.items()}
-            ours = times["engine"]
-            ratios = [f"{times[peer] / ours:.2f}" if peer in times else "" for peer in PEERS]
-            print(f"| {title} | `{operation}` | {ours * 1e6:.2f} | {' | '.join(ratios)} |")
-    return report_targets(results, rounds)
+        with pytree.dict_insertion_ordered(title != SORTED_MODEL):
+            for operation, calls in operations(
+                tree, with_text="model" in title.split(", ")
+            ).items():
+                seconds = best_times(calls, rounds if leaves < 10_000 else max(rounds // 3, 1))
+                times = results[title, operation] = {k: t / leaves for k, t in seconds.items()}
+                ours = times["engine"]
+                ratios = [f"{times[peer] / ours:.2f}" if peer in times else "" for peer in PEERS]
+                print(f"| {title} | `{operation}` | {ours * 1e6:.3f} | {' | '.join(ratios)} |")
+    return results
 
 
 def model(layers: int, heads: int = 2) -> dict[str, Any]:
@@ -104,18 +158,21 @@ def model(layers: int, heads: int = 2) -> dict[str, Any]:
 
 
 def register_dataclasses() -> None:
-    for cls in (Linear, Block):
+    for cls in (Linear, Conv, Block):
         pytree.register_dataclass(cls, serialized_type_name=cls.__name__)
         torch_pytree.register_dataclass(cls, serialized_type_name=cls.__name__)
         optree.dataclasses.register_node(cls, namespace=OPTREE_OPTIONS["namespace"])
         jax.tree_util.register_dataclass(cls)
 
 
-def operations(tree: Any) -> dict[str, dict[str, Callable[[], object]]]:
+def operations(tree: Any, with_text: bool) -> dict[str, dict[str, Callable[[], object]]]:
     """For each operation, the call that does it in each library that has it."""
 
     def first(leaf: Any, other: Any = None) -> Any:
         return leaf
+
+    def hash_of_spec(flatten: Callable[[], Any]) -> int:
+        return hash(flatten()[1])
 
     libraries: dict[str, tuple[Any, dict[str, Any]]] = {
         "engine": (pytree, {}),
@@ -135,7 +192,9 @@ def operations(tree: Any) -> dict[str, dict[str, Callable[[], object]]]:
             "tree_map": partial(library.tree_map, first, tree, **options),
             "tree_map, two trees": partial(library.tree_map, first, tree, tree, **options),
         }
-        if name in ("engine", "torch"):
+        if name != "torch":
+            calls["tree_flatten and hash"] = partial(hash_of_spec, calls["tree_flatten"])
+        if with_text and name in ("engine", "torch"):
             # torch remembers each text that it has loaded, so its cache is stepped around.
             loads = getattr(library.treespec_loads, "__wrapped__", library.treespec_loads)
             calls["treespec_dumps"] = partial(library.treespec_dumps, spec)
@@ -173,14 +232,23 @@ def import_milliseconds(statement: str, rounds: int) -> float:
     )
 
 
-def report_targets(results: dict[tuple[str, str], dict[str, float]], rounds: int) -> int:
+def report_targets(results: Results, rounds: int) -> int:
     rows: list[tuple[str, float, bool]] = []
-    for operation, peer, least in TARGETS:
-        times = results["model, 1,000", operation]
+    for operation, peer, least in TARGETS + C_TARGETS * (KERNEL_NAME == "C"):
+        times = results[MODEL, operation]
         ratio = times[peer] / times["engine"]
         rows.append((f"`{operation}` at least {least:g}x as fast as {peer}", ratio, ratio >= least))
+    for peer in ("optree", "JAX") if KERNEL_NAME == "C" else ():
+        ratio, title, operation = min(
+            (times[peer] / times["engine"], *row)
+            for row, times in results.items()
+            # Unflattening in sorted mode restores each dict's own order, which JAX does not.
+            if peer in times and (*row, peer) != (SORTED_MODEL, "tree_unflatten", "JAX")
+        )
+        target = f"every row at least as fast as {peer}; the closest is `{operation}` on {title}"
+        rows.append((target, ratio, ratio >= 1))
     for operation in dict.fromkeys(operation for operation, _, _ in TARGETS):
-        small, large = (results[f"model, {n}", operation]["engine"] for n in ("1,000", "100,000"))
+        small, large = (results[title, operation]["engine"] for title in (MODEL, LARGE_MODEL))
         target = f"`{operation}` at most {MOST_GROWTH:g}x the time a leaf at 100,000 leaves"
         rows.append((target, large / small, large / small <= MOST_GROWTH))
     # The package imports its modules on first use, so the second statement is the worst case.

@@ -20,7 +20,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
-      - run: make demo test
+      - run: make demo kernel test test-pure
 
   lint-and-peers:
     runs-on: ubuntu-latest
@@ -32,4 +32,4 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 20
-      - run: make lint lint-extension vsix test-peers
+      - run: make lint lint-extension vsix test-asan test-peers

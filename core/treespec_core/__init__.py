@@ -1,4 +1,4 @@
-"""A pytree engine in pure Python: `import treespec_core as pytree`.
+"""A pytree engine: `import treespec_core as pytree`.
 
 The names in `__all__` are the public surface. The modules beside this one are private, and are
 imported when one of their names is first used, so the checker pays only for the part it needs.

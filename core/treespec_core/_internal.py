@@ -6,6 +6,7 @@ The two packages ship together, so these names carry no promise to anyone else.
 from treespec_core._base.json_text import dump_json, is_names
 from treespec_core._base.layout import Doc, Group, lay_out
 from treespec_core._base.wording import count, describe_json, quote
+from treespec_core._kernel.active import KERNEL_NAME
 from treespec_core._model.containers import (
     DEFAULT_DICT,
     DEQUE,
@@ -55,6 +56,7 @@ __all__ = [
     "DEQUE",
     "DICT",
     "ENVELOPE_KEYS",
+    "KERNEL_NAME",
     "LEAF",
     "LIST",
     "MAX_DEPTH",

@@ -13,14 +13,16 @@ import pytest
 
 from tests.building import ROOT
 
+KERNEL = "treespec_core/_kernel/_speedups.abi3.so"
+
 
 def run(*command, cwd, **options):
     done = subprocess.run(command, cwd=cwd, capture_output=True, check=False, **options)
     return done.returncode, (done.stdout + done.stderr).decode()
 
 
-def succeed(*command, cwd):
-    status, output = run(*command, cwd=cwd)
+def succeed(*command, cwd, **options):
+    status, output = run(*command, cwd=cwd, **options)
     assert status == 0, output
     return output
 
@@ -36,7 +38,7 @@ def commit_all(folder):
 def repository(tmp_path_factory):
     """The working tree as a repository of its own, so that nothing can reach the checkout."""
     folder = tmp_path_factory.mktemp("repository")
-    for name in ("core", "server", "schemas", "docs"):
+    for name in ("core", "server", "schemas", "docs", "scripts"):
         shutil.copytree(ROOT / name, folder / name)
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore", ".pre-commit-hooks.yaml"):
         shutil.copy(ROOT / name, folder)
@@ -54,13 +56,42 @@ def wheel(repository, tmp_path_factory):
 def test_what_the_wheel_holds(wheel):
     names = zipfile.ZipFile(wheel).namelist()
 
-    assert wheel.name.endswith("-py3-none-any.whl")
+    assert "-cp311-abi3-" in wheel.name
+    assert [name for name in names if name.endswith((".so", ".c", ".h"))] == [KERNEL]
     assert {name.split("/")[0] for name in names if ".dist-info" not in name} == {
         "treespec_core",
         "treespec_lsp",
     }
     schemas = [f"treespec_lsp/schemas/{path.name}" for path in (ROOT / "schemas").iterdir()]
     assert {"treespec_core/py.typed", "treespec_lsp/py.typed", *schemas} <= set(names)
+
+
+def test_the_wheel_for_the_extension_is_pure(repository, tmp_path):
+    pure = os.environ | {"TREESPEC_PURE_PYTHON": "1"}
+    command = (sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path)
+    succeed(*command, cwd=repository, env=pure)
+    (built,) = tmp_path.glob("*.whl")
+
+    assert built.name.endswith("-py3-none-any.whl")
+    assert KERNEL not in zipfile.ZipFile(built).namelist()
+
+
+@pytest.mark.parametrize("source", ["folder", "sdist", "git"])
+def test_without_a_compiler_the_pure_engine_is_installed(source, wheel, repository, tmp_path):
+    requirement = {
+        "folder": repository,
+        "sdist": next(wheel.parent.glob("*.tar.gz")),
+        "git": f"git+{repository.as_uri()}",
+    }[source]
+    install = (sys.executable, "-m", "pip", "install", "--no-deps", "--no-cache-dir", "--target")
+    no_compiler = os.environ | {"CC": str(tmp_path / "missing-cc")}
+    succeed(*install, tmp_path, requirement, cwd=tmp_path, env=no_compiler)
+    code = (
+        "import treespec_core as pytree, treespec_core._internal as internal; "
+        "print(internal.KERNEL_NAME, pytree.tree_map(abs, {'a': [-1]}))"
+    )
+
+    assert succeed(sys.executable, "-S", "-c", code, cwd=tmp_path) == "pure Python {'a': [1]}\n"
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
@@ -73,6 +104,7 @@ def test_check_and_the_server_work_once_installed(source, wheel, repository, tmp
     (tmp_path / "s.treespec").write_text(misspelt)
     command = tmp_path / "env/bin/treespec"
 
+    assert succeed(command, "--version", cwd=tmp_path).endswith("engine kernel: C\n")
     assert "all fine" in succeed(command, "check", "examples/good", cwd=tmp_path)
     status, output = run(command, "check", "examples/broken", "s.treespec", cwd=tmp_path)
     assert status == 1

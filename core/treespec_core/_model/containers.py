@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections import OrderedDict, defaultdict, deque
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import takewhile
 from typing import Any
 
 from treespec_core._base.deep import show
 from treespec_core._base.layout import Doc, Group, printable, unlabelled
-from treespec_core._model.keys import KeyEntry, MappingKey, field_key
-from treespec_core._model.nodes import Attributes, Kind, Node, singleton
+from treespec_core._model.keys import KeyEntry, MappingKey, SequenceKey, field_key
+from treespec_core._model.nodes import Attributes, Form, Kind, Node, Shortcut, singleton
 
 _DICT_TYPES = (dict, OrderedDict, defaultdict)
 
@@ -21,7 +22,7 @@ SHORT = 32
 
 class _NoneKind(Kind):
     def open(self, value: Any) -> tuple[Node, Iterable[Any]]:
-        return Node(self, 0), ()
+        return _NONE_NODE, ()
 
     def close(self, node: Node, children: list[Any]) -> Any:
         return None
@@ -37,11 +38,13 @@ class SequenceKind(Kind):
         super().__init__(cls, label)
         self.opener = opener
         self.closer = closer
-        self.short_nodes = [Node(self, arity) for arity in range(SHORT)]
+        self.short_nodes = tuple(Node(self, arity) for arity in range(SHORT))
+        self.can_resize = cls is list
 
     def open(self, value: Any) -> tuple[Node, Iterable[Any]]:
-        arity = len(value)
-        return self.short_nodes[arity] if arity < SHORT else Node(self, arity), value
+        children = tuple(value)
+        arity = len(children)
+        return self.short_nodes[arity] if arity < SHORT else Node(self, arity), children
 
     def match(self, node: Node, value: Any) -> Iterable[Any] | None:
         return value if type(value) is self.type and len(value) == node.arity else None
@@ -53,8 +56,11 @@ class SequenceKind(Kind):
 class _DequeKind(Kind):
     """The context is `maxlen`."""
 
+    can_resize = True
+
     def open(self, value: Any) -> tuple[Node, Iterable[Any]]:
-        return Node(self, len(value), value.maxlen), value
+        children = tuple(value)
+        return Node(self, len(children), value.maxlen), children
 
     def match(self, node: Node, value: Any) -> Iterable[Any] | None:
         return value if type(value) is deque and len(value) == node.arity else None
@@ -73,15 +79,17 @@ class _DequeKind(Kind):
 class MappingKind(Kind):
     """The context is a tuple of the keys. When those were sorted, `detail` has their own order."""
 
+    can_resize = True
+
     def open(self, value: Any) -> tuple[Node, Iterable[Any]]:
-        return Node(self, len(value), self.context(value, tuple(value))), value.values()
+        keys = tuple(value)
+        return Node(self, len(keys), self.context(value, keys)), tuple(value.values())
 
     def context(self, value: Any, keys: tuple[Any, ...]) -> Any:
         return keys
 
     def children(self, value: Any) -> Iterable[Any]:
-        values: Iterable[Any] = value.values()
-        return values
+        return tuple(value.values())
 
     def match(self, node: Node, value: Any) -> Iterable[Any] | None:
         if type(value) not in _DICT_TYPES or len(value) != node.arity:
@@ -107,6 +115,9 @@ class MappingKind(Kind):
         return MappingKey(self.entries(node)[position])
 
     def names(self, node: Node) -> Sequence[Any] | None:
+        return self.entries(node)
+
+    def hash_part(self, node: Node) -> object:
         return self.entries(node)
 
     def brackets(self, node: Node) -> tuple[str, str]:
@@ -140,6 +151,8 @@ class _DefaultDictKind(MappingKind):
 
 class SortedKeys(Kind):
     """Opens a mapping with its keys sorted. The nodes that it makes are of the mapping's kind."""
+
+    can_resize = True
 
     def __init__(self, kind: MappingKind) -> None:
         super().__init__(kind.type, kind.label)
@@ -177,13 +190,16 @@ class NamedTupleKind(Kind):
         self.fields = fields
         self.is_structseq = is_structseq
         self.family = "structseq" if is_structseq else "namedtuple"
-        self.keys = [field_key(name, position) for position, name in enumerate(fields)]
+        self.keys = _field_keys(cls, fields)
         self.node = Node(self, len(fields))
+        if not is_structseq and _iterates_as_a_tuple(cls):
+            self.shortcut = Shortcut(Form.NAMEDTUPLE, cls, self, (self.node,), fields)
 
     def open(self, value: Any) -> tuple[Node, Iterable[Any]]:
-        if len(value) != self.node.arity:
-            raise ValueError(f"a {self.label} has {len(value)} items for the fields {self.fields}")
-        return self.node, value
+        items = tuple(value)
+        if len(items) != self.node.arity:
+            raise ValueError(f"a {self.label} has {len(items)} items for the fields {self.fields}")
+        return self.node, items
 
     def match(self, node: Node, value: Any) -> Iterable[Any] | None:
         return self.open(value)[1] if type(value) is self.type else None
@@ -213,6 +229,24 @@ class NamedTupleKind(Kind):
 
     def __hash__(self) -> int:
         return hash(self.type)
+
+
+def _iterates_as_a_tuple(cls: Any) -> bool:
+    return cls.__iter__ is tuple.__iter__
+
+
+def _field_keys(cls: Any, fields: tuple[str, ...]) -> list[KeyEntry]:
+    """The step to each item: by name, or by position where that name gives another value.
+
+    Items 7 to 9 of `os.stat_result` have no name, and `st_atime` and the like are finer times.
+    A subclass of a namedtuple may replace a field with a property.
+    """
+    named = set(cls.__match_args__ if getattr(cls, "n_unnamed_fields", 0) else fields)
+    for subclass in takewhile(lambda base: "_fields" not in vars(base), cls.__mro__):
+        named -= vars(subclass).keys() if hasattr(subclass, "_fields") else set()
+    return [
+        field_key(name, n) if name in named else SequenceKey(n) for n, name in enumerate(fields)
+    ]
 
 
 def draw_call(
@@ -245,3 +279,10 @@ BUILT_IN: dict[type, Kind] = {
     kind.type: kind for kind in (NONE, TUPLE, LIST, DICT, ORDERED_DICT, DEFAULT_DICT, DEQUE)
 }
 SORTED: dict[type, Kind] = {dict: SortedKeys(DICT), defaultdict: SortedKeys(DEFAULT_DICT)}
+
+_NONE_NODE = Node(NONE, 0)
+NONE.shortcut = Shortcut(Form.NONE, type(None), NONE, (_NONE_NODE,))
+TUPLE.shortcut = Shortcut(Form.TUPLE, tuple, TUPLE, TUPLE.short_nodes)
+LIST.shortcut = Shortcut(Form.LIST, list, LIST, LIST.short_nodes)
+DICT.shortcut = Shortcut(Form.DICT, dict, DICT)
+SORTED[dict].shortcut = Shortcut(Form.SORTED_DICT, dict, DICT)

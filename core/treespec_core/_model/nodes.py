@@ -9,7 +9,7 @@ from __future__ import annotations
 from array import array
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from treespec_core._base.deep import Packed, equal, pack, unpack
 from treespec_core._base.layout import Doc, Group, unlabelled
@@ -23,6 +23,35 @@ class Attributes(dict[str, Any]):
     """Settings by attribute name, such as a deque's `maxlen`."""
 
 
+class Form:
+    """The sorts of node that the C kernel handles itself. Its `kernel.h` has the same numbers."""
+
+    LIST, TUPLE, DICT, SORTED_DICT, NONE, NAMEDTUPLE, DATACLASS = range(7)
+
+
+class Shortcut(NamedTuple):
+    """What the C kernel needs to open, match and close a kind's values without calling the kind.
+
+    Attributes:
+        form: One of `Form`.
+        node_kind: The kind of the nodes that opening makes.
+        shared_nodes: A list's or tuple's nodes by length; for other forms the one node, if any.
+        data: The fields that are children.
+        meta: The fields of a dataclass that are in the context.
+        takes_positions: Whether a dataclass can be given its children by position.
+        takes_keywords: Whether calling a dataclass is enough to set all its fields.
+    """
+
+    form: int
+    type: Any
+    node_kind: Kind
+    shared_nodes: tuple[Node, ...] = ()
+    data: tuple[str, ...] = ()
+    meta: tuple[str, ...] = ()
+    takes_positions: bool = False
+    takes_keywords: bool = False
+
+
 class Kind:
     """The behaviour of one type of node. The defaults suit a sequence.
 
@@ -33,20 +62,25 @@ class Kind:
         is_custom: Whether a process has to register the type before it can rebuild it.
         family: What `TreeSpec.kind` gives.
         has_tags: Whether `settings` gives tagged JSON rather than live values.
+        can_resize: Whether a value's length can change, so that walks have to check it.
+        shortcut: Lets the C kernel do without this object's methods, which it must then agree with.
     """
 
     namespace = ""
     is_custom = False
     has_tags = False
     family = "custom"
+    can_resize = False
+    shortcut: Shortcut | None = None
 
     def __init__(self, cls: Any, label: str) -> None:
         self.type = cls
         self.label = label
 
     def open(self, value: Any) -> tuple[Node, Iterable[Any]]:
-        """The node for `value`, and its children."""
-        return Node(self, len(value)), value
+        """The node for `value`, and its children. Later changes to `value` affect neither."""
+        children = tuple(value)
+        return Node(self, len(children)), children
 
     def children(self, value: Any) -> Iterable[Any]:
         """The children alone, for walks that make no spec."""
@@ -79,6 +113,10 @@ class Kind:
         """What the context holds beside `names`."""
         return None
 
+    def hash_part(self, node: Node) -> object:
+        """What counts in a spec's hash beside the kind. Most contexts may be lists or dicts."""
+        return node.arity
+
     def places(self, node: Node) -> Sequence[KeyPath] | None:
         """For an object graph, the path to each child inside the object."""
         return None
@@ -95,6 +133,11 @@ class Kind:
             if kind is self:
                 return _find_singleton, (name,)
         return _new_kind, (type(self),), vars(self)
+
+
+def note_rebuilding(error: Exception, cls: type) -> None:
+    """Say that `error` came from calling a dataclass with its fields."""
+    error.add_note(f"while rebuilding a {cls.__qualname__}")
 
 
 _SINGLETONS: dict[str, Kind] = {}

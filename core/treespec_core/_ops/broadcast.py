@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from treespec_core._kernel.rebuild import rebuild
+from treespec_core._kernel.active import kernel
 from treespec_core._kernel.walk import LeafPredicate
 from treespec_core._ops.flatten import tree_flatten, tree_structure
 from treespec_core._structure.prefix import flatten_up_to, merge
@@ -93,7 +93,7 @@ def tree_broadcast_common(
 
 def _broadcast_to(leaves: list[Any], spec: TreeSpec, other: TreeSpec) -> Any:
     merged = merge(extents_of(spec), extents_of(other))
-    return rebuild(merged.nodes, [leaves[source] for source in merged.sources])
+    return kernel.rebuild(merged.nodes, [leaves[source] for source in merged.sources])
 
 
 def broadcast_common(

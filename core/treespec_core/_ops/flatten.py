@@ -1,23 +1,14 @@
-"""Takes trees apart and puts them together.
-
-The loops here and in `_map` are the hot paths. They keep a stack of iterators, so that depth
-costs no recursion, and handle leaves and the three commonest containers without a call.
-"""
+"""Takes trees apart and puts them together."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from treespec_core._kernel.walk import UNWATCHED_DEPTH, DepthGuard, LeafPredicate
-from treespec_core._model.containers import DICT, LIST, SHORT, TUPLE
-from treespec_core._model.keys import describe_place
-from treespec_core._model.nodes import LEAF, Node
-from treespec_core._model.preorder import next_path
-from treespec_core._model.registry import KindTable, find_kind, kind_table
-from treespec_core._structure.spec import TreeSpec, nodes_of
-
-_SHORT_LISTS, _SHORT_TUPLES = LIST.short_nodes, TUPLE.short_nodes
+from treespec_core._kernel.active import kernel
+from treespec_core._kernel.walk import LeafPredicate, iterate_leaves
+from treespec_core._model.registry import find_kind, kind_table
+from treespec_core._structure.spec import TreeSpec, make_spec, nodes_of
 
 
 def tree_flatten(
@@ -40,46 +31,10 @@ def tree_flatten(
 
     Raises:
         ValueError: The tree has a cycle, or is deeper than 1,000 levels.
+        RuntimeError: A container changed size during the call, such as in `is_leaf`.
     """
-    kinds = kind_table(namespace, none_is_leaf)
-    leaves: list[Any] = []
-    nodes: list[Node] = []
-    pending: list[Iterator[Any]] = []
-    siblings: Iterator[Any] = iter((tree,))
-    guard = None
-    while True:
-        for value in siblings:
-            try:
-                kind = kinds[type(value)]
-            except KeyError:
-                kind = find_kind(kinds, type(value))
-            if (is_leaf is not None and is_leaf(value)) or kind is None:
-                leaves.append(value)
-                nodes.append(LEAF)
-                continue
-            pending.append(siblings)
-            if kind is DICT:
-                nodes.append(Node(kind, len(value), tuple(value)))
-                siblings = iter(value.values())
-            elif (kind is LIST or kind is TUPLE) and len(value) < SHORT:
-                nodes.append((_SHORT_LISTS if kind is LIST else _SHORT_TUPLES)[len(value)])
-                siblings = iter(value)
-            else:
-                try:
-                    node, children = kind.open(value)
-                except Exception as error:
-                    error.add_note(f"while flattening {describe_place(next_path(nodes))}")
-                    raise
-                nodes.append(node)
-                siblings = iter(children)
-            if len(pending) > UNWATCHED_DEPTH:
-                guard = guard or DepthGuard(tree, is_leaf, kinds)
-                guard.enter(value, len(pending))
-            break
-        else:
-            if not pending:
-                return leaves, TreeSpec(tuple(nodes), len(leaves), bool(none_is_leaf))
-            siblings = pending.pop()
+    leaves, nodes = kernel.flatten(tree, is_leaf, kind_table(namespace, none_is_leaf))
+    return leaves, make_spec(nodes, len(leaves), bool(none_is_leaf))
 
 
 def tree_unflatten(treespec: TreeSpec, leaves: Iterable[Any]) -> Any:
@@ -94,6 +49,8 @@ def tree_unflatten(treespec: TreeSpec, leaves: Iterable[Any]) -> Any:
     """
     if type(treespec) is not TreeSpec:
         nodes_of(treespec)
+    elif type(leaves) is list and len(leaves) == treespec._num_leaves:
+        return kernel.rebuild(treespec._nodes, leaves)  # On a small tree, one call less shows.
     return treespec.unflatten(leaves)
 
 
@@ -124,7 +81,7 @@ def tree_leaves(
     >>> pytree.tree_leaves({"betas": (0.9, 0.99), "lr": 0.1})
     [0.9, 0.99, 0.1]
     """
-    return list(_iterate(tree, is_leaf, kind_table(namespace, none_is_leaf)))
+    return kernel.list_leaves(tree, is_leaf, kind_table(namespace, none_is_leaf))
 
 
 def tree_iter(
@@ -139,35 +96,7 @@ def tree_iter(
     >>> next(pytree.tree_iter([["first"], ["second"]]))
     'first'
     """
-    return _iterate(tree, is_leaf, kind_table(namespace, none_is_leaf))
-
-
-def _iterate(tree: Any, is_leaf: LeafPredicate | None, kinds: KindTable) -> Iterator[Any]:
-    pending: list[Iterator[Any]] = []
-    siblings: Iterator[Any] = iter((tree,))
-    guard = None
-    while True:
-        for value in siblings:
-            try:
-                kind = kinds[type(value)]
-            except KeyError:
-                kind = find_kind(kinds, type(value))
-            if (is_leaf is not None and is_leaf(value)) or kind is None:
-                yield value
-                continue
-            pending.append(siblings)
-            if kind is DICT:
-                siblings = iter(value.values())
-            else:
-                siblings = iter(value if kind is LIST or kind is TUPLE else kind.children(value))
-            if len(pending) > UNWATCHED_DEPTH:
-                guard = guard or DepthGuard(tree, is_leaf, kinds)
-                guard.enter(value, len(pending))
-            break
-        else:
-            if not pending:
-                return
-            siblings = pending.pop()
+    return iterate_leaves(tree, is_leaf, kind_table(namespace, none_is_leaf))
 
 
 def tree_is_leaf(

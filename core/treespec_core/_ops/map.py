@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from types import UnionType
 from typing import Any, TypeAlias
 
-from treespec_core._kernel.walk import UNWATCHED_DEPTH, DepthGuard, LeafPredicate
-from treespec_core._model.containers import DICT, LIST, TUPLE
-from treespec_core._model.nodes import Node
+from treespec_core._kernel.active import kernel
+from treespec_core._kernel.walk import LeafPredicate
 from treespec_core._model.preorder import key_steps, leaf_paths
-from treespec_core._model.registry import KindTable, find_kind, kind_table
+from treespec_core._model.registry import kind_table
 from treespec_core._ops.flatten import tree_flatten, tree_leaves
 from treespec_core._structure.prefix import flatten_up_to
 from treespec_core._structure.spec import TreeSpec, nodes_of
 
 Selector: TypeAlias = type | tuple[type, ...] | UnionType | Callable[[Any], bool]
-
-_ANY_TUPLE = Node(TUPLE, 0)
 
 
 def tree_map(
@@ -39,57 +36,14 @@ def tree_map(
     Raises:
         StructureError: `tree` is not a prefix of one of `rests`. `fn` has not been called.
     """
-    if not rests:
-        return _map_one(fn, tree, is_leaf, kind_table(namespace, none_is_leaf))
-    leaves, spec = tree_flatten(
-        tree, is_leaf=is_leaf, none_is_leaf=none_is_leaf, namespace=namespace
-    )
-    return spec.unflatten(call_across(fn, [leaves], spec, rests, namespace))
-
-
-def _map_one(
-    fn: Callable[[Any], Any], tree: Any, is_leaf: LeafPredicate | None, kinds: KindTable
-) -> Any:
-    """Map in one pass and make no spec: copy each container, then overwrite its items."""
-    results: Any = [tree]
-    siblings: Iterator[tuple[Any, Any]] = enumerate(results)
-    # For each open container: where its result belongs, and the node to close it with.
-    pending: list[tuple[Iterator[tuple[Any, Any]], Any, Any, Node | None]] = []
-    guard = None
-    while True:
-        for key, value in siblings:
-            try:
-                kind = kinds[type(value)]
-            except KeyError:
-                kind = find_kind(kinds, type(value))
-            if (is_leaf is not None and is_leaf(value)) or kind is None:
-                results[key] = fn(value)
-                continue
-            if kind is DICT:
-                pending.append((siblings, results, key, None))
-                results = value.copy()
-                siblings = iter(results.items())
-            else:
-                if kind is LIST or kind is TUPLE:
-                    node, children = None if kind is LIST else _ANY_TUPLE, value
-                else:
-                    node, children = kind.open(value)
-                pending.append((siblings, results, key, node))
-                results = [*children]
-                siblings = enumerate(results)
-            if len(pending) > UNWATCHED_DEPTH:
-                guard = guard or DepthGuard(tree, is_leaf, kinds)
-                guard.enter(value, len(pending))
-            break
-        else:
-            if not pending:
-                return results[0]
-            done = results
-            siblings, results, key, node = pending.pop()
-            if node is None:
-                results[key] = done
-            else:
-                results[key] = tuple(done) if node is _ANY_TUPLE else node.kind.close(node, done)
+    kinds = kind_table(namespace, none_is_leaf)
+    if not rests and is_leaf is None:
+        return kernel.map_leaves(fn, tree, kinds)
+    leaves, nodes = kernel.flatten(tree, is_leaf, kinds)
+    columns = [leaves]
+    for rest in rests:
+        columns.append(flatten_up_to(nodes, rest, none_is_leaf, namespace))
+    return kernel.rebuild(nodes, kernel.call_each(fn, columns))
 
 
 def call_across(
@@ -102,8 +56,7 @@ def call_across(
     """Call `fn` for each leaf of `spec`, with an item of each column and of each of `rests`."""
     nodes = nodes_of(spec)
     columns = columns + [flatten_up_to(nodes, rest, spec.none_is_leaf, namespace) for rest in rests]
-    # `map` would take a StopIteration from `fn` for the end of the leaves.
-    return [fn(*arguments) for arguments in zip(*columns, strict=True)]
+    return kernel.call_each(fn, columns)
 
 
 def tree_map_(
@@ -182,8 +135,13 @@ def tree_map_only(
     {'name': 'ADAM', 'lr': 0.1}
     """
     selects = as_predicate(type_or_types_or_pred)
-    kinds = kind_table(namespace, none_is_leaf)
-    return _map_one(lambda leaf: fn(leaf) if selects(leaf) else leaf, tree, is_leaf, kinds)
+    return tree_map(
+        lambda leaf: fn(leaf) if selects(leaf) else leaf,
+        tree,
+        is_leaf=is_leaf,
+        none_is_leaf=none_is_leaf,
+        namespace=namespace,
+    )
 
 
 def tree_map_only_(

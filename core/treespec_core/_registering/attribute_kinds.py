@@ -19,7 +19,7 @@ from treespec_core._codec.decoding import decode
 from treespec_core._codec.encoding import Encoder
 from treespec_core._model.containers import draw_call
 from treespec_core._model.keys import GetAttrKey, KeyEntry
-from treespec_core._model.nodes import Attributes, Node
+from treespec_core._model.nodes import Attributes, Form, Node, Shortcut, note_rebuilding
 from treespec_core._model.registry import NodeRegistryEntry
 from treespec_core._registering.custom import CustomKind
 from treespec_core._stored.contexts import torch_record
@@ -134,6 +134,16 @@ class DataclassKind(RecordKind):
         code = getattr(vars(cls).get("__init__"), "__code__", None)
         positional = code.co_varnames[1 : code.co_argcount] if code else None
         self.is_positional = positional is not None and positional[: len(data)] == data
+        self.shortcut = Shortcut(
+            Form.DATACLASS,
+            cls,
+            self,
+            shared_nodes=() if self.node is None else (self.node,),
+            data=data,
+            meta=meta,
+            takes_positions=self.is_positional,
+            takes_keywords=not self.set_after_init,
+        )
 
     def _get_few(self, value: Any) -> list[Any]:
         return [getattr(value, name) for name in self.data]
@@ -173,7 +183,7 @@ class DataclassKind(RecordKind):
             late = {name: arguments.pop(name) for name in self.set_after_init if name in arguments}
             instance = self.type(**arguments)
         except Exception as error:
-            error.add_note(f"while rebuilding a {self.type.__qualname__}")
+            note_rebuilding(error, self.type)
             raise
         for name, setting in late.items():
             object.__setattr__(instance, name, setting)

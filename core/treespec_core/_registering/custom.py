@@ -2,7 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import (
+    Callable,
+    Iterable,
+    Mapping,
+    MutableMapping,
+    MutableSequence,
+    MutableSet,
+    Sequence,
+)
 from typing import Any
 
 from treespec_core._base.deep import show
@@ -43,6 +51,7 @@ class CustomKind(Kind):
         super().__init__(entry.type, entry.type.__name__)
         self.entry = entry
         self.namespace = entry.namespace
+        self.can_resize = issubclass(entry.type, MutableMapping | MutableSequence | MutableSet)
 
     def open(self, value: Any) -> tuple[Node, Iterable[Any]]:
         children, context, entries = self._flatten(value)

@@ -103,7 +103,9 @@ def _around_difference(first: str, second: str) -> tuple[str, str]:
     start = common - _WIDEST_TEXT // 3
     if start < _WIDEST_TEXT // 10 or first == second or lengths[1] <= _WIDEST_TEXT:
         return shorten(first), shorten(second)
-    return shorten(f"...{first[start:]}"), shorten(f"...{second[start:]}")
+    stop = start + _WIDEST_TEXT - 3
+    one, other = (f"...{text[start:stop]}{'...' * (len(text) > stop)}" for text in (first, second))
+    return one, other
 
 
 def shorten(text: str) -> str:

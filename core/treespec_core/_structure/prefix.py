@@ -10,13 +10,15 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from treespec_core._base.deep import show
-from treespec_core._model.containers import DEQUE, DICT, MappingKind
+from treespec_core._kernel.active import kernel
+from treespec_core._model.containers import DEQUE, MappingKind
 from treespec_core._model.keys import KeyPath
 from treespec_core._model.nodes import LEAF, Extents, Node
 from treespec_core._model.registry import find_kind, kind_table
 from treespec_core._structure.compare import compare, compare_names, describe, mismatch
 from treespec_core._structure.compare_contexts import shorten
 from treespec_core._structure.difference import Difference, StructureError
+from treespec_core._structure.pprint import namespace_of
 
 
 class Merged(NamedTuple):
@@ -34,28 +36,17 @@ class Merged(NamedTuple):
 
 
 def flatten_up_to(
-    nodes: Sequence[Node], tree: Any, none_is_leaf: bool, namespace: str | None = None
+    nodes: tuple[Node, ...], tree: Any, none_is_leaf: bool, namespace: str | None = None
 ) -> list[Any]:
     """The value of `tree` at each leaf of `nodes`."""
-    found: list[Any] = []
-    pending = [tree]
-    remaining = iter(nodes)
-    for node in remaining:
-        value = pending.pop()
-        if node is LEAF:
-            found.append(value)
-            continue
-        kind = node.kind
-        if kind is DICT and type(value) is dict and tuple(value) == node.context:
-            pending += reversed(value.values())
-        elif (children := kind.match(node, value)) is not None:
-            pending += reversed(tuple(children))
-        else:
-            path = Extents(nodes).path(len(nodes) - len(list(remaining)) - 1)
-            if namespace is None:
-                namespace = next((n.kind.namespace for n in nodes if n.kind.namespace), "")
-            raise _error(path, _describe_mismatch(node, value, none_is_leaf, namespace))
-    return found
+    found = kernel.match(nodes, tree)
+    if isinstance(found, list):
+        return found
+    index, value = found
+    if namespace is None:
+        namespace = namespace_of(nodes)
+    difference = _describe_mismatch(nodes[index], value, none_is_leaf, namespace)
+    raise _error(Extents(nodes).path(index), difference)
 
 
 def _describe_mismatch(node: Node, value: Any, none_is_leaf: bool, namespace: str) -> Difference:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from treespec_core._base.deep import show
-from treespec_core._kernel.rebuild import rebuild
+from treespec_core._kernel.active import kernel
 from treespec_core._model.containers import LIST
 from treespec_core._model.keys import KeyEntry, KeyPath, PyTreeAccessor, SequenceKey, describe_place
 from treespec_core._model.nodes import LEAF, Node
@@ -180,7 +180,7 @@ def treespec_empty_template(treespec: TreeSpec, *, keep_custom: bool = False) ->
     for index, node in enumerate(() if keep_custom else nodes):
         if node is not LEAF and (node.kind.is_custom or isinstance(node.kind.type, str)):
             nodes[index] = Node(LIST, node.arity)
-    return rebuild(nodes, [None] * treespec.num_leaves)
+    return kernel.rebuild(tuple(nodes), [None] * treespec.num_leaves)
 
 
 def treespec_widest(treespecs: Iterable[TreeSpec]) -> TreeSpec:

@@ -7,17 +7,28 @@ from typing import Any, NoReturn
 
 from treespec_core._base.deep import pack, unpack
 from treespec_core._base.wording import count
-from treespec_core._kernel.rebuild import rebuild
-from treespec_core._model.containers import MappingKind
+from treespec_core._kernel.active import kernel
 from treespec_core._model.keys import PyTreeAccessor
-from treespec_core._model.nodes import LEAF, Extents, Node
+from treespec_core._model.nodes import LEAF, Extents, Form, Node
 from treespec_core._model.preorder import fold, key_steps, leaf_paths, raw_steps
 from treespec_core._structure.difference import StructureError
 from treespec_core._structure.pprint import namespace_of, print_spec
 from treespec_core._structure.prefix import check_prefix, flatten_up_to, merge
 
 
-class TreeSpec:
+class _Slots:
+    """The slots of a `TreeSpec`, in a class that does not forbid setting them."""
+
+    __slots__ = ("__weakref__", "_extents", "_hash", "_nodes", "_none_is_leaf", "_num_leaves")
+    _nodes: tuple[Node, ...]
+    _num_leaves: int
+    _none_is_leaf: bool
+    # These two are set when they are first needed.
+    _extents: Extents
+    _hash: int | None
+
+
+class TreeSpec(_Slots):
     """The shape of a tree. It is immutable, hashable and picklable.
 
     `tree_flatten`, `treespec_loads` and the `treespec_*` constructors make one. `len` gives its
@@ -29,20 +40,10 @@ class TreeSpec:
     """
 
     __module__ = "treespec_core"
-    __slots__ = ("__weakref__", "_extents", "_hash", "_nodes", "_none_is_leaf", "_num_leaves")
-    _nodes: tuple[Node, ...]
-    _num_leaves: int
-    _none_is_leaf: bool
-    # These two are set when they are first needed.
-    _extents: Extents
-    _hash: int
+    __slots__ = ()
 
     def __new__(cls, nodes: tuple[Node, ...], num_leaves: int, none_is_leaf: bool) -> TreeSpec:
-        self = _new_object(cls)
-        _set_nodes(self, nodes)
-        _set_num_leaves(self, num_leaves)
-        _set_none_is_leaf(self, none_is_leaf)
-        return self
+        return make_spec(nodes, num_leaves, none_is_leaf)
 
     @property
     def num_leaves(self) -> int:
@@ -128,7 +129,9 @@ class TreeSpec:
 
     def unflatten(self, leaves: Iterable[Any]) -> Any:
         """The tree of this shape that holds `leaves`."""
-        return rebuild(self._nodes, self._counted(leaves))
+        if type(leaves) is not list or len(leaves) != self._num_leaves:
+            leaves = self._counted(leaves)
+        return kernel.rebuild(self._nodes, leaves)
 
     def _counted(self, leaves: Iterable[Any]) -> list[Any]:
         given = list(leaves)
@@ -236,7 +239,9 @@ class TreeSpec:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, TreeSpec):
             return NotImplemented
-        return self._none_is_leaf == other._none_is_leaf and self._nodes == other._nodes
+        return self._none_is_leaf == other._none_is_leaf and kernel.nodes_equal(
+            self._nodes, other._nodes
+        )
 
     def __le__(self, other: TreeSpec) -> bool:
         return self.is_prefix(other) if isinstance(other, TreeSpec) else NotImplemented
@@ -245,15 +250,10 @@ class TreeSpec:
         return self.is_prefix(other, strict=True) if isinstance(other, TreeSpec) else NotImplemented
 
     def __hash__(self) -> int:
-        if not hasattr(self, "_hash"):
-            # Other contexts may be lists or dicts, so only the keys of mappings count.
-            parts = [
-                node.kind.entries(node) if isinstance(node.kind, MappingKind) else node.arity
-                for node in self._nodes
-            ]
-            kinds = [node.kind for node in self._nodes if node is not LEAF]
-            object.__setattr__(self, "_hash", hash((*parts, *kinds, self._none_is_leaf)))
-        return self._hash
+        known = self._hash
+        if known is None:
+            _set_hash(self, known := kernel.hash_nodes(self._nodes) ^ self._none_is_leaf)
+        return known
 
     def __repr__(self) -> str:
         return print_spec(self._nodes, self._none_is_leaf, columns=None)
@@ -265,7 +265,7 @@ class TreeSpec:
         raise AttributeError("a TreeSpec cannot be changed")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return TreeSpec, (self._nodes, self._num_leaves, self._none_is_leaf)
+        return TreeSpec, (_share_repeated(self._nodes), self._num_leaves, self._none_is_leaf)
 
     def __copy__(self) -> TreeSpec:
         return self
@@ -274,11 +274,18 @@ class TreeSpec:
         return self
 
 
-# The slots' own setters get past `__setattr__`, and are quicker than `object.__setattr__`.
-_new_object = object.__new__
-_set_nodes, _set_num_leaves, _set_none_is_leaf = (
-    vars(TreeSpec)[slot].__set__ for slot in ("_nodes", "_num_leaves", "_none_is_leaf")
-)
+_set_hash = vars(_Slots)["_hash"].__set__
+
+
+def make_spec(nodes: tuple[Node, ...], num_leaves: int, none_is_leaf: bool) -> TreeSpec:
+    """Filling a `_Slots` and changing its class takes half the time of `object.__setattr__`."""
+    spec: Any = _Slots()
+    spec._nodes = nodes
+    spec._num_leaves = num_leaves
+    spec._none_is_leaf = none_is_leaf
+    spec._hash = None
+    spec.__class__ = TreeSpec
+    return spec  # type: ignore[no-any-return]
 
 
 def nodes_of(spec: TreeSpec) -> tuple[Node, ...]:
@@ -317,3 +324,23 @@ def check_compatible(specs: Sequence[TreeSpec], namespace: str = "") -> str:
 
 def _one_level(node: Node, none_is_leaf: bool) -> TreeSpec:
     return TreeSpec((node, *[LEAF] * node.arity), node.arity + (node is LEAF), none_is_leaf)
+
+
+def _share_repeated(nodes: tuple[Node, ...]) -> tuple[Node, ...]:
+    """`nodes`, with one object for all dicts or dataclasses that are made of the very same parts.
+
+    The C kernel shares some of those and the pure one none, which would show in a pickle's bytes.
+    """
+    first: dict[tuple[int, ...], Node] = {}
+    shared = []
+    for node in nodes:
+        form = node.kind.shortcut.form if node.kind.shortcut and type(node) is Node else None
+        if form == Form.DICT:
+            parts = [node.kind, *node.context, None, *(node.detail or ())]
+        elif form == Form.DATACLASS:
+            meta = node.context["meta"]
+            parts = [node.kind, node.context["fields"], *meta, *meta.values()]
+        else:
+            parts = [node]
+        shared.append(first.setdefault(tuple(map(id, parts)), node))
+    return tuple(shared)

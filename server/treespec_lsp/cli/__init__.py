@@ -49,13 +49,24 @@ def main(argv: Sequence[str] | None = None) -> int:
     return status
 
 
+class _PrintVersion(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from treespec_core._internal import KERNEL_NAME
+
+        # The editor extension looks for a line that has nothing but the name and the version.
+        print(f"treespec {__version__}\nengine kernel: {KERNEL_NAME}")
+        parser.exit()
+
+
 def _parse(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="treespec",
         description="Check, show and compare serialized treespecs, without running anything "
         "that they name.",
     )
-    parser.add_argument("--version", action="version", version=f"treespec {__version__}")
+    parser.add_argument(
+        "--version", action=_PrintVersion, nargs=0, help="show the version and the engine's kernel"
+    )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, summary in _COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)

@@ -1,0 +1,72 @@
+/* `rebuild`: the tree that nodes and leaves describe. */
+
+#include "kernel.h"
+
+/* One array with a stack at each end. At its start are the leaves that are not yet placed. From
+ * its end down are the values that wait for their parent, so that going through the nodes
+ * backwards leaves each one's children at `top`, in order. */
+typedef struct {
+    PyObject **start, **leaves_end, **top, **end;
+} Built;
+
+static void release(PyObject **items, Py_ssize_t count)
+{
+    for (Py_ssize_t index = 0; index < count; index++) {
+        Py_DECREF(items[index]);
+    }
+}
+
+static PyObject *build_container(Plans *plans, PyObject *node, Built *built)
+{
+    NodeView view;
+    if (view_node(plans->engine, node, &view) < 0) {
+        return NULL;
+    }
+    if (view.arity > built->end - built->top) {
+        return raise_malformed();
+    }
+    PyObject *value = close_node(plans, node, &view, built->top);
+    release(built->top, view.arity);
+    built->top += view.arity;
+    return value;
+}
+
+static PyObject *build_all(Plans *plans, PyObject *nodes, Built *built)
+{
+    PyObject *leaf = plans->engine->leaf;
+    for (Py_ssize_t index = Py_SIZE(nodes) - 1; index >= 0; index--) {
+        PyObject *node = PyTuple_GetItem(nodes, index);
+        PyObject *value;
+        if (node == leaf) {
+            value = built->leaves_end > built->start ? *--built->leaves_end : raise_malformed();
+        } else {
+            value = build_container(plans, node, built);
+        }
+        if (value == NULL) {
+            return NULL;
+        }
+        *--built->top = value;
+    }
+    return built->end - built->top == 1 ? Py_NewRef(*built->top) : raise_malformed();
+}
+
+PyObject *rebuild(const Engine *engine, PyObject *nodes, PyObject *leaves)
+{
+    Py_ssize_t num_leaves = Py_SIZE(leaves), capacity = num_leaves + Py_SIZE(nodes);
+    PyObject **room = PyMem_Malloc((size_t)capacity * sizeof(PyObject *));
+    if (room == NULL) {
+        return PyErr_NoMemory();
+    }
+    for (Py_ssize_t index = 0; index < num_leaves; index++) {
+        room[index] = Py_NewRef(PyList_GetItem(leaves, index));
+    }
+    Built built = {room, room + num_leaves, room + capacity, room + capacity};
+    Plans plans;
+    plans_init(&plans, engine);
+    PyObject *tree = build_all(&plans, nodes, &built);
+    release(built.start, built.leaves_end - built.start);
+    release(built.top, built.end - built.top);
+    plans_clear(&plans);
+    PyMem_Free(room);
+    return tree;
+}

@@ -1,0 +1,297 @@
+"""The C kernel against the pure one, and what only C can get wrong.
+
+`make kernel` fails unless the C kernel loads, so CI does not skip these.
+"""
+
+import dataclasses
+import gc
+import os
+import pickle
+import random
+import subprocess
+import sys
+import threading
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import pytest
+
+import treespec_core as pytree
+from tests.core.samples import EVERYTHING, Box, Layer, Pair, Plain, Point, nested, random_tree
+from treespec_core._internal import KERNEL_NAME, LEAF, Node, nodes_of
+from treespec_core._kernel import pure
+from treespec_core._kernel.active import kernel
+
+pytestmark = pytest.mark.skipif(KERNEL_NAME != "C", reason="the C kernel is not in use")
+
+FUNCTIONS = [name for name in vars(kernel) if name in vars(pure) and not name.startswith("_")]
+
+
+@pytree.dataclass(kw_only=True)
+class ByKeyword:
+    first: Any
+    second: Any
+    mode: Any = pytree.field(default="same", pytree_node=False)
+
+
+@dataclasses.dataclass
+class Late:
+    value: Any
+    label: Any = dataclasses.field(init=False, default="late")
+
+
+@pytree.dataclass
+class Checked:
+    """Refuses the leaves of `OPERATIONS`, which are strings."""
+
+    value: Any
+
+    def __post_init__(self):
+        if isinstance(self.value, str):
+            raise TypeError(f"no text: {self.value}")
+
+
+def without_field(child):
+    pair = Pair(child, 0)
+    del pair.left
+    return pair
+
+
+pytree.register_dataclass(Late, ["value"], ["label"])
+MAKERS = [
+    *EVERYTHING,
+    lambda rng, child: ByKeyword(first=child(), second=child(), mode=rng.choice(["a", "b"])),
+    lambda rng, child: Late(child()),
+    lambda rng, child: Checked(child()),
+    lambda rng, child: {key: child() for key in rng.sample("abc", rng.randrange(4))},
+    lambda rng, child: [{"w": 0, "b": 0} for _ in range(rng.choice([2, 40]))],
+]
+FAULTY = [
+    lambda rng, child: without_field(child()),
+    lambda rng, child: Box(None),
+    lambda rng, child: tuple.__new__(Point, [child()]),
+]
+
+
+def flatten(tree, other, callback, **options):
+    leaves, spec = pytree.tree_flatten(tree, **options)
+    return leaves, spec, pickle.dumps(spec), spec.paths()
+
+
+def compare(tree, other, callback, **options):
+    first, twin, second = (pytree.tree_structure(it, **options) for it in (tree, tree, other))
+    loaded = pickle.loads(pickle.dumps(first))
+    return first == second, first == twin, hash(first) == hash(twin) == hash(loaded)
+
+
+def unflatten(tree, other, callback, **options):
+    spec = pytree.tree_structure(tree, **options)
+    return spec.unflatten(map(str, range(spec.num_leaves)))
+
+
+OPERATIONS = {
+    "flatten": flatten,
+    "compare": compare,
+    "unflatten": unflatten,
+    "is_leaf": lambda t, _, fn, **o: pytree.tree_flatten(t, is_leaf=lambda x: not fn(x), **o),
+    "leaves": lambda t, _, fn, **o: pytree.tree_leaves(t, **o),
+    "leaves, is_leaf": lambda t, _, fn, **o: pytree.tree_leaves(
+        t, is_leaf=lambda x: not fn(x), **o
+    ),
+    "map": lambda t, _, fn, **o: pytree.tree_map(fn, t, **o),
+    "map of two": lambda t, _, fn, **o: pytree.tree_map(fn, t, t, **o),
+    "map of three": lambda t, other, fn, **o: pytree.tree_map(fn, t, t, other, **o),
+    "up to": lambda t, other, fn, **o: pytree.tree_structure(t, **o).flatten_up_to(other),
+}
+
+
+def outcome(operation, seed, tree, other):
+    """All that a caller can see: the result or the error, and the calls of its function."""
+    rng = random.Random(seed)
+    failing_call = rng.randrange(30)
+    error = rng.choice([KeyError, StopIteration, KeyboardInterrupt])
+    calls = []
+
+    def callback(*values):
+        calls.append(list(map(id, values)))
+        if len(calls) == failing_call:
+            raise error("from the callback")
+        return "" if len(calls) % 5 == 0 else f"call {len(calls)}"
+
+    try:
+        with pytree.dict_insertion_ordered(rng.random() < 0.7):
+            result = operation(tree, other, callback, none_is_leaf=rng.random() < 0.5)
+    except BaseException as caught:
+        return type(caught), str(caught), getattr(caught, "__notes__", None), len(calls)
+    return "returned", repr(result), len(calls)
+
+
+def pair_of_trees(seed):
+    makers = MAKERS + FAULTY * (seed % 4 == 0)
+    depths = [(4, 4), (3, 4), (4, 3)][seed % 3]
+    return [random_tree(seed, makers, depth) for depth in depths]
+
+
+@pytest.fixture
+def printable_samples(monkeypatch):
+    monkeypatch.setattr(Plain, "__repr__", lambda self: repr(vars(self)), raising=False)
+    monkeypatch.setattr(Pair, "__repr__", lambda self: repr(vars(self)))
+
+
+@pytest.mark.usefixtures("printable_samples")
+@pytest.mark.parametrize("operation", OPERATIONS.values(), ids=OPERATIONS)
+def test_both_kernels_give_the_same_results_errors_notes_and_pickles(operation, monkeypatch):
+    cases = [(seed, *pair_of_trees(seed)) for seed in range(300)]
+    compiled = [outcome(operation, *case) for case in cases]
+    assert len(FUNCTIONS) == 8
+    for name in FUNCTIONS:
+        monkeypatch.setattr(kernel, name, getattr(pure, name))
+    for case, found in zip(cases, compiled, strict=True):
+        assert found == outcome(operation, *case), f"seed {case[0]}"
+    assert 30 < sum(found[0] == "returned" for found in compiled) < len(cases)
+
+
+def reachable(root):
+    """The objects inside `root`, classes and kinds included, but nothing inside those."""
+    found, pending = {}, [root]
+    while pending:
+        item = pending.pop()
+        if id(item) not in found and not isinstance(item, int | str | type(None)):
+            found[id(item)] = item
+            if not callable(item) and not hasattr(item, "shortcut"):
+                pending += gc.get_referents(item)
+    return list(found.values())
+
+
+@pytest.mark.parametrize("operation", OPERATIONS.values(), ids=OPERATIONS)
+def test_no_reference_is_leaked_or_lost(operation):
+    cycle = [object()]
+    cycle.append({"back": cycle})
+    pairs = [
+        *map(pair_of_trees, range(24)),
+        [cycle] * 2,
+        [nested(lambda it: [it], 50, [object()])] * 2,
+    ]
+    specs = [pytree.tree_structure(tree) for seed, (tree, _) in enumerate(pairs[:24]) if seed % 4]
+    watched = [it for it in reachable([pairs, specs]) if it != ()]
+
+    def run_and_count():
+        for seed, pair in enumerate(pairs):
+            outcome(operation, seed, *pair)
+        gc.collect()
+        sys._clear_type_cache()  # It keeps names that were looked up, such as by `pickle`.
+        return len(gc.get_objects()), [sys.getrefcount(it) for it in watched]
+
+    run_and_count()
+    objects, references = run_and_count()
+    blocks = sys.getallocatedblocks()
+    for _ in range(4):
+        last = run_and_count()
+    assert last[1] == references
+    assert last[0] - objects < 10
+    assert sys.getallocatedblocks() - blocks < 20
+
+
+def test_remembered_nodes_keep_no_key_or_setting_alive():
+    class Text(str):
+        pass
+
+    key, setting = Text("key"), Text("setting")
+    watched = [weakref.ref(key), weakref.ref(setting)]
+    pytree.tree_flatten([{key: 0}, Layer(0, setting)])
+    del key, setting
+    assert [reference() for reference in watched] == [None, None]
+
+
+def test_nodes_that_form_no_tree_are_refused():
+    pair, mapping = (nodes_of(pytree.tree_structure(it))[0] for it in ([0, 0], {"a": 0}))
+    damaged = [
+        (),
+        (pair, LEAF),
+        (LEAF, LEAF, LEAF),
+        ("text",),
+        (Node.__new__(Node),),
+        (Node(pair.kind, -1),),
+        (Node(pair.kind, 2**70),),
+        (Node("text", 1), LEAF),
+        (Node(mapping.kind, 1, None), LEAF),
+        (Node(mapping.kind, 1, ()), LEAF),
+    ]
+    errors = (ValueError, AttributeError, LookupError, SystemError)
+    for nodes in damaged:
+        spec = pytree.TreeSpec(nodes, 1, True)
+        with pytest.raises(errors):
+            spec.unflatten([0])
+        for use in (hash, pytree.tree_structure([0]).__eq__, lambda it: it.flatten_up_to({"a": 0})):
+            with suppress(*errors):
+                use(spec)
+
+
+def test_a_class_that_claims_to_be_list_is_not_read_as_one():
+    class EqualsList(type):
+        def __hash__(cls):
+            return hash(list)
+
+        def __eq__(cls, other):
+            return other is list
+
+    with pytest.raises(TypeError, match="not iterable"):
+        pytree.tree_flatten([EqualsList("Impostor", (), {})()])
+
+
+def test_depth_needs_no_c_stack():
+    def map_inside_maps(levels):
+        tree = nested(lambda child: [child], 1000, levels)
+        return levels and pytree.tree_leaves(pytree.tree_map(map_inside_maps_below, tree))[0] + 1
+
+    def map_inside_maps_below(levels):
+        return map_inside_maps(levels - 1)
+
+    previous = threading.stack_size(512 * 1024)
+    try:
+        with ThreadPoolExecutor(1) as pool:
+            assert pool.submit(map_inside_maps, 20).result() == 20
+    finally:
+        threading.stack_size(previous)
+
+
+def test_threads_that_flatten_a_tree_while_another_changes_it():
+    tree = {"items": [{"a": 0}], "table": {}}
+    done = threading.Event()
+
+    def change():
+        rng = random.Random(0)
+        while not done.is_set():
+            tree["items"][:] = [{f"k{n}": [n]} for n in range(rng.randrange(5))]
+            tree["table"][f"k{rng.randrange(9)}"] = [object()]
+            tree["table"].pop(f"k{rng.randrange(9)}", None)
+
+    def flatten_often(_):
+        for _ in range(300):
+            with suppress(RuntimeError):
+                leaves, spec = pytree.tree_flatten(tree, is_leaf=lambda _: False)
+                assert pytree.tree_flatten(spec.unflatten(leaves)) == (leaves, spec)
+            assert pytree.tree_map(lambda leaf: leaf, tree).keys() == tree.keys()
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            changer = pool.submit(change)
+            try:
+                list(pool.map(flatten_often, range(3)))
+            finally:
+                done.set()
+            changer.result()
+    finally:
+        sys.setswitchinterval(interval)
+
+
+@pytest.mark.parametrize(("setting", "name"), [("1", "pure Python"), ("0", "C"), ("", "C")])
+def test_the_environment_chooses_the_kernel_and_the_command_names_it(setting, name):
+    run = partial(subprocess.check_output, env=os.environ | {"TREESPEC_PURE_PYTHON": setting})
+    output = run([sys.executable, "-m", "treespec_lsp", "--version"], text=True)
+    assert output.splitlines()[1] == f"engine kernel: {name}"
