@@ -103,7 +103,7 @@ def growth(folder: Path) -> None:
 
 
 def walks(folder: Path) -> None:
-    print("\n| A walk of | Ours | Against | Share of its time |\n| --- | --- | --- | --- |")
+    print("\n| A walk of | Ours | Against | Times as long |\n| --- | --- | --- | --- |")
 
     def row(work: str, ours: Path, against: str, other: list[str]) -> None:
         command = [*CHECK, "--skip-unrelated", str(ours)]
