@@ -160,6 +160,36 @@ def test_the_pre_commit_hooks(repository, tmp_path):
     assert "files were modified by this hook" in failed[1]
 
 
+def test_the_hook_stops_a_commit_of_python_that_breaks_a_committed_model(repository, tmp_path):
+    project = tmp_path / "project"
+    shutil.copytree(ROOT / "examples", project, ignore=shutil.ignore_patterns("broken"))
+    revision = succeed("git", "rev-parse", "HEAD", cwd=repository).strip()
+    hooks = {"repo": str(repository), "rev": revision, "hooks": [{"id": "treespec-check"}]}
+    (project / ".pre-commit-config.yaml").write_text(json.dumps({"repos": [hooks]}))
+    (project / "good/batch.treespec").unlink()
+    commit_all(project)
+    (project / ".gitignore").write_text("*.pt2\n")
+    source = project / "shop/data.py"
+
+    def run_hook():
+        succeed("git", "add", "--all", cwd=project)
+        environment = os.environ | {"PRE_COMMIT_HOME": str(tmp_path / "home")}
+        return run(sys.executable, "-m", "pre_commit", "run", cwd=project, env=environment)
+
+    source.write_text(source.read_text() + "# A harmless change.\n")
+    harmless = run_hook()
+    source.write_text(source.read_text().replace('"shop.Batch"', '"shop.Minibatch"'))
+    renamed = run_hook()
+    source.unlink()
+    deleted = run_hook()
+
+    assert (harmless[0], "Passed" in harmless[1]) == (0, True), harmless[1]
+    for status, output in (renamed, deleted):
+        assert status == 1
+        assert "nothing registers 'shop.Batch'" in output
+        assert "good/model.pt2" in output
+
+
 def test_the_workflows_are_valid(tmp_path):
     blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/ci.md").read_text(), re.S)
     github = [block for block in blocks if "runs-on" in block]
