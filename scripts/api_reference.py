@@ -30,6 +30,7 @@ SECTIONS = {
     "Serializing": "treespec_dumps treespec_loads SERIALIZATION_PROTOCOL",
     "Registering": "register_pytree_node register_pytree_node_class register_namedtuple "
     "register_generic unregister_pytree_node is_registered NodeRegistryEntry reexport",
+    "Other libraries": "register_from treespec_from",
     "Dataclasses": "dataclass field make_dataclass register_dataclass register_node",
     "Object graphs": "register_object_graph flatten_to_context unflatten_from_context "
     "context_problems ContextProblem",

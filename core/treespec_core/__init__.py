@@ -13,6 +13,8 @@ from treespec_core._moved import install_old_modules as _install_old_modules
 if _typing.TYPE_CHECKING:
     from treespec_core._codec.decoding import unflatten_from_context
     from treespec_core._codec.encoding import ContextProblem, context_problems, flatten_to_context
+    from treespec_core._interop.adopting import register_from
+    from treespec_core._interop.specs import treespec_from, treespec_pprint
     from treespec_core._model.keys import (
         GetAttrKey,
         KeyPath,
@@ -128,7 +130,6 @@ if _typing.TYPE_CHECKING:
         treespec_empty_template,
         treespec_keypaths,
         treespec_path_map,
-        treespec_pprint,
         treespec_slices,
         treespec_subspecs,
         treespec_widest,
@@ -175,6 +176,7 @@ __all__ = [
     "path_to_slice",
     "reexport",
     "register_dataclass",
+    "register_from",
     "register_generic",
     "register_hf_batch_containers",
     "register_leaf_meta",
@@ -225,6 +227,7 @@ __all__ = [
     "treespec_diff",
     "treespec_dumps",
     "treespec_empty_template",
+    "treespec_from",
     "treespec_from_collection",
     "treespec_keypaths",
     "treespec_leaf",
@@ -247,6 +250,8 @@ __all__ = [
 _NAMES_BY_MODULE = {
     "_codec.decoding": "unflatten_from_context",
     "_codec.encoding": "ContextProblem context_problems flatten_to_context",
+    "_interop.adopting": "register_from",
+    "_interop.specs": "treespec_from treespec_pprint",
     "_model.keys": "GetAttrKey KeyPath MappingKey PyTreeAccessor SequenceKey key_get keystr",
     "_model.namedtuples": (
         "is_namedtuple is_namedtuple_class is_namedtuple_instance is_structseq is_structseq_class "
@@ -293,8 +298,8 @@ _NAMES_BY_MODULE = {
     "_structure.difference": "Difference StructureError",
     "_structure.queries": (
         "TreeSpecSubspecs entry_to_slice path_to_slice treespec_accessors treespec_custom_types "
-        "treespec_empty_template treespec_keypaths treespec_path_map treespec_pprint "
-        "treespec_slices treespec_subspecs treespec_widest"
+        "treespec_empty_template treespec_keypaths treespec_path_map treespec_slices "
+        "treespec_subspecs treespec_widest"
     ),
     "_structure.spec": "TreeSpec",
     "_wire.dumping": "treespec_dumps",

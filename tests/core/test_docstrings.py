@@ -11,6 +11,7 @@ import treespec_core as pytree
 from scripts.api_reference import PAGE, SECTIONS, VALUES, render
 
 NEEDS_NUMPY = ["flatten_to_context", "register_object_graph", "tree_ravel"]
+NEEDS_PEERS = ["register_from", "treespec_from"]
 DOCUMENTED = [name for name in pytree.__all__ if name not in VALUES]
 
 
@@ -24,7 +25,7 @@ def run_examples(name, text):
     assert not failed, "".join(report)
 
 
-@pytest.mark.parametrize("name", sorted(set(DOCUMENTED) - set(NEEDS_NUMPY)))
+@pytest.mark.parametrize("name", sorted(set(DOCUMENTED) - {*NEEDS_NUMPY, *NEEDS_PEERS}))
 def test_the_examples_hold(name):
     run_examples(name, getattr(pytree, name).__doc__)
 

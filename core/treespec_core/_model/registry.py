@@ -138,32 +138,48 @@ def check_registrable(cls: object, namespace: object) -> None:
         raise ValueError(f"{cls.__name__} is a built-in node type and cannot be changed")
 
 
-def add_registration(kind: Kind, entry: NodeRegistryEntry) -> None:
+def add_registration(kind: Kind, entry: NodeRegistryEntry, is_named: bool = True) -> None:
     cls, namespace = entry.type, entry.namespace
-    name = entry.serialized_type_name
-    if name is None and "<" not in cls.__qualname__:
-        name = dotted(cls)
-    if name is not None and not isinstance(name, str):
-        raise TypeError(f"a serialized name is a string, got {name!r}")
-    if name in _RESERVED_NAMES:
-        raise ValueError(f"the serialized name {name!r} belongs to a built-in node type")
+    name = serialized_name(entry) if is_named else None
     with lock:
-        if (namespace, cls) in _by_class:
+        if is_registered_in(cls, namespace):
             raise ValueError(f"{cls.__qualname__} is already registered in {describe(namespace)}")
         registration = Registration(kind, entry, name)
         if name is not None:
-            holder = _by_name.get((namespace, name))
-            if holder is not None:
-                if dotted(holder.entry.type) != dotted(cls):
-                    raise ValueError(
-                        f"the serialized name {name!r} is already registered in "
-                        f"{describe(namespace)}, for {dotted(holder.entry.type)}"
-                    )
-                # The same class was defined again, as when a notebook cell runs twice.
+            check_name_is_free(entry)
+            if (holder := _by_name.get((namespace, name))) is not None:
                 del _by_class[namespace, holder.entry.type]
             _by_name[namespace, name] = registration
         _by_class[namespace, cls] = registration
         _tables.clear()
+
+
+def serialized_name(entry: NodeRegistryEntry) -> str | None:
+    """`None` when the class has no stable name."""
+    name = entry.serialized_type_name
+    if name is None and "<" not in entry.type.__qualname__:
+        name = dotted(entry.type)
+    if name is not None and not isinstance(name, str):
+        raise TypeError(f"a serialized name is a string, got {name!r}")
+    if name in _RESERVED_NAMES:
+        raise ValueError(f"the serialized name {name!r} belongs to a built-in node type")
+    return name
+
+
+def check_name_is_free(entry: NodeRegistryEntry) -> None:
+    """An older definition of the same class gives way, as when a notebook cell runs twice."""
+    name = serialized_name(entry)
+    holder = None if name is None else _by_name.get((entry.namespace, name))
+    if holder is not None and dotted(holder.entry.type) != dotted(entry.type):
+        raise ValueError(
+            f"the serialized name {name!r} is already registered in "
+            f"{describe(entry.namespace)}, for {dotted(holder.entry.type)}"
+        )
+
+
+def is_registered_in(cls: type, namespace: str) -> bool:
+    """Whether `cls` is registered in this very namespace."""
+    return (namespace, cls) in _by_class
 
 
 def remove_registration(cls: type, namespace: str) -> NodeRegistryEntry:

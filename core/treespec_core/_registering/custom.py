@@ -26,6 +26,7 @@ from treespec_core._model.registry import (
     describe,
     find_by_class,
 )
+from treespec_core._registering.child_keys import child_key
 from treespec_core._stored.contexts import dump_custom_context, load_custom_context
 from treespec_core._stored.records import Dialect, WireNode
 
@@ -34,6 +35,7 @@ _FOREIGN_KEYS: dict[str, tuple[Callable[[Any], KeyEntry], str]] = {
     "SequenceKey": (SequenceKey, "idx"),
     "MappingKey": (MappingKey, "key"),
     "DictKey": (MappingKey, "key"),
+    "FlattenedIndexKey": (SequenceKey, "key"),
     "GetAttrKey": (GetAttrKey, "name"),
 }
 
@@ -47,9 +49,10 @@ class CustomKind(Kind):
 
     is_custom = True
 
-    def __init__(self, entry: NodeRegistryEntry) -> None:
+    def __init__(self, entry: NodeRegistryEntry, library: str = "") -> None:
         super().__init__(entry.type, entry.type.__name__)
         self.entry = entry
+        self.library = library  # Whose functions these are, if they were adopted.
         self.namespace = entry.namespace
         self.can_resize = issubclass(entry.type, MutableMapping | MutableSequence | MutableSet)
 
@@ -126,6 +129,10 @@ class CustomKind(Kind):
         return without_names(node.context, self.entries(node))
 
     def key(self, node: Node, position: int) -> KeyEntry:
+        plain = self._plain_key(node, position)
+        return child_key(plain, position, node.detail is not None, self.namespace, self)
+
+    def _plain_key(self, node: Node, position: int) -> KeyEntry:
         if node.detail is None:
             return SequenceKey(position)
         entry = node.detail[position]

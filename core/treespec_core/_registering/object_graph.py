@@ -70,7 +70,10 @@ class _InnerKey(KeyEntry):
         object.__setattr__(self, "path", path)
 
     def get(self, obj: Any) -> Any:
-        return key_get(obj, tuple(map(_live_key, self.path)))
+        try:
+            return key_get(obj, tuple(map(_live_key, self.path)))
+        except TypeError:  # The path leads into a set, which has no items by position.
+            return _flatten(type(obj), obj)[0][self.entry]
 
     def __str__(self) -> str:
         return keystr(self.path)

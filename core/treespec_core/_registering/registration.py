@@ -223,6 +223,13 @@ def register_namedtuple(
     if not is_namedtuple_class(cls):
         raise TypeError(f"expected a namedtuple class, got {cls!r}")
     check_registrable(cls, namespace)
+    add_registration(*namedtuple_registration(cls, serialized_type_name, namespace))
+    return cls
+
+
+def namedtuple_registration(
+    cls: type, serialized_type_name: str | None, namespace: str
+) -> tuple[NamedTupleKind, NodeRegistryEntry]:
     kind = NamedTupleKind(cls, namedtuple_fields(cls), is_structseq=False)
     kind.namespace = namespace
     entry = NodeRegistryEntry(
@@ -232,8 +239,7 @@ def register_namedtuple(
         serialized_type_name,
         namespace=namespace,
     )
-    add_registration(kind, entry)
-    return cls
+    return kind, entry
 
 
 def is_registered(cls: type, *, namespace: str = "") -> bool:

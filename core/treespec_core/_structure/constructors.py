@@ -10,7 +10,7 @@ from treespec_core._model.keys import describe_place
 from treespec_core._model.namedtuples import is_namedtuple_instance
 from treespec_core._model.nodes import LEAF
 from treespec_core._model.registry import check_namespace, find_kind, kind_table
-from treespec_core._structure.spec import TreeSpec, check_compatible, nodes_of
+from treespec_core._structure.spec import TreeSpec, check_compatible, combined_spec, nodes_of
 
 
 def treespec_from_collection(
@@ -37,7 +37,7 @@ def treespec_from_collection(
             raise ValueError(f"expected a TreeSpec at {place}, found {type(child).__name__}")
         nodes += nodes_of(child)
     check_compatible([leaf, *children], namespace)
-    return TreeSpec(tuple(nodes), sum(child.num_leaves for child in children), leaf.none_is_leaf)
+    return combined_spec(nodes, leaf.none_is_leaf)
 
 
 def treespec_leaf(*, none_is_leaf: bool = True, namespace: str = "") -> TreeSpec:

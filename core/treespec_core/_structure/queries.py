@@ -1,4 +1,4 @@
-"""Questions about a spec: its paths, its slices, its parts and its printed form."""
+"""Questions about a spec: its paths, its slices and its parts."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -10,18 +10,8 @@ from treespec_core._model.keys import KeyEntry, KeyPath, PyTreeAccessor, Sequenc
 from treespec_core._model.nodes import LEAF, Node
 from treespec_core._model.preorder import key_steps, leaf_paths, paths_of, raw_steps
 from treespec_core._structure.difference import StructureError
-from treespec_core._structure.pprint import COLUMNS, print_spec
 from treespec_core._structure.prefix import check_prefix
 from treespec_core._structure.spec import TreeSpec, check_compatible, extents_of, nodes_of, subspec
-
-
-def treespec_pprint(treespec: TreeSpec) -> str:
-    """Write `treespec` in 80 columns: a container that is wider gets one child a line.
-
-    >>> print(pytree.treespec_pprint(pytree.tree_structure({"ids": [1, 2], "mask": None})))
-    TreeSpec({'ids': [*, *], 'mask': *})
-    """
-    return print_spec(nodes_of(treespec), treespec.none_is_leaf, COLUMNS)
 
 
 def treespec_custom_types(treespec: TreeSpec) -> set[Any]:

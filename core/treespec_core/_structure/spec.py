@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NoReturn
+from typing import Any, NoReturn, SupportsIndex
 
 from treespec_core._base.deep import pack, unpack
 from treespec_core._base.wording import count
@@ -11,9 +12,16 @@ from treespec_core._kernel.active import kernel
 from treespec_core._model.keys import PyTreeAccessor
 from treespec_core._model.nodes import LEAF, Extents, Form, Node
 from treespec_core._model.preorder import fold, key_steps, leaf_paths, raw_steps
+from treespec_core._model.registry import is_registered_in
 from treespec_core._structure.difference import StructureError
 from treespec_core._structure.pprint import namespace_of, print_spec
 from treespec_core._structure.prefix import check_prefix, flatten_up_to, merge
+
+_FOREIGN_SPECS = {
+    ("torch", "TreeSpec"): "torch",
+    ("jaxlib", "PyTreeDef"): "jax",
+    ("optree", "PyTreeSpec"): "optree",
+}
 
 
 class _Slots:
@@ -97,7 +105,7 @@ class TreeSpec(_Slots):
         """The index, key or field name of each child of the root."""
         return list(raw_steps(self._nodes[0]))
 
-    def entry(self, index: int) -> Any:
+    def entry(self, index: SupportsIndex) -> Any:
         """The index, key or field name of one child. Raises `IndexError`."""
         return raw_steps(self._nodes[0])[self._position(index)]
 
@@ -105,11 +113,12 @@ class TreeSpec(_Slots):
         """The spec of each child of the root."""
         return [subspec(self, index) for index in extents_of(self).children(0)]
 
-    def child(self, index: int) -> TreeSpec:
+    def child(self, index: SupportsIndex) -> TreeSpec:
         """The spec of one child. Raises `IndexError`."""
         return subspec(self, extents_of(self).children(0)[self._position(index)])
 
-    def _position(self, index: int) -> int:
+    def _position(self, given: SupportsIndex) -> int:
+        index = operator.index(given)
         if not -self.num_children <= index < self.num_children:
             children = count(self.num_children, "child", "children")
             raise IndexError(f"there is no child {index}: the root has {children}")
@@ -164,13 +173,12 @@ class TreeSpec(_Slots):
         nodes: list[Node] = []
         for node in self._nodes:
             nodes += inner._nodes if node is LEAF else (node,)
-        return TreeSpec(tuple(nodes), self._num_leaves * inner._num_leaves, self._none_is_leaf)
+        return combined_spec(nodes, self._none_is_leaf)
 
     def broadcast_to_common_suffix(self, other: TreeSpec) -> TreeSpec:
         """The smallest spec that has both as prefixes. Raises `StructureError` if there is none."""
         check_compatible([self, other])
-        merged = merge(extents_of(self), extents_of(other))
-        return TreeSpec(merged.nodes, len(merged.sources), self._none_is_leaf)
+        return combined_spec(merge(extents_of(self), extents_of(other)).nodes, self._none_is_leaf)
 
     def transform(
         self,
@@ -193,7 +201,7 @@ class TreeSpec(_Slots):
             nodes += replacement if node is LEAF else replacement[:1]
             parts.append(part)
         check_compatible(parts)
-        return TreeSpec(tuple(nodes), sum(node is LEAF for node in nodes), self._none_is_leaf)
+        return combined_spec(nodes, self._none_is_leaf)
 
     def traverse(
         self,
@@ -290,8 +298,19 @@ def make_spec(nodes: tuple[Node, ...], num_leaves: int, none_is_leaf: bool) -> T
 
 def nodes_of(spec: TreeSpec) -> tuple[Node, ...]:
     if not isinstance(spec, TreeSpec):
-        raise TypeError(f"expected a TreeSpec, got {type(spec).__name__}")
+        found = type(spec).__name__
+        if library := library_of(spec):
+            found = f"{library}'s {found}; convert it with treespec_from"
+        raise TypeError(f"expected a TreeSpec, got {found}")
     return spec._nodes
+
+
+def library_of(spec: object) -> str | None:
+    """The other library that `spec` is a spec of. It goes by names, and so imports nothing."""
+    for cls in type(spec).__mro__:
+        if library := _FOREIGN_SPECS.get((str(cls.__module__).partition(".")[0], cls.__name__)):
+            return library
+    return None
 
 
 def extents_of(spec: TreeSpec) -> Extents:
@@ -320,6 +339,22 @@ def check_compatible(specs: Sequence[TreeSpec], namespace: str = "") -> str:
             raise ValueError(f"the treespecs disagree on the namespace: {namespace!r} and {own!r}")
         namespace = namespace or own
     return namespace
+
+
+def combined_spec(nodes: Sequence[Node], none_is_leaf: bool) -> TreeSpec:
+    """The spec of nodes that come from several specs.
+
+    It refuses a node that the namespace of the others flattens in another way: the spec would
+    then place leaves otherwise than flattening its own tree does.
+    """
+    if namespace := namespace_of(nodes):
+        for kind in dict.fromkeys(node.kind for node in nodes if not node.kind.namespace):
+            if isinstance(kind.type, type) and is_registered_in(kind.type, namespace):
+                raise ValueError(
+                    f"the treespecs disagree on {kind.label}: one was made without the namespace "
+                    f"{namespace!r}, which has its own registration of it"
+                )
+    return TreeSpec(tuple(nodes), sum(node is LEAF for node in nodes), none_is_leaf)
 
 
 def _one_level(node: Node, none_is_leaf: bool) -> TreeSpec:

@@ -173,6 +173,16 @@ def _encode_namedtuple(
 def _registered(kind: Kind, namespace: str) -> tuple[str, Kind]:
     """The name under which loading finds an equal kind, and that kind."""
     registration = find_by_class(kind.type, kind.namespace)
+    if (
+        (registration is None or registration.kind != kind)
+        and isinstance(kind, CustomKind)
+        and kind.library
+    ):
+        raise ValueError(
+            f"only {kind.library} has it registered; call register_from({kind.library!r}) first"
+            if registration is None
+            else f"{kind.library} flattens it in another way than the engine does"
+        )
     if registration is None or registration.kind != kind:
         raise ValueError("its class was unregistered or defined again after the treespec was made")
     if registration.name is None:

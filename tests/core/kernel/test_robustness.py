@@ -217,7 +217,16 @@ def test_no_operation_leaves_a_cycle_that_holds_leaves_or_callbacks(operation):
 
 
 def test_importing_loads_nothing_heavy():
-    heavy = {"dataclasses", "inspect", "numpy", "torch", "jax", "transformers", "treespec_lsp"}
+    heavy = {
+        "dataclasses",
+        "inspect",
+        "numpy",
+        "torch",
+        "jax",
+        "optree",
+        "transformers",
+        "treespec_lsp",
+    }
     code = "from sys import modules as m; o = {*m}; from treespec_core import *; print(*{*m} - o)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "treespec_core" in loaded

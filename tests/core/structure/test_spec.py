@@ -134,3 +134,46 @@ def test_keys_are_values():
     assert len({*keys, *pickle.loads(pickle.dumps(keys))}) == 3
     (accessor, _) = pickle.loads(pickle.dumps(pytree.tree_accessors(Point(1, 2))))
     assert (accessor.path, accessor.codify()) == ((0,), ".x")
+
+
+def test_a_position_may_be_anything_with_an_index():
+    class Second:
+        def __index__(self):
+            return 1
+
+    spec = spec_of({"a": 0, "b": [0]})
+    assert (spec.entry(Second()), spec.child(Second())) == ("b", spec_of([0]))
+    with pytest.raises(IndexError, match="no child 1"):
+        spec.child(1).entry(Second())
+    with pytest.raises(TypeError, match="integer"):
+        spec.entry(1.0)
+
+
+@pytest.mark.parametrize("shadowed", [Pair, Point])
+@pytest.mark.parametrize(
+    "combine",
+    [
+        lambda plain, scoped: plain.compose(scoped),
+        lambda plain, scoped: scoped.compose(plain),
+        lambda plain, scoped: plain.transform(None, lambda _: scoped),
+        lambda plain, scoped: pytree.treespec_list([plain, scoped]),
+        lambda plain, scoped: pytree.treespec_from_collection(Plain(a=plain), namespace="lab"),
+        lambda plain, scoped: pytree.treespec_list([plain, LEAF]).broadcast_to_common_suffix(
+            pytree.treespec_list([LEAF, scoped])
+        ),
+        lambda plain, scoped: pytree.tree_transpose(plain, scoped, [0, 0]),
+    ],
+)
+def test_specs_do_not_mix_where_the_namespace_shadows_a_global_type(combine, shadowed):
+    pytree.register_generic(Plain, namespace="lab")
+    plain, scoped = spec_of(shadowed(0, 0)), spec_of(Plain(a=0), namespace="lab")
+    combine(plain, scoped)
+    pytree.register_pytree_node(shadowed, lambda _: ((2, 1), None), print, namespace="lab")
+    with pytest.raises(ValueError, match=f"disagree on {shadowed.__name__}: .* namespace 'lab'"):
+        combine(plain, scoped)
+
+
+def test_keys_that_python_finds_equal_give_equal_specs_with_their_own_text():
+    specs = [spec_of({key: 0}) for key in (1, True, 1.0)]
+    assert len(set(specs)) == 1
+    assert len(set(map(pytree.treespec_dumps, specs))) == 3
