@@ -1,5 +1,7 @@
 """LitData writes the indexes, and judges whether they merge and open."""
 
+import json
+
 import pytest
 from litdata import StreamingDataset
 from litdata.streaming.writer import BinaryWriter
@@ -60,3 +62,21 @@ def test_an_index_that_is_cut_anywhere_fails_there_and_here(tmp_path, name):
         with pytest.raises(ValueError):
             StreamingDataset(str(tmp_path)) if name == "index.json" else writer._merge_no_wait()
         assert "error" in [each.severity for each in check(tmp_path).diagnostics], damaged
+
+
+@pytest.mark.parametrize("key", ["config", "data_spec", "data_format"])
+@pytest.mark.parametrize("is_deleted", [True, False])
+def test_an_index_without_a_key_that_reading_needs(tmp_path, key, is_deleted):
+    write_part(tmp_path, 0, SAMPLE)._merge_no_wait()
+    index = json.loads((tmp_path / "index.json").read_text())
+    owner = index if key == "config" else index["config"]
+    owner[key] = None
+    if is_deleted:
+        del owner[key]
+    (tmp_path / "index.json").write_text(json.dumps(index))
+
+    (diagnostic,) = check(tmp_path).diagnostics
+
+    with pytest.raises((AssertionError, KeyError, TypeError)):
+        list(StreamingDataset(str(tmp_path)))
+    assert f"lists chunks but has no {key}" in diagnostic.message

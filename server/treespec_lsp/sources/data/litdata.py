@@ -6,6 +6,7 @@ import re
 from treespec_lsp.contract.leaves import Encoded
 from treespec_lsp.sources.common.json_container import JsonContainer, names_in, pick
 from treespec_lsp.sources.common.records import Facts, LeafList, Obstacle
+from treespec_lsp.text.lines import Span
 
 WORKER_INDEX = re.compile(r"(?P<prefix>.*?)(?P<rank>\d+)[.-]index\.json", re.I)
 _INDEX = re.compile(r"(?:\d+[.-])?index\.json")
@@ -38,9 +39,32 @@ def _lists_chunks(data: object) -> bool:
     return bool(chunks and isinstance(chunks[0], dict) and "chunk_bytes" in chunks[0])
 
 
+def _missing_key(data: object) -> str | None:
+    """What the index lacks of the keys that turn a chunk's bytes into samples."""
+    if not _lists_chunks(data):
+        return None
+    if (config := pick(data, dict, "config")) is None:
+        return "config"
+    # Parquet's loader needs no spec, but even there the key is looked up.
+    needs_spec = config.get("item_loader") == "PyTreeLoader"
+    if "data_spec" not in config or (needs_spec and not config["data_spec"]):
+        return "data_spec"
+    return None if isinstance(config.get("data_format"), list) else "data_format"
+
+
 def read(container: JsonContainer) -> None:
     root = container.root
     spec = container.spec(root.get("config", "data_spec"), "data_spec", "sample")
+    if not (container.obstacles or container.json.damage) and (key := _missing_key(root.data)):
+        place = root.nearest(("config", key))[0]
+        container.obstacles.append(
+            Obstacle(
+                "unreadable",
+                f"the index lists chunks but has no {key}, so LitData cannot read them",
+                "write the data set again",
+                place.key_span or Span(place.start, place.start + 1),
+            )
+        )
     if spec is None:
         if not container.obstacles and not container.json.errors:
             hint = "a Parquet index has none, and nor has that of a worker that wrote no sample"
