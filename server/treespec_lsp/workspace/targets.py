@@ -103,6 +103,7 @@ class TargetFinder:
         start = len(os.path.join(top, ""))
         # Whoever names an excluded folder wants to see inside it.
         is_exempt = bool(exclude and exclude.match(top, True))
+        real_top = os.path.realpath(top)
         unreadable: list[OSError] = []
         ignored: list[str] = []
         files = walk(
@@ -110,7 +111,7 @@ class TargetFinder:
             None if is_exempt else exclude,
             unreadable.append,
             # Models are seldom committed, so whoever names `dist` means its ignored files too.
-            use_gitignore=os.path.samefile(top, resolve_path(project.config, ".")),
+            use_gitignore=resolve_path(project.config, ".").resolve().is_relative_to(real_top),
             on_ignored=ignored.append if self._ignored else None,
         )
         for file in map(str, files):

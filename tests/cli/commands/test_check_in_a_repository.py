@@ -51,6 +51,12 @@ def test_a_walk_of_the_root_counts_the_ignored_models(treespec, project, tmp_pat
     assert treespec("check") == (2, "", f"error: no treespec found in .\n{note}")
 
 
+def test_gitignore_holds_above_the_root_too(treespec, project, write):
+    write("ci/treespec.toml", "")
+
+    assert treespec("check", "--config", "ci/treespec.toml").status == 0
+
+
 def test_a_huge_ignored_folder_is_not_searched_to_its_end(treespec, project, write, monkeypatch):
     monkeypatch.setattr(targets, "_MOST_SEARCHED", 1)
     write("build/b/m.pt2", MODEL)
