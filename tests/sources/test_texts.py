@@ -127,8 +127,8 @@ def test_mlir_with_several_functions_nested_types_and_wide_characters():
     specs = specs_in(text, "m.mlir")
 
     assert [(s.name, caption(s.contract.leaf(0))) for s in specs] == [
-        ("first/in_spec", "f16[?, 4]"),
-        ("first/out_spec", "f32[2, ?]"),
+        ("first/in_spec", "f16[s0, 4]"),
+        ("first/out_spec", "f32[2, s1]"),
         ("second/in_spec", ""),
     ]
     assert specs[0].source.embedding.text == spec

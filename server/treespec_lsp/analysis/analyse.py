@@ -91,7 +91,8 @@ def _findings(
             checks += () if spec.source.textless else rules.STRUCTURE_CHECKS
             if any(node.problems for node in spec.notable_nodes):
                 checks += rules.NODE_CHECKS
-            if with_types and any(node.references for node in spec.notable_nodes):
+            is_loaded = not spec.source.facts.is_stored_signature
+            if with_types and is_loaded and any(node.references for node in spec.notable_nodes):
                 checks += rules.TYPE_CHECKS
         for check in checks:
             for finding in check(spec, project):

@@ -13,7 +13,8 @@ from treespec_lsp.version import __version__
 _COMMANDS = {
     "check": "find the faults in treespec files",
     "show": "print the structure of each spec in a file",
-    "diff": "compare two files, or the two structures in a pasted error",
+    "signature": "print how to call each program of a model, or store that as a baseline",
+    "diff": "tell whether old calls still work, or compare the structures in a pasted error",
     "types": "list the custom types that files need, and what registers each",
     "snapshot": "import modules in a subprocess, and print the registry as JSON",
     "format": "lay out files that are one spec",

@@ -1,8 +1,8 @@
-"""Compares the specs of two files, in the words of someone who calls the model."""
+"""Compares the trees of two files, in the words of someone who calls the model."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from treespec_core import Difference, keystr
 from treespec_core._internal import (
@@ -24,11 +24,19 @@ class PairingError(ValueError):
     """It is not clear which specs to compare."""
 
 
+Caller = Literal["python", "flat"]
+
+
 class Change(NamedTuple):
     """One difference. It is `breaking` if code written for the old spec fails or misreads.
 
     Attributes:
         completes_rename: Whether this adds the key that takes the place of a removed one.
+        nodes: The index in the old and in the new tree of the node that differs.
+        renamed: The same for the child of a key that was renamed.
+        breaks: Whom it breaks; `None` unless the specs are those of a program.
+        is_certain: False if it counts as breaking because that could not be ruled out.
+        witness: Values for the symbols of the old signature that show the break.
     """
 
     spec: str | None
@@ -38,6 +46,39 @@ class Change(NamedTuple):
     breaking: bool
     message: str
     completes_rename: bool = False
+    nodes: tuple[int, int] | None = None
+    renamed: tuple[int, int] | None = None
+    breaks: tuple[Caller, ...] | None = None
+    is_certain: bool = True
+    axis: int | None = None
+    witness: dict[str, int] | None = None
+
+    @property
+    def verdict(self) -> str:
+        if not self.breaking:
+            return "compatible"
+        return "breaking" if self.is_certain else "possibly breaking"
+
+    @property
+    def place(self) -> str:
+        """The label, with the axis if one is meant."""
+        return self.label if self.axis is None else f"{self.label}, axis {self.axis}"
+
+
+class NotCompared(NamedTuple):
+    """An aspect of a program that the `old` file, the `new` one or both do not record."""
+
+    program: str
+    aspect: str
+    missing_in: tuple[str, ...]
+
+    def __str__(self) -> str:
+        files = (
+            "neither file records"
+            if self.missing_in[1:]
+            else f"the {self.missing_in[0]} file does not record"
+        )
+        return f"{self.program + ': ' if self.program else ''}{files} {self.aspect}"
 
 
 class Move(NamedTuple):
@@ -52,6 +93,7 @@ class Move(NamedTuple):
 class Comparison(NamedTuple):
     changes: list[Change]
     moves: list[Move]
+    not_compared: list[NotCompared]
 
     @property
     def distinct_changes(self) -> list[Change]:
@@ -60,27 +102,27 @@ class Comparison(NamedTuple):
 
 
 def compare_contracts(old: Sequence[Contract], new: Sequence[Contract]) -> Comparison:
-    """Pair contracts by name, or as they are if each side has one. Raises `PairingError`."""
+    """Compare the trees alone. Raises `PairingError`."""
+    pairs, unpaired = pair_contracts(old, new)
+    compared = [_Pair(*pair) for pair in pairs]
+    changes = [change for pair in compared for change in pair.changes()]
+    return Comparison(changes + unpaired, [move for pair in compared for move in pair.moves()], [])
+
+
+def pair_contracts(
+    old: Sequence[Contract], new: Sequence[Contract]
+) -> tuple[list[tuple[Contract, Contract]], list[Change]]:
+    """Pair by name, or as they are if each side has one. Gives a change for each that is left."""
     if len(old) == len(new) == 1:
-        pair = _Pair(old[0], new[0])
-        return Comparison(list(pair.changes()), pair.moves())
-    old_by_name, new_by_name = ({spec.name: spec for spec in side} for side in (old, new))
-    if None in old_by_name or None in new_by_name:
+        return [(old[0], new[0])], []
+    before, after = ({spec.name: spec for spec in side} for side in (old, new))
+    if None in before or None in after:
         names = ", ".join(spec.name for spec in (*old, *new) if spec.name)
         raise PairingError(f"one file is a single spec and the other has several: {names}")
-    comparison = Comparison([], [])
-    for name, spec in {**old_by_name, **new_by_name}.items():
-        if name not in new_by_name:
-            message = "the new file has no such spec"
-            comparison.changes.append(Change(name, "", "", "spec-removed", True, message))
-        elif name not in old_by_name:
-            message = "the old file has no such spec"
-            comparison.changes.append(Change(name, "", "", "spec-added", False, message))
-        else:
-            pair = _Pair(old_by_name[name], spec)
-            comparison.changes.extend(pair.changes())
-            comparison.moves.extend(pair.moves())
-    return comparison
+    removed, added = "the new file has no such spec", "the old file has no such spec"
+    left = [Change(it, "", "", "spec-removed", True, removed) for it in before if it not in after]
+    left += [Change(it, "", "", "spec-added", False, added) for it in after if it not in before]
+    return [(before[name], after[name]) for name in before if name in after], left
 
 
 def _has_other_layout(old: Node, new: Node) -> bool:
@@ -105,16 +147,23 @@ class _Pair:
             return
         yield from self._renamed_arguments()
         for difference, old_index, new_index in located_differences(self.old.tree, self.new.tree):
-            renaming = self._renaming(difference, old_index, new_index)
             message, is_breaking = self._explain(difference, old_index, new_index)
+            if renamed := self._renamed_child(difference, old_index, new_index):
+                before, after = self.old.extents.key(renamed[0]), self.new.extents.key(renamed[1])
+                message = f"the key {quote(before.entry)} became {quote(after.entry)}"
             where = self._label(old_index, new_index)
             if difference.kind in ("key-added", "key-removed"):
                 where = self._child_label(difference, old_index, new_index) or where
-            key_path = keystr(difference.path)
-            kind = difference.kind
-            is_second = bool(renaming) and kind == "key-added"
             yield Change(
-                self.name, key_path, where, kind, is_breaking, renaming or message, is_second
+                self.name,
+                keystr(difference.path),
+                where,
+                difference.kind,
+                is_breaking,
+                message,
+                completes_rename=bool(renamed) and difference.kind == "key-added",
+                nodes=(old_index, new_index),
+                renamed=renamed,
             )
 
     def moves(self) -> list[Move]:
@@ -175,8 +224,10 @@ class _Pair:
             message += "; if that was exported as a dict-like object, export it as a plain dict"
         return message, True
 
-    def _renaming(self, difference: Difference, old_index: int, new_index: int) -> str | None:
-        """One message for a removed key and for the added one that stands in its place."""
+    def _renamed_child(
+        self, difference: Difference, old_index: int, new_index: int
+    ) -> tuple[int, int] | None:
+        """The child of a removed key, and that of the added one that stands in its place."""
         if difference.kind not in ("key-added", "key-removed"):
             return None
         if self.calls and old_index == self.calls[0].kwargs:
@@ -188,11 +239,13 @@ class _Pair:
         if difference.path[-1] not in keys or len(old_keys) != len(new_keys):
             return None
         position = spec.extents.positions[keys[difference.path[-1]]]
-        before = self.old.extents.key(self.old.child_index(old_index, position))
-        after = self.new.extents.key(self.new.child_index(new_index, position))
-        if before in new_keys or after in old_keys:
+        before, after = (
+            self.old.child_index(old_index, position),
+            self.new.child_index(new_index, position),
+        )
+        if self.old.extents.key(before) in new_keys or self.new.extents.key(after) in old_keys:
             return None
-        return f"the key {quote(before.entry)} became {quote(after.entry)}"
+        return before, after
 
     def _keys(self, spec: Contract, parent: int) -> dict[KeyEntry, int]:
         """The index of each child of a node, by its key."""

@@ -1,9 +1,10 @@
 """What a file states about the value that one leaf stands for."""
 
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import TypeAlias
 
-from treespec_lsp.contract.sizes.expressions import Expression, spell
+from treespec_lsp.contract.sizes.expressions import Expression, Symbol, spell, symbols_in
 
 
 @dataclass(frozen=True)
@@ -18,11 +19,11 @@ Dimension: TypeAlias = Expression | AtMost
 
 @dataclass(frozen=True)
 class Tensor:
-    """`None` stands for what the file does not say. `is_mutated` is true only if that is known."""
+    """`None` stands for what the file does not say."""
 
     dtype: str | None = None
     dimensions: tuple[Dimension, ...] | None = None
-    is_mutated: bool = False
+    is_mutated: bool | None = False
 
     @property
     def shape_text(self) -> str:
@@ -35,9 +36,9 @@ class Tensor:
 
 @dataclass(frozen=True)
 class Number:
-    """A Python number that may differ from call to call."""
+    """A Python number that may differ from call to call: an `int`, a `float` or a `bool`."""
 
-    type: Literal["int", "float", "bool"]
+    type: str
     value: Expression | None = None
 
     def __str__(self) -> str:
@@ -72,12 +73,40 @@ class Encoded:
 
 @dataclass(frozen=True)
 class Unknown:
+    """Some files say of a leaf only that it is no tensor."""
+
+    is_no_tensor: bool = False
+
     def __str__(self) -> str:
         return ""
 
 
 Leaf: TypeAlias = Tensor | Number | Constant | Encoded | Unknown
-UNKNOWN = Unknown()
+UNKNOWN, NO_TENSOR = Unknown(), Unknown(is_no_tensor=True)
+
+
+def sizes_of(leaf: Leaf) -> tuple[Dimension, ...]:
+    """The dimensions of a tensor, or the value of a number."""
+    if isinstance(leaf, Tensor):
+        return leaf.dimensions or ()
+    return (leaf.value,) if isinstance(leaf, Number) and leaf.value is not None else ()
+
+
+def symbols_of(leaves: Iterable[Leaf]) -> list[Symbol]:
+    """In the order of their first use."""
+    sizes = dict.fromkeys(size for leaf in leaves for size in sizes_of(leaf))
+    found = (it for size in sizes if not isinstance(size, AtMost) for it in symbols_in(size))
+    return list(dict.fromkeys(found))
+
+
+def with_sizes(leaf: Leaf, change: Callable[[Expression], Expression]) -> Leaf:
+    """The leaf with `change` made to each of its sizes that is an expression."""
+    if isinstance(leaf, Tensor) and leaf.dimensions:
+        sizes = (it if isinstance(it, int | AtMost) else change(it) for it in leaf.dimensions)
+        return replace(leaf, dimensions=tuple(sizes))
+    if isinstance(leaf, Number) and leaf.value is not None:
+        return replace(leaf, value=change(leaf.value))
+    return leaf
 
 
 def spell_dimension(size: Dimension) -> str:

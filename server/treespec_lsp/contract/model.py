@@ -3,6 +3,7 @@
 Nodes go by their index in preorder, and leaves by their flat index.
 """
 
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,28 +12,25 @@ from typing import Literal, NamedTuple
 from treespec_core import TreeSpec, keystr
 from treespec_core._internal import Extents, Node, extents_of, nodes_of
 from treespec_lsp.contract.leaves import UNKNOWN, Leaf
+from treespec_lsp.contract.sizes.conditions import Range
 from treespec_lsp.contract.sizes.expressions import Expression
 
 Role = Literal["input", "output", "sample"]
 SIGNATURE_KEYS: dict[Role, str] = {"input": "in_spec", "output": "out_spec"}
 
 
-class Range(NamedTuple):
-    """Both ends belong to it. `None` is no bound."""
-
-    low: int | None = None
-    high: int | None = None
-
-
 class Constraints(NamedTuple):
     """What the symbols of one program have to satisfy.
 
     Attributes:
+        ranges: Of a symbol that has none here, the file records only that it is not fixed.
         guards: Conditions beyond the ranges; `None` if the file does not record them.
+        has_ties: Whether sizes that have to be equal, or derive from one another, share a symbol.
     """
 
     ranges: Mapping[Expression, Range] = {}
     guards: Sequence[Expression] | None = None
+    has_ties: bool = True
 
 
 class Call(NamedTuple):
@@ -54,6 +52,9 @@ class Contract:
         argument_names: Those of the positional arguments, then those of the keyword arguments.
         has_named_kwargs: Whether the file confirms that the tree's keywords are argument names.
         takes_flat_list: Whether the runtime has no keywords, and goes by position alone.
+        not_recorded: What this kind of file leaves out, beyond what its leaves show.
+        may_be_call: False if a tuple of a tuple and a dict is known to be no call.
+        inputs: For outputs, the inputs of the same program, whose symbols their sizes use.
     """
 
     tree: TreeSpec
@@ -64,6 +65,14 @@ class Contract:
     argument_names: Sequence[str] | None = None
     has_named_kwargs: bool = False
     takes_flat_list: bool = False
+    not_recorded: Sequence[str] = ()
+    may_be_call: bool = True
+    inputs: "Contract | None" = None
+
+    @property
+    def program(self) -> str:
+        """The name of the program or method; empty for the only or the main one."""
+        return (self.name or "").rpartition("/")[0] if self.role in SIGNATURE_KEYS else ""
 
     @property
     def nodes(self) -> tuple[Node, ...]:
@@ -75,6 +84,10 @@ class Contract:
 
     def leaf(self, number: int) -> Leaf:
         return self.leaves[number] if self.leaves else UNKNOWN
+
+    def leaf_index(self, number: int) -> int:
+        """The node of the leaf with this flat index."""
+        return bisect_left(self.extents.leaves_before, number + 1) - 1
 
     def key_path(self, index: int) -> str:
         return keystr(self.extents.path(index))
@@ -88,11 +101,15 @@ class Contract:
     def call(self) -> Call | None:
         """How the tree splits into positional and keyword arguments; `None` if it is no call."""
         nodes = self.nodes
-        if self.role not in (None, "input") or nodes[0].kind.type is not tuple:
+        if not self.may_be_call or self.role not in (None, "input"):
             return None
         # iree-turbine keeps the positional arguments in a list.
         sequences = (tuple, list) if self.role else (tuple,)
-        if nodes[0].arity != 2 or nodes[1].kind.type not in sequences:
+        if (
+            nodes[0].kind.type is not tuple
+            or nodes[0].arity != 2
+            or nodes[1].kind.type not in sequences
+        ):
             return None
         kwargs = self.extents.ends[1]
         if nodes[kwargs].kind.type is not dict:

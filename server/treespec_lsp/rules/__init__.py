@@ -58,6 +58,8 @@ RULES: dict[str, Rule] = {
 
 DOCUMENT_CHECKS: tuple[Callable[[Document], Iterator[Finding]], ...] = (
     invalid_json.check_document,
+    schema_violation.check_document,
+    unknown_version.check_document,
     no_treespec.check_document,
     unreadable_file.check_document,
     limit_exceeded.check_document,

@@ -58,6 +58,7 @@ RULE = Rule(
 _FAILS_LATE = "the program loads, and then fails when it is called"
 # What holds each kind of list, what it calls an input and an output, and what a wrong count does.
 _LISTS: dict[ListKind, tuple[str, str, str, str]] = {
+    "signature": ("its list of leaves", "item", "item", "write the signature again"),
     "graph": ("the graph", "user input", "user output", _FAILS_LATE),
     "submodule": ("the submodule", "input", "output", _FAILS_LATE),
     "compiled-model": ("the compiled model", "input", "output", "calling it fails"),
@@ -86,7 +87,7 @@ def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
     # A spec that is at odds with itself would only have the same fault told twice.
     if spec.name is None or not spec.has_valid_shape or any(problems(spec, "count")):
         return
-    if spec.source.role and spec.dialect != "torch":
+    if spec.source.role and spec.dialect != "torch" and not spec.source.facts.is_stored_signature:
         message = f"{spec.name} is in the native dialect, and this file's loader reads only torch's"
         yield Finding(RULE, Site(None), message, "`treespec convert --to torch` writes that")
         return

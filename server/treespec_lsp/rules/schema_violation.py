@@ -14,8 +14,9 @@ from treespec_core._internal import (
 )
 from treespec_lsp.project.project import Project
 from treespec_lsp.rules.framework.example_specs import LEAF
-from treespec_lsp.rules.framework.records import Finding, Fix, Rule
+from treespec_lsp.rules.framework.records import Finding, Fix, Rule, report_obstacles
 from treespec_lsp.sources.common.bare import starts_as_spec
+from treespec_lsp.sources.common.records import Document
 from treespec_lsp.specs.located import LocatedSpec, Site
 from treespec_lsp.specs.schema import Violation, envelope_violations, node_violations
 
@@ -24,7 +25,7 @@ RULE = Rule(
     severity="error",
     summary="The JSON does not have the shape of a treespec.",
     message_pattern=r"an? (node|leaf|native treespec|treespec|torch treespec) .+|'\w+' is .+"
-    r"|the treespec is encoded twice.*",
+    r"|the treespec is encoded twice.*|this is no valid signature: .+",
     meaning="A torch treespec is `[1, NODE]`; a native one is an object with `namespace`, "
     "`none_is_leaf`, `root` and `version`. Every node has `type`, `context` and `children_spec`. "
     "The schemas in `schemas/` define both, and a loader fails on anything else.",
@@ -50,6 +51,10 @@ _TYPE_WORDS = {
     "null": "null",
     "string": "a string",
 }
+
+
+def check_document(document: Document) -> Iterator[Finding]:
+    return report_obstacles(RULE, document, "invalid")
 
 
 def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:

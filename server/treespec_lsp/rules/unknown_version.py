@@ -4,7 +4,8 @@ from treespec_core import SERIALIZATION_PROTOCOL
 from treespec_core._internal import describe_json
 from treespec_lsp.project.project import Project
 from treespec_lsp.rules.framework.example_specs import LEAF
-from treespec_lsp.rules.framework.records import Finding, Fix, Rule
+from treespec_lsp.rules.framework.records import Finding, Fix, Rule, report_obstacles
+from treespec_lsp.sources.common.records import Document
 from treespec_lsp.specs.located import LocatedSpec, Site
 
 RULE = Rule(
@@ -25,6 +26,10 @@ RULE = Rule(
     bad={"spec.treespec": f"[2, {LEAF}]"},
     good={"spec.treespec": f"[1, {LEAF}]"},
 )
+
+
+def check_document(document: Document) -> Iterator[Finding]:
+    return report_obstacles(RULE, document, "unknown-version")
 
 
 def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:

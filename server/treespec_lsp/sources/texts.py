@@ -4,7 +4,7 @@ import re
 from json import detect_encoding
 
 from treespec_lsp.sources.common import bare
-from treespec_lsp.sources.common.json_container import JsonContainer
+from treespec_lsp.sources.common.json_container import JsonContainer, pick
 from treespec_lsp.sources.common.records import Contents, Document, Obstacle
 from treespec_lsp.sources.data import json_strings, litdata
 from treespec_lsp.sources.pytorch import (
@@ -28,7 +28,9 @@ _JSON_START = re.compile(r"""(?:\s++|//[^\n]*+|/\*.*?\*/|(?:<{7}|```)[^\n]*+)*+[
 # Nearly every other JSON file has none of these, and is skipped without being parsed.
 _MARKS = re.compile(r"""children_spec|(?:["'](?:in|out|data)|_pytree)_spec["']""")
 # The first key of a file that is ours, though its specs may have been cut off.
-_FIRST_KEY = re.compile(r'\s*\{\s*"(?:graph_module"|chunks"\s*:\s*\[\s*\{\s*"chunk_bytes")')
+_FIRST_KEY = re.compile(
+    r'\s*\{\s*"(?:graph_module"|treespec_signature"|chunks"\s*:\s*\[\s*\{\s*"chunk_bytes")'
+)
 # The start of a JSON string that `bare.starts_as_spec` may accept.
 _SPEC_STRING = re.compile(
     r"""["'] (?:\s|\\[nrt])*+ (?:
@@ -135,6 +137,11 @@ def _read_json(name: str, text: str, member: str | None, reader: JsonReader) -> 
     if bare.is_spec(text, json.root.data):
         return bare.contents(text, json)
     container = JsonContainer(name, Embedding(text), json, json.root, member is not None)
+    if pick(json.root.data, object, "treespec_signature") is not None:
+        from treespec_lsp.sources import stored_signature
+
+        stored_signature.read(container)
+        return container.contents()
     for source in _JSON_SOURCES:
         if source.recognises(container):
             source.read(container)

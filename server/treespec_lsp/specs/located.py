@@ -23,7 +23,8 @@ from treespec_core._internal import (
     read_envelope,
     read_nodes,
 )
-from treespec_lsp.contract.model import Contract
+from treespec_lsp.contract.leaves import UNKNOWN, Leaf
+from treespec_lsp.contract.model import SIGNATURE_KEYS, Contract
 from treespec_lsp.sources.common.records import Document, SpecText, Textless
 from treespec_lsp.text.embedding import Embedding
 from treespec_lsp.text.json_reader import JsonText, Value, read_json, unquoted
@@ -63,7 +64,10 @@ class Cursor(NamedTuple):
 
 
 class LocatedSpec:
-    """One spec of a document. `reading` is `None` when not even a root node could be found."""
+    """One spec of a document. `reading` is `None` when not even a root node could be found.
+
+    The `inputs` of an `out_spec` are the `in_spec` of the same program.
+    """
 
     def __init__(self, document: Document, source: SpecText) -> None:
         self.document = document
@@ -79,6 +83,7 @@ class LocatedSpec:
                 fields = {name: each.names for name, each in listed.items()}
                 options = options._replace(namedtuple_fields=fields)
             self.reading = read_nodes(top.data[self.envelope.root_at[0]], options)
+        self.inputs: LocatedSpec | None = None
         self._entered: dict[int, Cursor | None] = {}
 
     @property
@@ -136,17 +141,26 @@ class LocatedSpec:
     def contract(self) -> Contract:
         """What the spec says, without its text. There has to be a `reading`."""
         facts = self.source.facts
-        leaves = facts.listed.leaves if facts.listed else ()
         return Contract(
             self.tree,
             self.name,
             self.source.role,
-            leaves if len(leaves) == self.tree.num_leaves else (),
+            facts.listed.for_each_of(self.tree.num_leaves) if facts.listed else (),
             facts.constraints,
             facts.arg_names and facts.arg_names.names,
             facts.kwarg_names is not None,
             facts.takes_flat_list,
+            facts.not_recorded,
+            inputs=self.inputs.contract if self.inputs and self.inputs.reading else None,
         )
+
+    def leaf(self, number: int) -> Leaf:
+        """What the file states about a leaf, with the sizes named as the signature names them."""
+        if not self.contract.leaves:
+            return UNKNOWN
+        from treespec_lsp.contract.signature.normal_form import normalise
+
+        return normalise(self.contract).leaf(number)
 
     def indices(self, node: Node) -> list[int]:
         """Every index at which one of the `notable_nodes` stands."""
@@ -247,7 +261,13 @@ class TextlessSpec(LocatedSpec):
 
 
 def locate_specs(document: Document) -> list[LocatedSpec]:
-    return [
+    specs = [
         TextlessSpec(document, it, it.textless) if it.textless else LocatedSpec(document, it)
         for it in document.contents.specs
     ]
+    inputs = {spec.name: spec for spec in specs if spec.source.role == "input"}
+    for spec in specs:
+        if spec.source.role == "output" and spec.name:
+            program = spec.name.removesuffix(SIGNATURE_KEYS["output"])
+            spec.inputs = inputs.get(program + SIGNATURE_KEYS["input"])
+    return specs

@@ -168,13 +168,13 @@ def _validator() -> Callable[[object], object]:
     return validator
 
 
-def _as_json(value: object) -> object:
+def _as_json(value: object, takes_paths: bool = True) -> object:
     """Python callers may give paths, and any collection for a list."""
     if isinstance(value, Mapping):
-        return {key: _as_json(item) for key, item in value.items()}
+        return {key: _as_json(item, key != "known-types") for key, item in value.items()}
     if isinstance(value, list | tuple | set | frozenset):
-        return list(map(_as_json, value))
-    return os.fspath(value) if isinstance(value, os.PathLike) else value
+        return [_as_json(item, takes_paths) for item in value]
+    return os.fspath(value) if takes_paths and isinstance(value, os.PathLike) else value
 
 
 def _complaint(error: Any) -> str:

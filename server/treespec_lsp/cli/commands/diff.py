@@ -3,11 +3,13 @@
 import argparse
 import sys
 from collections.abc import Iterator
+from importlib import import_module
+from typing import Any
 
 from treespec_core._internal import count
 from treespec_lsp.analysis.analyse import collector_paused
 from treespec_lsp.cli.commands import options as shared
-from treespec_lsp.cli.commands.inputs import add_spec_choice, read_log, read_valid_inputs
+from treespec_lsp.cli.commands.inputs import Inputs, add_spec_choice, read_log, read_valid_inputs
 from treespec_lsp.cli.output.terminal import (
     FAULTS,
     FINE,
@@ -17,49 +19,73 @@ from treespec_lsp.cli.output.terminal import (
     write_json,
     write_lines,
 )
-from treespec_lsp.contract.compare import Change, Comparison, PairingError, compare_contracts
+from treespec_lsp.contract.compare import Change, Comparison, PairingError
+from treespec_lsp.contract.diff.programs import compare_programs
 from treespec_lsp.text.inert import inert
 
 _MOST_CHANGES = 100
 _MOST_MOVES = 20
 _JSON_FIELDS = ("spec", "key_path", "label", "kind", "breaking", "message")
+_CI_FORMATS = ("github", "sarif", "junit")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("old", metavar="OLD", help="the expected file; alone, a log or -")
     parser.add_argument("new", metavar="NEW", nargs="?", help="the file to compare with it")
     add_spec_choice(parser)
-    shared.add_output_format(parser)
+    parser.add_argument(
+        "--caller",
+        choices=("python", "flat"),
+        help="judge for callers of ep.module(), or for those that pass a flat list",
+    )
+    parser.add_argument(
+        "--structure-only", action="store_true", help="compare no dtypes, sizes or constants"
+    )
+    shared.add_output_format(parser, ("full", "json", *_CI_FORMATS))
     shared.add_colour(parser)
     shared.add_settings(parser)
 
 
 def run(options: argparse.Namespace) -> int:
-    with collector_paused():
-        comparison = _compare_log(options.old) if options.new is None else _compare_files(options)
     paint = Palette(sys.stdout, options.color)
-    if options.output_format == "json":
-        changes = [{key: getattr(it, key) for key in _JSON_FIELDS} for it in comparison.changes]
-        write_json({"changes": changes, "moves": [move._asdict() for move in comparison.moves]})
-    elif not comparison.changes:
-        write_lines([paint("good", "The structures are the same.")])
+    with collector_paused():
+        if options.new is not None:
+            old, new = _read_files(options)
+            comparison = _compare_files(old, new, options)
+        elif options.output_format in _CI_FORMATS:
+            raise CommandError(f"--output-format {options.output_format} needs two files")
+        else:
+            comparison = _compare_log(options.old)
+    if options.output_format in _CI_FORMATS:
+        from treespec_lsp.analysis.change_report import change_report
+
+        renderer = import_module(f"treespec_lsp.cli.output.{options.output_format}")
+        renderer.render(change_report(comparison, old.specs, new.specs), paint)
+    elif options.output_format == "json":
+        write_json(_record(comparison))
     else:
         write_lines(_changes(comparison.distinct_changes, paint))
         if options.new is not None:
-            write_lines(_moves(comparison))
+            has_leaves = all(any(it.leaves for it in side.contracts) for side in (old, new))
+            write_lines(_footer(comparison, has_leaves and not options.structure_only, paint))
     return FAULTS if any(change.breaking for change in comparison.changes) else FINE
 
 
-def _compare_files(options: argparse.Namespace) -> Comparison:
+def _read_files(options: argparse.Namespace) -> list[Inputs]:
     if options.old == options.new == shared.STDIN:
         raise CommandError("only one side can be read from `-`")
     # A file that is one spec is the baseline for whichever spec is named.
-    old, new = (
-        read_valid_inputs(options, path, keep_bare=True).contracts
-        for path in (options.old, options.new)
-    )
+    return [read_valid_inputs(options, path, keep_bare=True) for path in (options.old, options.new)]
+
+
+def _compare_files(old: Inputs, new: Inputs, options: argparse.Namespace) -> Comparison:
     try:
-        return compare_contracts(old, new)
+        return compare_programs(
+            old.contracts,
+            new.contracts,
+            caller=options.caller,
+            structure_only=options.structure_only,
+        )
     except PairingError as error:
         raise CommandError(f"{error}; choose with --spec") from None
 
@@ -73,10 +99,28 @@ def _compare_log(path: str) -> Comparison:
         raise CommandError(f"{path}: {error}\nTo compare two files, name both.") from None
 
 
+def _record(comparison: Comparison) -> dict[str, Any]:
+    def fields(change: Change) -> dict[str, Any]:
+        more: dict[str, object] = {
+            "breaks": change.breaks,
+            "axis": change.axis,
+            "witness": change.witness,
+        }
+        more["undecided"] = None if change.is_certain else True
+        listed = {key: getattr(change, key) for key in _JSON_FIELDS}
+        return listed | {key: value for key, value in more.items() if value is not None}
+
+    return {
+        "changes": list(map(fields, comparison.changes)),
+        "moves": [move._asdict() for move in comparison.moves],
+        "not_compared": [each._asdict() for each in comparison.not_compared],
+    }
+
+
 def _changes(changes: list[Change], paint: Palette) -> Iterator[str]:
     for change in changes[:_MOST_CHANGES]:
-        verdict = paint("error", "breaking") if change.breaking else paint("good", "compatible")
-        where = "" if change.kind == "arguments-wrapped" else change.label  # Its message names it.
+        verdict = paint("error" if change.breaking else "good", change.verdict)
+        where = "" if change.kind == "arguments-wrapped" else change.place  # Its message names it.
         if not (change.spec or change.label):
             where = "the root"
         place = ", at ".join(filter(None, [change.spec, where]))
@@ -85,7 +129,11 @@ def _changes(changes: list[Change], paint: Palette) -> Iterator[str]:
         yield f"... and {len(changes) - _MOST_CHANGES:,} more; --output-format json lists all"
 
 
-def _moves(comparison: Comparison) -> Iterator[str]:
+def _footer(comparison: Comparison, has_leaves: bool, paint: Palette) -> Iterator[str]:
+    if not comparison.changes:
+        yield paint("good", f"The {'signatures' if has_leaves else 'structures'} are the same.")
+    for each in comparison.not_compared:
+        yield f"{paint('warning', 'not compared')}: {inert(str(each))}"
     if moves := comparison.moves:
         yield ""
         yield f"{count(len(moves), 'flat leaf moves', 'flat leaves move')}:"

@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    inputs = read_inputs(options, options.paths)
+    inputs = read_inputs(options, options.paths, with_logs=True)
     if options.output_format == "json":
         write_json({"specs": list(map(_record, inputs.specs))})
     else:
@@ -55,11 +55,11 @@ def _lines(specs: list[LocatedSpec], as_leaves: bool, paint: Palette) -> Iterato
             yield f"{paint('bold', title)} ({count(spec.tree.num_leaves, 'leaf', 'leaves')})"
         if as_leaves:
             rows = enumerate(leaf_rows(spec.contract))
-            yield from table(
-                [[str(n), row.label or "*", caption(spec.contract.leaf(n))] for n, row in rows]
-            )
+            yield from table([[str(n), row.label or "*", caption(spec.leaf(n))] for n, row in rows])
         else:
             yield from map(inert, treespec_pprint(spec.tree).split("\n"))
+        if spec.contract.not_recorded:
+            yield inert(f"The file does not record {'; '.join(spec.contract.not_recorded)}.")
 
 
 def _record(spec: LocatedSpec) -> dict[str, Any]:
@@ -67,7 +67,7 @@ def _record(spec: LocatedSpec) -> dict[str, Any]:
         "path": spec.document.path,
         "member": spec.document.member,
         "name": spec.name,
-        "dialect": spec.dialect,
+        "dialect": spec.notation,
         "num_leaves": spec.tree.num_leaves,
         "pprint": treespec_pprint(spec.tree),
         "custom_types": sorted(treespec_custom_types(spec.tree)),

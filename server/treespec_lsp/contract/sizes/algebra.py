@@ -1,10 +1,11 @@
-"""Builds expressions in one normal form, so that most equal ones compare equal, and evaluates them.
+"""Evaluates expressions, and builds them in a normal form, so that most equal ones compare equal.
 
 A sum is a list of products, each with its number first, sorted by their text.
 """
 
 import math
 import operator as python
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
@@ -14,6 +15,7 @@ from treespec_lsp.contract.sizes.expressions import (
     Operation,
     Symbol,
     spell,
+    symbols_in,
 )
 
 Terms: TypeAlias = dict[tuple[Expression, ...], int | float]
@@ -21,6 +23,7 @@ Terms: TypeAlias = dict[tuple[Expression, ...], int | float]
 
 _MOST_TERMS = 64
 _LARGEST = 1 << 256
+_KEEP_INTEGERS = ("+", "*", "//", "%", "max", "min", "abs")
 
 
 class UndecidedError(Exception):
@@ -61,20 +64,31 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 
 def evaluate(expression: Expression, values: Mapping[Symbol, int]) -> Any:
-    """A number or a truth value. Raises `UndecidedError`."""
+    """A number or a truth value. Raises `UndecidedError`, or `ZeroDivisionError`."""
     if isinstance(expression, int | float):
         return expression
     if isinstance(expression, Symbol) and expression in values:
         return values[expression]
     if not isinstance(expression, Operation) or expression.operator not in FUNCTIONS:
         raise UndecidedError
+    operands = [evaluate(operand, values) for operand in expression.operands]
     try:
-        result = FUNCTIONS[expression.operator](*[evaluate(e, values) for e in expression.operands])
-    except (ArithmeticError, TypeError, ValueError):
+        result = FUNCTIONS[expression.operator](*operands)
+    except (OverflowError, TypeError, ValueError):
         raise UndecidedError from None
-    if abs(result) > _LARGEST:
+    if not abs(result) <= _LARGEST:
         raise UndecidedError
     return result
+
+
+def holds(condition: Expression, values: Mapping[Symbol, int]) -> bool | None:
+    """`None` if we cannot tell. A guard that divides by zero raises in torch, so it fails."""
+    try:
+        return bool(evaluate(condition, values))
+    except ZeroDivisionError:
+        return False
+    except UndecidedError:
+        return None
 
 
 def apply(operator: str, *operands: Expression) -> Expression:
@@ -83,24 +97,59 @@ def apply(operator: str, *operands: Expression) -> Expression:
     if all(isinstance(operand, int | float) for operand in operands):
         try:
             number: int | float = evaluate(plain, {})
-        except UndecidedError:
+        except (UndecidedError, ZeroDivisionError):
             return plain
         return number
     if operator == "+":
         return from_terms(item for operand in operands for item in terms_of(operand).items())
     if operator == "*":
         return _product(operands)
-    if operator == "**" and operands[1:] in ((2,), (3,), (4,)):
-        return _product(operands[:1] * evaluate(operands[1], {}))
-    if operator in ("//", "%") and type(divisor := operands[-1]) is int and divisor > 0:
-        terms = terms_of(operands[0])
-        if not any(number % divisor for number in terms.values()):
-            quotient = from_terms((factors, n // divisor) for factors, n in terms.items())
-            return quotient if operator == "//" else 0
-    if operator in ("max", "min", "and", "or", "==", "!="):
-        ordered = sorted(operands, key=lambda each: (isinstance(each, int | float), spell(each)))
-        return Operation(operator, tuple(ordered))
+    match operator, operands:
+        case "**", (base, int(exponent)) if 1 <= exponent <= 4:
+            return _product((base,) * exponent)
+        case "//" | "%", (dividend, int(divisor)) if divisor > 0 and is_integer(dividend):
+            return divide(operator, dividend, divisor)
+        case "max" | "min" | "and" | "or", _:
+            parts = {part for operand in operands for part in operands_of(operator, operand)}
+            ordered = tuple(sorted(parts, key=spell))
+            return Operation(operator, ordered) if len(ordered) > 1 else ordered[0]
     return plain
+
+
+def divide(operator: str, dividend: Expression, divisor: Expression) -> Expression:
+    """`//` or `%` of integers. The terms that the positive `divisor` divides are taken out."""
+    ((shared, step), *others) = terms_of(divisor).items()
+    quotient, rest = [], []
+    for factors, number in terms_of(dividend).items():
+        if others or number % step or Counter(shared) - Counter(factors):
+            rest.append((factors, number))
+        else:
+            quotient.append(
+                (tuple((Counter(factors) - Counter(shared)).elements()), number // step)
+            )
+    remainder = from_terms(rest)
+    if isinstance(remainder, int) and (isinstance(divisor, int) or not remainder):
+        left: Expression = remainder and FUNCTIONS[operator](remainder, divisor)
+    else:
+        left = Operation(operator, (remainder, divisor))
+    return left if operator == "%" else apply("+", from_terms(quotient), left)
+
+
+def is_integer(expression: Expression) -> bool:
+    if isinstance(expression, Operation):
+        if expression.operator in _KEEP_INTEGERS:
+            return all(map(is_integer, expression.operands))
+        return expression.operator in ("floor", "ceil", "trunc")
+    return isinstance(expression, int | Symbol | InputValue)
+
+
+def solve(expression: Expression, symbol: Symbol) -> tuple[int, Expression] | None:
+    """`a` and `b`, if `expression` is `a*symbol + b` and `b` does not depend on `symbol`."""
+    terms = terms_of(expression)
+    factor = terms.pop((symbol,), 0)
+    rest = from_terms(terms.items())
+    is_linear = factor and is_integer(expression) and symbol not in symbols_in(rest)
+    return (int(factor), rest) if is_linear else None
 
 
 def subtract(left: Expression, right: Expression) -> Expression:
@@ -116,6 +165,10 @@ def substitute(
     if isinstance(expression, Operation):
         return apply(expression.operator, *(substitute(e, replace) for e in expression.operands))
     return expression
+
+
+def replace_symbols(expression: Expression, values: Mapping[Symbol, Expression]) -> Expression:
+    return substitute(expression, lambda it: values.get(it, it) if isinstance(it, Symbol) else it)
 
 
 def operands_of(operator: str, expression: Expression) -> tuple[Expression, ...]:

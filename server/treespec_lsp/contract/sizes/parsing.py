@@ -14,6 +14,10 @@ _OPERATORS: dict[type, str] = {
     ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.And: "and", ast.Or: "or",
 }  # fmt: skip
 _MIRRORED: dict[type, str] = {ast.Gt: "<", ast.GtE: "<="}
+_RELATIONS = {
+    "Equality": ast.Eq(), "Unequality": ast.NotEq(), "LessThan": ast.LtE(),
+    "StrictLessThan": ast.Lt(), "GreaterThan": ast.GtE(), "StrictGreaterThan": ast.Gt(),
+}  # fmt: skip
 _BINARY_FUNCTIONS = {
     "FloorDiv": "//", "CleanDiv": "//", "floordiv": "//", "Mod": "%", "PythonMod": "%", "mod": "%",
     "Rational": "/", "IntTrueDiv": "/", "FloatTrueDiv": "/", "Pow": "**", "PowByNatural": "**",
@@ -23,7 +27,7 @@ _FUNCTIONS = {
     "Add": "+", "Mul": "*", "Max": "max", "sym_max": "max", "Min": "min", "sym_min": "min",
     "Abs": "abs", "ToFloat": "float", "sym_float": "float", "FloorToInt": "floor",
     "CeilToInt": "ceil", "ceiling": "ceil", "TruncToInt": "trunc", "RoundToInt": "round",
-    "_sym_sqrt": "sqrt", "OpaqueUnaryFn_sqrt": "sqrt",
+    "_sym_sqrt": "sqrt", "OpaqueUnaryFn_sqrt": "sqrt", "And": "and", "Or": "or", "Not": "not",
 }  # fmt: skip
 
 
@@ -76,6 +80,8 @@ def _read(node: ast.expr, depth: int) -> Expression:
             sides = [read(side) for side in (first, *others)]
             links = list(map(_comparison, relations, sides, sides[1:]))
             return links[0] if len(links) == 1 else apply("and", *links)
+        case ast.Call(ast.Name(name), [left, right]) if name in _RELATIONS:
+            return _comparison(_RELATIONS[name], read(left), read(right))
         case ast.Call(ast.Name(name) | ast.Attribute(ast.Name(), name), [_, *_] as given, []):
             if name in _BINARY_FUNCTIONS and len(given) == 2:
                 return apply(_BINARY_FUNCTIONS[name], *map(read, given))

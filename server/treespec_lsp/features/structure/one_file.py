@@ -8,7 +8,8 @@ from attrs import frozen
 from treespec_lsp.analysis.analyse import Analysis, analyse
 from treespec_lsp.analysis.needed_types import needed_types
 from treespec_lsp.config import Config
-from treespec_lsp.contract.compare import Change, Move, PairingError, compare_contracts
+from treespec_lsp.contract.compare import Change, Move, PairingError
+from treespec_lsp.contract.diff.programs import compare_programs
 from treespec_lsp.contract.model import Contract
 from treespec_lsp.diagnostics import Diagnostic, Severity, details_of
 from treespec_lsp.discovery import Place
@@ -116,7 +117,7 @@ class FileStructure:
     def differences_from(self, old: "FileStructure") -> Differences:
         """Raises `ComparisonError` where `treespec diff` refuses too."""
         try:
-            comparison = compare_contracts(old._contracts(), self._contracts())
+            comparison = compare_programs(old._contracts(), self._contracts())
         except PairingError as error:
             raise ComparisonError(
                 f"The files cannot be compared, as {displayed(str(error))}. "

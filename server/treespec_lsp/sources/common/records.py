@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from treespec_lsp.contract.leaves import Leaf
+from treespec_lsp.contract.leaves import NO_TENSOR, Leaf
 from treespec_lsp.contract.model import Constraints, Contract, Role
 from treespec_lsp.text.embedding import Embedding
 from treespec_lsp.text.json_reader import JsonText, Value
@@ -16,16 +16,39 @@ MAX_TEXT_BYTES = 256 * 1024 * 1024
 RE_EXPORT_HINT = "export or download it again"
 
 ListKind = Literal[
-    "graph", "submodule", "compiled-model", "function", "data-format", "output-signature", "method"
+    "graph",
+    "submodule",
+    "compiled-model",
+    "function",
+    "data-format",
+    "output-signature",
+    "method",
+    "signature",
 ]
 
 
 class LeafList(NamedTuple):
-    """A list in the file that has an item for each leaf, and what that list is part of."""
+    """A list in the file that has an item for each leaf, and what that list is part of.
+
+    Attributes:
+        positions: If the list skips some leaves, the flat index of each item.
+        item_spans: Where each item stands, if the file is meant to be read by people.
+    """
 
     kind: ListKind
     leaves: Sequence[Leaf]
     span: Span
+    positions: Sequence[int] = ()
+    item_spans: Sequence[Span] = ()
+
+    def for_each_of(self, count: int) -> Sequence[Leaf]:
+        """An item for each of `count` leaves, or none if the list does not fit them."""
+        if len(self.leaves) == count:
+            return self.leaves
+        if len(self.positions) != len(self.leaves) or max(self.positions, default=count) >= count:
+            return ()
+        placed = dict(zip(self.positions, self.leaves, strict=True))
+        return [placed.get(position, NO_TENSOR) for position in range(count)]
 
 
 class Names(NamedTuple):
@@ -62,6 +85,12 @@ class Facts(NamedTuple):
     twin: Twin | None = None
     worker_config: Value | None = None
     takes_flat_list: bool = False
+    not_recorded: Sequence[str] = ()
+
+    @property
+    def is_stored_signature(self) -> bool:
+        """Whether the spec describes a model, and is itself never loaded."""
+        return self.listed is not None and self.listed.kind == "signature"
 
 
 class Textless(NamedTuple):
@@ -95,7 +124,9 @@ class Obstacle(NamedTuple):
     An archive that is `badly-packed` gave its specs, but its own loader would refuse it.
     """
 
-    kind: Literal["unreadable", "too-large", "no-spec", "badly-packed"]
+    kind: Literal[
+        "unreadable", "too-large", "no-spec", "badly-packed", "invalid", "unknown-version"
+    ]
     message: str
     hint: str | None = None
     span: Span = Span(0, 0)

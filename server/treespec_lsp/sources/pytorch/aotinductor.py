@@ -3,8 +3,9 @@
 import re
 
 from treespec_lsp.contract.leaves import UNKNOWN
-from treespec_lsp.contract.model import SIGNATURE_KEYS, Role, signature_name
+from treespec_lsp.contract.model import SIGNATURE_KEYS, Constraints, Role, signature_name
 from treespec_lsp.sources.common.records import Contents, Facts, LeafList, SpecText
+from treespec_lsp.sources.pytorch.input_checks import checked_inputs
 from treespec_lsp.text.embedding import Embedding, Escapes, Literal, Piece
 from treespec_lsp.text.lines import Span
 
@@ -18,6 +19,7 @@ _LITERAL = re.compile(
     )""",
     re.S | re.X,
 )
+_ARGUMENT = re.compile(r"arg(\d{1,9})_1")
 _SIMPLE_ESCAPES = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
 
 
@@ -44,7 +46,7 @@ def read(text: str, name: str) -> Contents | None:
         literal = _assigned_literal(file, f"{key}_")
         if literal is not None:
             spec_name = signature_name(role, member["program"] if member else "")
-            specs.append(SpecText(spec_name, literal, role, Facts(_leaf_list(text, role))))
+            specs.append(SpecText(spec_name, literal, role, _facts(text, role)))
     return Contents(specs) if specs else None
 
 
@@ -64,9 +66,14 @@ def _assigned_literal(file: Embedding, variable: str) -> Literal | None:
     return None
 
 
-def _leaf_list(text: str, role: Role) -> LeafList | None:
-    entries = list(re.finditer(rf"{role}s_info_\[(\d+)\]\.name\b", text))
+def _facts(text: str, role: Role) -> Facts:
+    entries = list(re.finditer(rf'{role}s_info_\[(\d+)\]\.name\b(?:\s*=\s*"(\w+)")?', text))
     if not entries:
-        return None
-    leaves = [UNKNOWN] * len({entry[1] for entry in entries})
-    return LeafList("compiled-model", leaves, Span(*entries[-1].span()))
+        return Facts()
+    names = list({entry[1]: entry[2] or "" for entry in entries}.values())
+    tensors, constraints = checked_inputs(text) if role == "input" else ({}, Constraints())
+    leaves = [tensors.get(name, UNKNOWN) for name in names]
+    # Only tensors are listed. Where other inputs stand between them, the numbers say so.
+    positions = [int(found[1]) for found in map(_ARGUMENT.fullmatch, names) if found]
+    listed = LeafList("compiled-model", leaves, Span(*entries[-1].span()), positions)
+    return Facts(listed, constraints)

@@ -1,12 +1,12 @@
 """MLIR from iree-turbine, which keeps the specs as attributes of a function."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 
-from treespec_lsp.contract.leaves import UNKNOWN, Leaf, Tensor
 from treespec_lsp.contract.model import Role, signature_name
-from treespec_lsp.contract.sizes.expressions import Unreadable
 from treespec_lsp.sources.common.records import Contents, Facts, LeafList, SpecText
+from treespec_lsp.sources.pytorch.mlir_types import TypeReader
 from treespec_lsp.text.embedding import Embedding, Escapes, Literal, Piece
 from treespec_lsp.text.lines import Span
 
@@ -19,7 +19,6 @@ _FUNCTION_OR_SCHEMA = re.compile(
 )
 _TOKEN = re.compile(rf"{_STRING}|->|[(\[{{<>}}\]),]")
 _ARROW = re.compile(r"\s*->\s*(?:(?P<list>\()|(?P<type>[^\s<{]+(?:<[^\n]*?>(?![>,]))?))")
-_TENSOR = re.compile(r"tensor<((?:(?:\d{1,18}|\?)x)*)(\w+)>|vtensor<\[([\d?, ]*)\],\s*(\w+)>")
 _ROLES: dict[str, Role] = {"args": "input", "return": "output"}
 _HEX = r"\\[89abAB][0-9a-fA-F]"
 
@@ -42,39 +41,53 @@ def read(text: str, name: str) -> Contents | None:
     if "_schema" not in text:
         return None
     file = Embedding(text)
-    found: list[tuple[str, Role, Literal, LeafList | None]] = []
-    function, lists = "", dict[Role, LeafList]()
+    matches = [it for it in _FUNCTION_OR_SCHEMA.finditer(text) if it["function"] or it["schema"]]
+    starts = [match.start() for match in matches if match["function"]]
+    found: list[tuple[str, Role, Literal, Facts]] = []
+    function, facts = "", dict[Role, Facts]()
     header = None
-    for match in _FUNCTION_OR_SCHEMA.finditer(text):
+    for match in matches:
         if match["function"]:
             header = match
-        elif match["schema"]:
-            if header:
-                function = header["function"].strip('"')
-                lists, header = dict(_signature(text, header.end(), match.start())), None
-            role = _ROLES[match["schema"]]
-            literal = Literal(file, [Piece(*match.span("content"), _ESCAPES)])
-            found.append((function, role, literal, lists.pop(role, None)))
+            continue
+        if header:
+            following = bisect_right(starts, match.start())
+            end = starts[following] if following < len(starts) else len(text)
+            types = dict(_signature(text, header.end(), match.start()))
+            function, facts = header["function"].strip('"'), _facts(types, text[match.end() : end])
+            header = None
+        role = _ROLES[match["schema"]]
+        literal = Literal(file, [Piece(*match.span("content"), _ESCAPES)])
+        found.append((function, role, literal, facts.pop(role, Facts())))
     is_alone = len({function for function, *_ in found}) == 1
     specs = [
-        SpecText(signature_name(role, "" if is_alone else function), literal, role, Facts(listed))
-        for function, role, literal, listed in found
+        SpecText(signature_name(role, "" if is_alone else function), literal, role, facts)
+        for function, role, literal, facts in found
     ]
     return Contents(specs) if specs else None
 
 
-def _signature(text: str, start: int, end: int) -> Iterator[tuple[Role, LeafList]]:
+def _facts(types: dict[Role, tuple[list[str], Span]], body: str) -> dict[Role, Facts]:
+    reader = TypeReader(body)
+    lists = {
+        role: LeafList("function", reader.leaves(items, role), span)
+        for role, (items, span) in types.items()
+    }
+    return {role: Facts(listed, reader.constraints()) for role, listed in lists.items()}
+
+
+def _signature(text: str, start: int, end: int) -> Iterator[tuple[Role, tuple[list[str], Span]]]:
     """The arguments and results of the function whose name ends at `start`."""
     if not text.startswith("(", start) or not (arguments := _split_list(text, start, end)):
         return
-    yield "input", _leaf_list(*arguments)
+    yield "input", arguments
     arrow = _ARROW.match(text, arguments[1].end, end)
     if arrow is None:
-        yield "output", _leaf_list([], arguments[1])
+        yield "output", ([], arguments[1])
     elif arrow["type"]:
-        yield "output", _leaf_list([arrow["type"]], Span(*arrow.span("type")))
+        yield "output", ([arrow["type"]], Span(*arrow.span("type")))
     elif results := _split_list(text, arrow.start("list"), end):
-        yield "output", _leaf_list(*results)
+        yield "output", results
 
 
 def _split_list(text: str, start: int, end: int) -> tuple[list[str], Span] | None:
@@ -88,15 +101,3 @@ def _split_list(text: str, start: int, end: int) -> tuple[list[str], Span] | Non
         if depth == 0:
             return [item for item in items if item.strip()], Span(start, token.end())
     return None
-
-
-def _leaf_list(types: list[str], span: Span) -> LeafList:
-    return LeafList("function", list(map(_leaf, types)), span)
-
-
-def _leaf(text: str) -> Leaf:
-    if (tensor := _TENSOR.search(text)) is None:
-        return UNKNOWN
-    sizes = re.findall(r"\d{1,18}|\?", tensor[1] or tensor[3] or "")
-    dimensions = (Unreadable("?") if size == "?" else int(size) for size in sizes)
-    return Tensor(tensor[2] or tensor[4], tuple(dimensions))

@@ -1,0 +1,140 @@
+"""The stored signature: contracts in normal form as JSON, with one leaf to a line.
+
+`schemas/signature.schema.json` describes it. Its bytes are a promise: a later release has to read
+them, and should write the same ones for the same model.
+"""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from treespec_core import treespec_dumps
+from treespec_core._internal import Dialect, UnresolvedTuple, WireNode
+from treespec_lsp.contract.labels import leaf_rows
+from treespec_lsp.contract.leaves import (
+    NO_TENSOR,
+    UNKNOWN,
+    AtMost,
+    Constant,
+    Dimension,
+    Encoded,
+    Leaf,
+    Number,
+    Tensor,
+    Unknown,
+    spell_dimension,
+    symbols_of,
+)
+from treespec_lsp.contract.model import Constraints, Contract
+from treespec_lsp.contract.signature.normal_form import normalise
+from treespec_lsp.contract.sizes.conditions import Range
+from treespec_lsp.contract.sizes.expressions import Symbol, spell
+from treespec_lsp.contract.sizes.parsing import parse
+
+VERSION_KEY, VERSION = "treespec_signature", 1
+
+
+def signature_text(contracts: Sequence[Contract]) -> str:
+    """Raises `TypeError` or `ValueError` for a tree that no dialect can hold."""
+    specs = [_object(_members(normalise(contract)), 2) for contract in contracts]
+    return _object({VERSION_KEY: str(VERSION), "specs": _array(specs, 1)}, 0) + "\n"
+
+
+def read_leaf(stored: dict[str, Any]) -> Leaf:
+    """`stored` has to be valid by the schema."""
+    match stored:
+        case {"dtype": dtype, "shape": shape}:
+            sizes = None if shape is None else tuple(map(_read_size, shape))
+            return Tensor(dtype, sizes, stored.get("mutated", False))
+        case {"number": name}:
+            return Number(name, parse(stored["value"]) if "value" in stored else None)
+        case {"constant": {"float": text}}:
+            return Constant(float(text))
+        case {"constant": value}:
+            return Constant(value)
+        case {"encoding": encoding}:
+            return Encoded(encoding)
+    return NO_TENSOR if "tensor" in stored else UNKNOWN
+
+
+def read_constraints(spec: dict[str, Any]) -> Constraints:
+    """`spec` has to be valid by the schema."""
+    guards = spec.get("guards", [])
+    return Constraints(
+        {
+            Symbol(name): Range(*(it and int(it) for it in ends))
+            for name, ends in spec.get("ranges", {}).items()
+        },
+        None if guards is None else list(map(parse, guards)),
+        spec.get("ties", True),
+    )
+
+
+def _read_size(size: float | str) -> Dimension:
+    if not isinstance(size, str):
+        return int(size)
+    return AtMost(int(size[2:])) if size.startswith("<=") else parse(size)
+
+
+def _members(contract: Contract) -> dict[str, str]:
+    """The text of each member that does not have its default."""
+    constraints, call = contract.constraints, contract.call
+    dialects = {node.dialect for node in contract.nodes if isinstance(node, WireNode)}
+    dialect: Dialect = "torch" if dialects <= {"torch"} and contract.tree.none_is_leaf else "native"
+    values: dict[str, Any] = {"name": contract.name or "tree", "role": contract.role}
+    if call and call.has_named_kwargs:
+        key = "keyword_names" if call.positional_names is None else "argument_names"
+        values[key] = [*(call.positional_names or ()), *contract.nodes[call.kwargs].context]
+    if contract.not_recorded:
+        values["not_recorded"] = contract.not_recorded
+    if contract.takes_flat_list:
+        values["flat"] = True
+    if constraints.ranges:
+        values["ranges"] = {spell(symbol): ends for symbol, ends in constraints.ranges.items()}
+    if contract.role != "output" and symbols_of(contract.leaves):
+        values |= {"guards": None} | ({} if constraints.has_ties else {"ties": False})
+    fields = {
+        node.kind.type: node.context
+        for node in contract.nodes
+        if dialect == "torch" and isinstance(node.kind, UnresolvedTuple) and node.context
+    }
+    members = {key: json.dumps(value) for key, value in values.items()}
+    if constraints.guards is not None and ("guards" in members or constraints.guards):
+        members["guards"] = _array([json.dumps(spell(guard)) for guard in constraints.guards], 3)
+    rows = enumerate(leaf_rows(contract))
+    leaves = [json.dumps({"label": row.label, **_leaf(contract.leaf(n))}) for n, row in rows]
+    members["leaves"] = _array(leaves, 3)
+    if fields:
+        members["namedtuple_fields"] = json.dumps(fields)
+    return members | {"tree": json.dumps(treespec_dumps(contract.tree, dialect=dialect))}
+
+
+def _leaf(leaf: Leaf) -> dict[str, Any]:
+    match leaf:
+        case Tensor(dtype, sizes, is_mutated):
+            shape = [it if isinstance(it, int) else spell_dimension(it) for it in sizes or ()]
+            mutated = {} if is_mutated is False else {"mutated": is_mutated}
+            return {"dtype": dtype, "shape": None if sizes is None else shape, **mutated}
+        case Number(name, value):
+            return {"number": name} | ({} if value is None else {"value": spell(value)})
+        case Constant(float(number)):  # JSON has no infinity, and tools rewrite 1.0 as 1.
+            return {"constant": {"float": repr(number)}}
+        case Constant(constant):
+            return {"constant": constant}
+        case Encoded(encoding):
+            return {"encoding": encoding}
+        case Unknown(is_no_tensor):
+            return {"tensor": False} if is_no_tensor else {}
+
+
+def _object(members: dict[str, str], depth: int) -> str:
+    return _lines("{", [f'"{key}": {text}' for key, text in members.items()], "}", depth)
+
+
+def _array(items: list[str], depth: int) -> str:
+    return _lines("[", items, "]", depth)
+
+
+def _lines(opener: str, items: list[str], closer: str, depth: int) -> str:
+    margin = "\n" + "  " * depth
+    return opener + ",".join(f"{margin}  {it}" for it in items) + margin * bool(items) + closer
