@@ -1,17 +1,21 @@
 /** Wires the extension together. It starts a server and shows its answers, and analyses nothing. */
 
 import * as vscode from "vscode";
+import { chooseEnvironment } from "./server/environments";
 import { Server } from "./server/server";
 import { createStatusItem } from "./server/status";
 import { watchForSpecFiles } from "./spec-files";
 import { Views } from "./view/views";
+
+/** Menus pass a `Uri`, and the server a string. */
+type File = vscode.Uri | string;
 
 let server: Server | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
   const log = vscode.window.createOutputChannel("Treespec", { log: true });
   const started = new Server(context, log);
-  const views = new Views(context.extensionUri, started);
+  const views = new Views(context.extensionUri, started, log);
   const command = vscode.commands.registerCommand;
   server = started;
 
@@ -20,7 +24,10 @@ export function activate(context: vscode.ExtensionContext): void {
     views,
     createStatusItem(started),
     watchForSpecFiles(() => started.demand()),
-    command("treespec.showStructure", (uri?: vscode.Uri) => views.showStructure(uri)),
+    command("treespec.showStructure", (file?: File) => views.showStructure(toUri(file))),
+    command("treespec.chooseEnvironment", (file?: File) =>
+      chooseEnvironment(toUri(file) ?? views.activeFile()),
+    ),
     command("treespec.compare", (uri?: vscode.Uri) => views.compare(uri)),
     command("treespec.installServer", () => started.install()),
     command("treespec.restart", () => {
@@ -32,8 +39,21 @@ export function activate(context: vscode.ExtensionContext): void {
       await vscode.env.clipboard.writeText(text);
       vscode.window.setStatusBarMessage("Copied to the clipboard", 3000);
     }),
+    command("treespec.saveFile", async (file: string) => {
+      const document = await vscode.workspace.openTextDocument(vscode.Uri.parse(file));
+      if (document.isDirty && !(await document.save())) {
+        await vscode.window.showTextDocument(document);
+      } else {
+        const name = vscode.workspace.asRelativePath(document.uri);
+        vscode.window.setStatusBarMessage(`Saved ${name}`, 5000);
+      }
+    }),
   );
   void started.restart("the extension was activated");
+}
+
+function toUri(file: File | undefined): vscode.Uri | undefined {
+  return typeof file === "string" ? vscode.Uri.parse(file) : file;
 }
 
 export async function deactivate(): Promise<void> {

@@ -1,8 +1,9 @@
 /** The language server's features, as VS Code shows them. */
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { after, afterEach, before, describe, test } from "node:test";
-import { corpus, dict, LEAF, list, record, SHOP, spec } from "./samples";
+import { corpus, dict, LEAF, list, node, record, SHOP, spec } from "./samples";
 import { eventually, Workbench, which } from "./workbench";
 
 describe("editing a spec", () => {
@@ -24,59 +25,22 @@ describe("editing a spec", () => {
       "turbine.mlir",
       corpus("other/turbine.mlir").toString().replace("builtins.list", "builtins.lsit"),
     );
+    code.write("till.treespec", spec(record("shop.Till")));
+    code.write("keyless.treespec", spec(node("builtins.dict", ["a"], [LEAF, LEAF])));
+    code.write("names.treespec", spec({ ...pair, context: '["名前"]' }));
+    code.write("empty.treespec", "");
+    code.write("hole.treespec", spec(list([{ children_spec: [] }])));
     await code.start();
     await code.run("View: Focus Problems");
   });
   afterEach(() => code.closeEditors());
   after(() => code.stop());
 
-  async function expectProblems(...patterns: RegExp[]): Promise<void> {
-    await eventually(async () => {
-      const problems = await code.problems();
-      assert.equal(problems.length, patterns.length, problems.join("\n"));
-      for (const [index, pattern] of patterns.entries()) {
-        assert.match(problems[index] ?? "", pattern);
-      }
-    });
-  }
-
-  /** The menu lists what it had when it opened, so it is opened until the action is in it. */
-  async function applyAction(command: string, title: string | RegExp): Promise<void> {
-    await eventually(async () => {
-      await code.page.keyboard.press("Escape");
-      await code.run(command);
-      await code.page
-        .locator(".action-widget .monaco-list-row", { hasText: title })
-        .waitFor({ timeout: 5000 });
-    });
-    await eventually(async () => {
-      const focused = await code.page
-        .locator(".action-widget .monaco-list-row.focused")
-        .allTextContents();
-      if (!focused.some((text) => text.match(title))) {
-        await code.page.keyboard.press("ArrowDown");
-        assert.fail(`${title} is not chosen yet`);
-      }
-    });
-    await code.page.keyboard.press("Enter");
-  }
-
-  async function expectHover(name: string, text: string, pattern: RegExp): Promise<void> {
-    await code.moveTo(name, text);
-    await eventually(async () => {
-      await code.page.keyboard.press("Escape");
-      await code.run("Show or Focus Hover");
-      await code.page
-        .locator(".monaco-hover:not(.hidden)", { hasText: pattern })
-        .waitFor({ timeout: 5000 });
-    });
-  }
-
-  test("a misspelt type gets a squiggle and a Problems entry, and a quick fix mends it", async () => {
+  test("a misspelt type gets a squiggle and a Problems entry, and a quick fix corrects it", async () => {
     await code.open("typo.json");
     await code.page.locator(".squiggly-error").waitFor();
     const column = spec(dict({ "😀": record("shop.Bacth") })).indexOf("shop.Bacth") + 1;
-    await expectProblems(
+    await code.expectProblems(
       new RegExp(
         `nothing registers 'shop.Bacth'.*treespec.*unregistered-type.*Ln 1, Col ${column}\\]`,
       ),
@@ -84,15 +48,15 @@ describe("editing a spec", () => {
     assert.match(await code.status.innerText(), /treespec \d\S* \(PATH\)/);
 
     await code.moveTo("typo.json", "shop.Bacth");
-    await applyAction("Quick Fix...", "Change to 'shop.Batch'");
-    await expectProblems();
+    await code.applyAction("Quick Fix...", "Change to 'shop.Batch'");
+    await code.expectProblems();
     await code.page.keyboard.press("Control+A");
     assert.equal(await code.selectedText(), spec(dict({ "😀": record("shop.Batch") })));
   });
 
   test("hover gives a node's structure and its type's origin", async () => {
     await code.open("batch.treespec");
-    await expectHover(
+    await code.expectHover(
       "batch.treespec",
       "shop.Batch",
       /shop\.Batch\(tokens=\*,\smask=\*\).*shop\.py:18/s,
@@ -101,7 +65,8 @@ describe("editing a spec", () => {
 
   test("hover works inside the escaped spec of an index", async () => {
     await code.open("index.json");
-    await expectHover("index.json", "builtins.dict", /leaves/i);
+    await code.expectHover("index.json", "builtins.dict", /leaves/i);
+    await code.expectHover("index.json", "data_spec", /sample.*leaves/is);
   });
 
   test("go to definition opens the registration", async () => {
@@ -115,28 +80,28 @@ describe("editing a spec", () => {
   test("the squiggle clears when a registration is typed, and when one is saved", async () => {
     const registration = 'torch.export.register_dataclass(Cart, serialized_type_name="shop.Cart")';
     await code.open("cart.treespec.json");
-    await expectProblems(/nothing registers 'shop.Cart'/);
+    await code.expectProblems(/nothing registers 'shop.Cart'/);
     await code.open("shop.py");
     await code.page.keyboard.press("Control+End");
     await code.page.keyboard.insertText(registration);
     await code.open("cart.treespec.json");
-    await expectProblems();
+    await code.expectProblems();
 
     await code.open("shop.py");
     await code.run("View: Revert and Close Editor");
     await code.page.locator(".squiggly-error").waitFor();
     code.write("shop.py", `${SHOP}${registration}\n`);
     await code.page.locator(".squiggly-error").waitFor({ state: "detached" });
-    await expectProblems();
+    await code.expectProblems();
   });
 
   test("a syntax error is listed once, by VS Code or by the server", async () => {
     await code.open("comma.json");
-    await expectHover("comma.json", "builtins.list", /\[\*,\s\*\]/);
-    await expectProblems(/Expected comma.*json/);
+    await code.expectHover("comma.json", "builtins.list", /\[\*,\s\*\]/);
+    await code.expectProblems(/Expected comma.*json/);
     await code.closeEditors();
     await code.open("comma.treespec");
-    await expectProblems(/treespec.*invalid-json/);
+    await code.expectProblems(/treespec.*invalid-json/);
   });
 
   for (const [name, language] of [
@@ -146,7 +111,7 @@ describe("editing a spec", () => {
     test(`${name} is ${language}, and formats without a dialog`, async () => {
       await code.open(name);
       await code.page.locator('[id="status.editor.mode"]', { hasText: language }).waitFor();
-      await expectHover(name, "builtins.list", /\[\*,\s\*\]/);
+      await code.expectHover(name, "builtins.list", /\[\*,\s\*\]/);
       await code.run("Format Document");
       await code.page.locator(".tab.active.dirty").waitFor();
       assert.equal(await code.page.locator(".monaco-dialog-box").count(), 0);
@@ -165,15 +130,88 @@ describe("editing a spec", () => {
     });
   });
 
+  test("a fix in another file is saved, so that the command agrees", async () => {
+    code.write("shop.py", SHOP);
+    for (const [name, type, title, file] of [
+      ["cart.treespec.json", "shop.Cart", "Register Cart", "shop.py"],
+      ["till.treespec", "shop.Till", "to known-types", "treespec.toml"],
+    ] as const) {
+      await code.open(name);
+      await code.expectProblems(/nothing registers/);
+      await code.moveTo(name, type);
+      await code.applyAction("Quick Fix...", title);
+      await eventually(() => assert(code.read(file).includes(`"${type}"`)));
+      await code.expectProblems();
+      execFileSync(which("treespec"), ["check", name], { cwd: code.workspace });
+    }
+  });
+
+  test("a child without a key is given one", async () => {
+    await code.open("keyless.treespec");
+    await code.expectProblems(/1 key but 2 children/);
+    await code.moveTo("keyless.treespec", '\\"a');
+    await code.applyAction("Quick Fix...", "Add the key 'key_1'");
+    await code.expectProblems();
+  });
+
+  async function accept(label: string): Promise<void> {
+    const row = code.page.locator(".suggest-widget.visible .monaco-list-row", { hasText: label });
+    await eventually(async () => {
+      await code.page.keyboard.press("Control+Space");
+      await row.first().click({ timeout: 5000 });
+    });
+  }
+
+  for (const typed of ["[", "torch"]) {
+    test(`a spec is offered after ${typed} in an empty file`, async () => {
+      await code.open("empty.treespec");
+      await code.page.keyboard.type(typed);
+      await accept("torch treespec");
+      await code.editorText.getByText("builtins.dict").waitFor();
+      await code.expectProblems();
+    });
+  }
+
+  test("a node is completed key by key, and ends up valid", async () => {
+    await code.open("hole.treespec");
+    await code.moveTo("hole.treespec", '{"children_spec":[]');
+    await accept("type");
+    await accept("builtins.dict");
+    await code.editorText.getByText("builtins.dict").waitFor();
+    await code.page.keyboard.press("Escape");
+    await code.page.keyboard.press("ArrowRight");
+    await accept("context");
+    await code.expectProblems();
+  });
+
+  test("Format and Convert give the reason when they cannot work", async () => {
+    await code.open("comma.treespec");
+    await code.expectProblems(/invalid-json/);
+    await code.run("Format Document");
+    await code.notification(/cannot format the treespec: invalid JSON: expected ','/).waitFor();
+    await code.applyAction("Refactor...", "Convert to the native dialect");
+    await code.notification(/cannot convert the treespec: invalid JSON/).waitFor();
+    await code.run("Notifications: Clear All Notifications");
+  });
+
+  test("formatting keeps a readable key readable", async () => {
+    await code.open("names.treespec");
+    await code.expectHover("names.treespec", "builtins.list", /名前/);
+    await code.run("Format Document");
+    await code.page.locator(".tab.active.dirty").waitFor();
+    await code.page.keyboard.press("Control+A");
+    assert.match(await code.selectedText(), /名前.*\n/);
+  });
+
   test("a spec in MLIR is checked", async () => {
     await code.open("turbine.mlir");
-    await expectProblems(/nothing registers 'builtins.lsit'/);
+    await code.expectProblems(/nothing registers 'builtins.lsit'/);
   });
 
   test("an action copies the structure as Python", async () => {
     await code.open("pair.treespec.json");
     await code.moveTo("pair.treespec.json", "builtins.dict");
-    await applyAction("Refactor...", /Copy/);
+    await code.applyAction("Refactor...", /Copy/);
     await eventually(async () => assert.match(await code.clipboard(), /\{'pair': \[/));
   });
 });

@@ -1,7 +1,10 @@
 /** From a machine with no server to a working one. Each test goes on from the one before. */
 
 import assert from "node:assert/strict";
-import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { once } from "node:events";
+import { readdirSync, readFileSync } from "node:fs";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
 import * as path from "node:path";
 import { after, before, describe, test } from "node:test";
 import { corpus } from "./samples";
@@ -15,7 +18,7 @@ describe("the first run", () => {
   before(async () => {
     code.write("package.json", "{}");
     code.write("model.pt2", corpus("pt2/kwargs.pt2"));
-    code.write("../bin/python3", "#!/bin/sh\necho 3 10\n", 0o755);
+    code.write("../bin/python3.14", "#!/bin/sh\necho 3 10\n", 0o755);
     await code.start();
   });
   after(() => code.stop());
@@ -31,7 +34,7 @@ describe("the first run", () => {
     await eventually(() =>
       assert.match(
         code.log(),
-        /setting: .*Python environment: .*PATH: .*private environment: passing over/s,
+        /setting: .*Python environment: .*PATH: .*private environment: skipping/s,
       ),
     );
     // In its first moments, VS Code can ignore a request to show a log.
@@ -46,23 +49,38 @@ describe("the first run", () => {
 
   test("a model brings the offer, and too old a Python is named as the obstacle", async () => {
     await code.open("model.pt2");
-    await code
-      .notification("Treespec needs its server")
-      .getByRole("button", { name: "Install" })
-      .click();
+    const offer = code.notification(/Treespec needs its server.*in the Remote settings/);
+    await offer.locator("a", { hasText: "Install" }).click();
     await code.notification("Python 3.11 or newer is needed").waitFor();
-    assert.match(code.log(), /is Python 3\.10/);
+    assert.match(code.log(), /python3\.14 is Python 3\.10/);
   });
 
   test("a failed install gives pip's reason, and leaves nothing behind", async () => {
     // The environments that this Python makes have a pip that may look nowhere.
     const python = `'${which("python")}' "$@" || exit\nif [ "$3" = venv ]; then printf '[install]\\nno-index = true\\nrequire-hashes = true\\n' > "$5/pip.conf"; fi`;
-    code.write("../bin/python3", `#!/bin/sh\n${python}\n`);
+    code.write("../bin/python3", `#!/bin/sh\n${python}\n`, 0o755);
     await code.view.getByRole("button", { name: "Try Again" }).click();
     await code
       .notification(/pip could not install the server.*ERROR/)
       .waitFor({ timeout: 300_000 });
     assert.deepEqual(readdirSync(storage), []);
+  });
+
+  test("a package index that is down is named as the cause", async (context) => {
+    const index = createServer((_, response) => response.writeHead(503).end());
+    await once(index.listen(0, "127.0.0.1"), "listening");
+    context.after(() => index.close());
+    const url = `http://127.0.0.1:${(index.address() as AddressInfo).port}/simple`;
+    // Python runs this line at its start, so that pip in the new environment has no other index.
+    const settings = `PIP_CONFIG_FILE=os.devnull, PIP_INDEX_URL="${url}", PIP_EXTRA_INDEX_URL="", PIP_FIND_LINKS="", PIP_RETRIES="0", no_proxy="127.0.0.1"`;
+    const hook = code.write("../index.pth", `import os; os.environ.update(${settings})\n`);
+    const copy = `for site in "$5"/lib/*/site-packages; do '${which("cp")}' '${hook}' "$site"; done`;
+    const python = `'${which("python")}' "$@" || exit\nif [ "$3" = venv ]; then ${copy}; fi`;
+    code.write("../bin/python3", `#!/bin/sh\n${python}\n`);
+    await code.view.getByRole("button", { name: "Try Again" }).click();
+    await code
+      .notification(/package index at .* answered with status 503/)
+      .waitFor({ timeout: 300_000 });
   });
 
   test("one click installs the bundled server, and the model appears", async () => {
@@ -72,6 +90,10 @@ describe("the first run", () => {
     await code.status.getByText(/private environment|no server/).waitFor({ timeout: 600_000 });
     assert.match(await code.status.innerText(), /private environment/, code.log());
     await inputs().waitFor();
+    await code.run("Notifications: Show Notifications");
+    await code.page.locator(".notifications-center.visible").waitFor();
+    assert.equal(await code.notification("Treespec").count(), 0);
+    await code.page.keyboard.press("Escape");
   });
 
   test("Restart Server searches again, and PATH comes before the private environment", async () => {
@@ -85,6 +107,14 @@ describe("the first run", () => {
     code.write(".vscode/settings.json", JSON.stringify({ "treespec.serverPath": "gone/treespec" }));
     await code.notification(/serverPath names .*gone\/treespec.*does not exist/).waitFor();
     await code.status.getByText("no server").waitFor();
+  });
+
+  test("a setting may name an environment's folder, and any other folder is explained", async () => {
+    code.write(".vscode/settings.json", JSON.stringify({ "treespec.serverPath": ".vscode" }));
+    await code.notification(/serverPath names .*\.vscode.*not an executable file/).waitFor();
+    const environment = path.resolve(which("python"), "../..");
+    code.write(".vscode/settings.json", JSON.stringify({ "treespec.serverPath": environment }));
+    await code.status.getByText("(setting)").waitFor();
   });
 
   test("a server that ends at once is quoted", async () => {
@@ -102,15 +132,18 @@ describe("the first run", () => {
     await code.view.getByText("needs a server of the same release").waitFor();
   });
 
-  test("a server that dies is started again", async () => {
+  test("a server that dies is started again, and the third time the signal is named", async () => {
     const pidFile = path.join(code.root, "pid");
-    useServer(`[ "$1" = server ] && echo $$ > '${pidFile}'\nexec '${which("treespec")}' "$@"`);
-    await inputs().waitFor();
-    const pid = Number(readFileSync(pidFile, "utf8"));
-    rmSync(pidFile);
-    process.kill(pid, "SIGKILL");
-    await eventually(() => assert(existsSync(pidFile)));
-    await code.status.getByText("(setting)").waitFor();
-    await inputs().waitFor();
+    const start = `echo $$ > '${pidFile}' && echo "an unrelated error" >&2`;
+    useServer(`[ "$1" = server ] && ${start}\nexec '${which("treespec")}' "$@"`);
+    const starts = () => code.log().match(/running treespec/g)?.length ?? 0;
+    const earlier = starts();
+    for (const number of [1, 2, 3]) {
+      await eventually(() => assert.equal(starts(), earlier + number));
+      await inputs().waitFor();
+      process.kill(Number(readFileSync(pidFile, "utf8")), "SIGKILL");
+    }
+    const notice = code.notification(/keeps ending unexpectedly.*ended by SIGKILL/);
+    assert.doesNotMatch(await notice.innerText(), /unrelated/);
   });
 });

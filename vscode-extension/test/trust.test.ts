@@ -4,8 +4,8 @@ import assert from "node:assert/strict";
 import { mkdirSync, readdirSync } from "node:fs";
 import * as path from "node:path";
 import { after, before, describe, test } from "node:test";
-import { createVSIX } from "@vscode/vsce";
 import { record, SHOP, spec } from "./samples";
+import { standIn } from "./stand-ins/packaging";
 import { eventually, Workbench, which } from "./workbench";
 
 describe("workspace trust", () => {
@@ -17,41 +17,6 @@ describe("workspace trust", () => {
     return code.write(name, `#!/bin/sh\n: > '${marks}/${mark}'\nexec '${program}' "$@"\n`, 0o755);
   }
 
-  /** Stands in for the Python extension: it has its id, and the part of its API that we use. */
-  async function pythonExtension(interpreter: string): Promise<string> {
-    const manifest = {
-      name: "python",
-      publisher: "ms-python",
-      version: "1.0.0",
-      engines: { vscode: "^1.91.0" },
-      main: "main.js",
-      files: ["main.js"],
-      activationEvents: ["onStartupFinished"],
-      contributes: { commands: [{ command: "python.clear", title: "Clear the Interpreter" }] },
-      capabilities: { untrustedWorkspaces: { supported: true } },
-    };
-    const main = `const vscode = require("vscode");
-      const changed = new vscode.EventEmitter();
-      let selected = vscode.Uri.file(${JSON.stringify(interpreter)});
-      vscode.commands.registerCommand("python.clear", () => { selected = undefined; changed.fire(); });
-      exports.activate = () => ({ environments: {
-        getActiveEnvironmentPath: () => ({ path: selected?.fsPath ?? "python" }),
-        resolveEnvironment: async () => selected && { executable: { uri: selected } },
-        onDidChangeActiveEnvironmentPath: changed.event,
-      } });`;
-    code.write("../python/package.json", JSON.stringify(manifest));
-    const cwd = path.dirname(code.write("../python/main.js", main));
-    const packagePath = path.join(code.root, "python.vsix");
-    await createVSIX({
-      cwd,
-      packagePath,
-      dependencies: false,
-      allowMissingRepository: true,
-      skipLicense: true,
-    });
-    return packagePath;
-  }
-
   before(async () => {
     mkdirSync(marks);
     code.putOnPath("treespec", which("treespec"));
@@ -59,7 +24,7 @@ describe("workspace trust", () => {
     code.write(".vscode/settings.json", JSON.stringify({ "treespec.serverPath": "tools/server" }));
     markingProgram("tools/server", "setting", which("treespec"));
     const onPath = markingProgram("scripts/treespec", "PATH", which("treespec"));
-    const interpreter = markingProgram("serving/bin/python", "interpreter", which("python"));
+    markingProgram("serving/bin/python", "interpreter", which("python"));
     code.write("serving/pyvenv.cfg", "version = 3.11.0\n");
     code.write("serving/lib/python3.11/site-packages/shop.py", SHOP);
     code.write("treespec_lsp.py", `open('${marks}/working-folder', 'w')`);
@@ -67,7 +32,7 @@ describe("workspace trust", () => {
     await code.start({
       trust: "ask",
       settings: { "security.workspace.trust.startupPrompt": "never" },
-      extensions: [await pythonExtension(interpreter)],
+      extensions: [await standIn(code, "python")],
       env: {
         PATH: [path.dirname(onPath), code.bin].join(path.delimiter),
         PYTHONPATH: path.dirname(customize),
@@ -83,9 +48,12 @@ describe("workspace trust", () => {
     await code.status.getByText("(PATH)").waitFor();
     assert.match(
       code.log(),
-      /passing over .*scripts\/treespec: it is inside a workspace that is not trusted/,
+      /skipping .*scripts\/treespec: it is inside a workspace that is not trusted/,
     );
     assert.deepEqual(readdirSync(marks), []);
+    await code
+      .notification("Restricted Mode ignores this workspace's treespec.serverPath")
+      .waitFor();
   });
 
   test("with trust the workspace's server runs, and reads the selected environment", async () => {
@@ -96,6 +64,7 @@ describe("workspace trust", () => {
       .click();
     await code.status.getByText("(setting)").waitFor();
     assert.deepEqual(readdirSync(marks).sort(), ["PYTHONPATH", "setting"]);
+    await code.notification("Restricted Mode ignores").waitFor({ state: "detached" });
     await code.closeEditors();
     await code.open("batch.treespec");
     await code.run("Treespec: Show Structure");

@@ -25,12 +25,23 @@ describe("the views", () => {
       "markup.treespec",
       spec(dict(Object.fromEntries(MARKUP.map((text) => [text, node(text, null, [LEAF])])))),
     );
+    code.write("line.treespec", spec(dict({ layers })));
+    code.write("draft.treespec", spec(dict({ draft: LEAF })));
+    code.write("draft.pt2", corpus("pt2/kwargs.pt2"));
+    const index = JSON.parse(corpus("litdata/nested/index.json").toString());
+    code.write(
+      "index.json",
+      JSON.stringify({ ...index, chunks: Array(200).fill(index.chunks[0]) }),
+    );
     await code.start();
   });
   afterEach(() => code.closeEditors());
   after(() => code.stop());
 
   const card = (name: string) => code.view.getByRole("region", { name, exact: true });
+
+  const problemCount = (errors: string) =>
+    code.page.locator('[id="status.problems"]', { hasText: new RegExp(`^\\s*${errors}\\s+0`) });
 
   async function showStructure(name: string): Promise<Locator> {
     await code.open(name);
@@ -83,6 +94,9 @@ describe("the views", () => {
   test("a damaged archive says so, and is read again when it is replaced", async () => {
     await code.open("cut.pt2");
     await card("Problems").getByText("unreadable-file").waitFor();
+    await code.run("View: Focus Problems");
+    await code.expectProblems(/treespec.*unreadable-file/);
+    await code.run("View: Toggle Panel Visibility");
     code.write("cut.pt2", corpus("pt2/kwargs.pt2"));
     await card("Inputs").getByText("7 leaves").waitFor();
     assert.equal(await card("Problems").count(), 0);
@@ -93,17 +107,24 @@ describe("the views", () => {
     const statuses = card("Types needed to load it").locator(".badge");
     await expectRows(statuses, ["unregistered", "unregistered"]);
     await card("Problems").getByText("nothing registers 'demo.Batch'").waitFor();
+    const faulty = card("Inputs")
+      .getByRole("treeitem")
+      .filter({ has: code.view.locator(".error") });
+    assert.match(await faulty.innerText(), /demo\.Batch/);
+    await problemCount("2").waitFor();
     code.write("demo_types.py", corpus("demo_types.py"));
+    await problemCount("0").waitFor();
     await expectRows(statuses, ["registered", "registered"]);
     await code.view.getByRole("button", { name: "demo.Batch" }).click();
     await code.page.locator(".tab.active", { hasText: "demo_types.py" }).waitFor();
   });
 
-  test("the tree works by keyboard", async () => {
+  test("a new view works by keyboard at once", async () => {
     await code.open("kwargs.pt2");
     const tree = card("Inputs").getByRole("tree");
     const selected = tree.getByRole("treeitem", { selected: true });
     await selected.waitFor();
+    await card("Inputs").locator('[role="tree"]:focus').waitFor();
     const steps: [string, string, number][] = [
       ["End", "bias None #6", 12],
       ["ArrowLeft", "kwargs dict 3 items #3–6", 12],
@@ -115,7 +136,7 @@ describe("the views", () => {
       ["Home", "tuple 2 items #0–6", 10],
     ];
     for (const [key, row, rowCount] of steps) {
-      await tree.press(key);
+      await code.page.keyboard.press(key);
       await expectRows(selected, [row]);
       await eventually(async () =>
         assert.equal(await tree.getByRole("treeitem").count(), rowCount),
@@ -139,6 +160,78 @@ describe("the views", () => {
       "1 ['label'][0]",
       "2 ['mask']",
     ]);
+  });
+
+  test("after Enter has led to the text, the keys go on where they were", async () => {
+    const structure = await showStructure("old.treespec");
+    const selected = structure.getByRole("treeitem", { selected: true });
+    await structure.locator('[role="tree"]:focus').waitFor();
+    await code.page.keyboard.press("ArrowDown");
+    await code.page.keyboard.press("Enter");
+    await code.page.locator(".monaco-editor.focused").waitFor();
+    await code.page.locator(".tab", { hasText: "Structure of old.treespec" }).click();
+    await structure.locator('[role="tree"]:focus').waitFor();
+    await code.page.keyboard.press("ArrowDown");
+    await expectRows(selected, ["['label'] list 0 items"]);
+  });
+
+  test("in a narrow pane no dtype or shape is cut, and the lists scroll to them", async (context) => {
+    context.after(() => code.page.setViewportSize({ width: 1280, height: 800 }));
+    await code.open("kwargs.pt2");
+    await card("Inputs").getByRole("row", { name: "mask" }).waitFor();
+    await code.page.setViewportSize({ width: 560, height: 800 });
+    const parts = card("Inputs").getByText(/float32|\[2, 3\]/);
+    await eventually(async () => {
+      assert(((await code.view.locator("main").boundingBox())?.width ?? Infinity) < 310);
+      const hidden = await parts.evaluateAll((all) =>
+        all
+          .filter((part) => {
+            part.scrollIntoView({ inline: "end", block: "nearest" });
+            const edge = part.closest(".list").getBoundingClientRect().right;
+            return (
+              part.scrollWidth > part.clientWidth || part.getBoundingClientRect().right > edge + 1
+            );
+          })
+          .map((part) => part.textContent),
+      );
+      assert.deepEqual(hidden, []);
+    });
+  });
+
+  test("a spec on one long line is not wrapped", async () => {
+    await code.open("line.treespec");
+    await code.page.locator(".codelens-decoration", { hasText: "100,000 leaves" }).waitFor();
+    assert.equal(await code.editorText.locator(".view-line").count(), 1);
+  });
+
+  test("a link on the first line leads to a spec that is too far along to be drawn", async () => {
+    assert(code.read("index.json").indexOf("data_spec") > 10_000);
+    await code.open("index.json");
+    await code.page.locator(".codelens-decoration a", { hasText: "data_spec" }).click();
+    await card("Sample").getByRole("treeitem").first().waitFor();
+  });
+
+  async function rename(name: string, newName: string): Promise<void> {
+    await code.page
+      .locator(".explorer-folders-view .monaco-list-row", { hasText: name })
+      .click({ modifiers: ["Control"] });
+    await code.page.keyboard.press("F2");
+    await code.page.locator(".explorer-folders-view input").fill(newName);
+    await code.page.keyboard.press("Enter");
+    await code.view.getByRole("heading", { name: newName }).waitFor();
+    await code.view.getByText("No problems").waitFor();
+  }
+
+  test("a view follows its file to a new name", async () => {
+    await showStructure("draft.treespec");
+    await rename("draft.treespec", "final.treespec");
+    await code.page.locator(".tab", { hasText: "Structure of final.treespec" }).waitFor();
+    code.write("final.treespec", spec(dict({ final: LEAF })));
+    await expectRows(card("Structure").getByRole("row"), ["# Leaf", "0 ['final']"]);
+    await code.closeEditors();
+    await code.open("draft.pt2");
+    await card("Inputs").waitFor();
+    await rename("draft.pt2", "final.pt2");
   });
 
   test("100,000 leaves can be reached and filtered, and few are drawn", async () => {
@@ -194,12 +287,14 @@ describe("the views", () => {
     );
   });
 
-  test("two files are compared, in either direction", async () => {
-    await code.open("new.treespec");
+  async function compare(name: string, oldName: string): Promise<void> {
+    await code.open(name);
     await code.run("Treespec: Compare Structure with Another File");
-    await code.page
-      .locator(".quick-input-list .monaco-list-row", { hasText: "old.treespec" })
-      .click();
+    await code.page.locator(".quick-input-list .monaco-list-row", { hasText: oldName }).click();
+  }
+
+  test("two files are compared, in either direction", async () => {
+    await compare("new.treespec", "old.treespec");
     await card("Changes").getByText("leaves 0 and 1 trade places").waitFor();
     await expectRows(card("Leaves that move").getByRole("row"), [
       "0 → 1 ['image']",
@@ -210,5 +305,17 @@ describe("the views", () => {
       "0 → 1 ['mask']",
       "1 → 0 ['image']",
     ]);
+  });
+
+  test("both views come back after a reload", async () => {
+    await compare("new.treespec", "old.treespec");
+    await card("Changes").waitFor();
+    await showStructure("old.treespec");
+    const reloaded = code.page.waitForEvent("load");
+    await code.run("Developer: Reload Window");
+    await reloaded;
+    await card("Structure").getByRole("treeitem", { name: "['label']" }).waitFor();
+    await code.page.locator(".tab", { hasText: "old.treespec → new.treespec" }).click();
+    await card("Changes").getByText("leaves 0 and 1 trade places").waitFor();
   });
 });

@@ -18,7 +18,7 @@ import {
 
 const EXTENSION = path.resolve(__dirname, "..");
 /** Generous, because only a failing test waits this long. */
-const PATIENCE_MS = 90_000;
+const TIMEOUT_MS = 1000 * Number(process.env.EDITOR_TIMEOUT_SECONDS ?? 90);
 
 const SETTINGS = {
   "chat.disableAIFeatures": true,
@@ -55,9 +55,9 @@ export function which(name: string): string {
   return candidates.find(fs.existsSync) ?? assert.fail(`the editor tests need ${name} on PATH`);
 }
 
-/** Retries until `check` stops throwing, and throws its last error when patience runs out. */
+/** Retries until `check` stops throwing, and throws its last error when the time is up. */
 export async function eventually(check: () => unknown): Promise<void> {
-  const deadline = Date.now() + PATIENCE_MS;
+  const deadline = Date.now() + TIMEOUT_MS;
   for (;;) {
     try {
       await check();
@@ -75,7 +75,7 @@ export class Workbench {
   readonly root = fs.realpathSync(fs.mkdtempSync(path.join(tmpdir(), "treespec-")));
   readonly workspace = path.join(this.root, "shop");
   readonly data = path.join(this.root, "data");
-  /** The whole of VS Code's PATH. It has no Python and no server until a test puts one there. */
+  /** All of VS Code's PATH. It has no Python and no server until a test puts one there. */
   readonly bin = path.join(this.root, "bin");
   page!: Page;
 
@@ -97,7 +97,13 @@ export class Workbench {
   }
 
   async start(
-    options: { trust?: "ask"; settings?: object; extensions?: string[]; env?: object } = {},
+    options: {
+      trust?: "ask";
+      settings?: object;
+      extensions?: string[];
+      env?: object;
+      folders?: string[];
+    } = {},
   ): Promise<void> {
     const [codeServer, executablePath] = [which("code-server"), which("chromium")];
     const vsix = path.join(EXTENSION, "treespec.vsix");
@@ -170,8 +176,12 @@ export class Workbench {
       viewport: { width: 1280, height: 800 },
       permissions: ["clipboard-read", "clipboard-write"],
     });
-    this.page.setDefaultTimeout(PATIENCE_MS);
-    await this.page.goto(`${address}/?folder=${encodeURIComponent(this.workspace)}`);
+    this.page.setDefaultTimeout(TIMEOUT_MS);
+    const folders = options.folders?.map((name) => ({ path: name }));
+    const query = folders
+      ? { workspace: this.write("all.code-workspace", JSON.stringify({ folders })) }
+      : { folder: this.workspace };
+    await this.page.goto(`${address}/?${new URLSearchParams(Object.entries(query))}`);
     await this.page.locator(".explorer-folders-view .monaco-list-row").first().waitFor();
   }
 
@@ -189,16 +199,19 @@ export class Workbench {
     return file;
   }
 
+  read(name: string): string {
+    return fs.readFileSync(path.resolve(this.workspace, name), "utf8");
+  }
+
   /** A script and not a link, since a linked Python would lose its virtual environment. */
   putOnPath(name: string, program: string): void {
     this.write(path.join(this.bin, name), `#!/bin/sh\nexec '${program}' "$@"\n`, 0o755);
   }
 
   async open(name: string): Promise<void> {
-    await this.pick(path.join(this.workspace, name), name);
-    await this.page
-      .locator(".editor-group-container.active .tab.active", { hasText: name })
-      .waitFor();
+    const hasText = path.basename(name);
+    await this.pick(path.join(this.workspace, name), hasText);
+    await this.page.locator(".editor-group-container.active .tab.active", { hasText }).waitFor();
     // The tab comes before the text does, and keys that are pressed in between are lost.
     if (!/\.pt[2e]$/i.test(name)) {
       await this.page.locator(`.monaco-editor.focused[data-uri$="/${name}"]`).waitFor();
@@ -221,7 +234,7 @@ export class Workbench {
 
   /** Puts the cursor just inside the first `text` of an open file that is as it was saved. */
   async moveTo(name: string, text: string): Promise<void> {
-    const content = fs.readFileSync(path.join(this.workspace, name), "utf8");
+    const content = this.read(name);
     assert(content.includes(text));
     const lines = content.slice(0, content.indexOf(text) + 1).split("\n");
     await this.pick(`:${lines.length}:${(lines.at(-1)?.length ?? 0) + 1}`, `line ${lines.length}`);
@@ -239,6 +252,48 @@ export class Workbench {
   /** The entries of the Problems panel, which has to be open. */
   problems(): Promise<string[]> {
     return this.page.locator('.markers-panel .monaco-list-row[aria-level="2"]').allTextContents();
+  }
+
+  async expectProblems(...patterns: RegExp[]): Promise<void> {
+    await eventually(async () => {
+      const problems = await this.problems();
+      assert.equal(problems.length, patterns.length, problems.join("\n"));
+      for (const [index, pattern] of patterns.entries()) {
+        assert.match(problems[index] ?? "", pattern);
+      }
+    });
+  }
+
+  /** The menu lists what it had when it opened, so it is opened until the action is in it. */
+  async applyAction(command: string, title: string | RegExp): Promise<void> {
+    await eventually(async () => {
+      await this.page.keyboard.press("Escape");
+      await this.run(command);
+      await this.page
+        .locator(".action-widget .monaco-list-row", { hasText: title })
+        .waitFor({ timeout: 5000 });
+    });
+    await eventually(async () => {
+      const focused = await this.page
+        .locator(".action-widget .monaco-list-row.focused")
+        .allTextContents();
+      if (!focused.some((text) => text.match(title))) {
+        await this.page.keyboard.press("ArrowDown");
+        assert.fail(`${title} is not chosen yet`);
+      }
+    });
+    await this.page.keyboard.press("Enter");
+  }
+
+  async expectHover(name: string, text: string, pattern: RegExp): Promise<void> {
+    await this.moveTo(name, text);
+    await eventually(async () => {
+      await this.page.keyboard.press("Escape");
+      await this.run("Show or Focus Hover");
+      await this.page
+        .locator(".monaco-hover:not(.hidden)", { hasText: pattern })
+        .waitFor({ timeout: 5000 });
+    });
   }
 
   notification(text: string | RegExp): Locator {
@@ -269,7 +324,11 @@ export class Workbench {
     return own.map((name) => fs.readFileSync(path.join(logs, name), "utf8")).join("");
   }
 
-  /** Retried whole, since an editor that is still opening can take the focus and close the box. */
+  waitForLog(pattern: RegExp): Promise<void> {
+    return eventually(() => assert.match(this.log(), pattern));
+  }
+
+  /** Retried from the start, since an editor that is still opening can take the focus and close the box. */
   private async pick(typed: string, rowText: string): Promise<void> {
     const briefly = { timeout: 5000 };
     await eventually(async () => {

@@ -75,7 +75,7 @@ export function remainder({ total, items }: Page<unknown>, command: string): HTM
     : null;
 }
 
-/** A titled table of a list that is short enough to draw whole; nothing for an empty one. */
+/** A titled table of a list that is short enough to draw at once; nothing for an empty one. */
 export function tableCard<Item>(
   title: string,
   list: Page<Item>,

@@ -1,8 +1,17 @@
 /** The webview's line to the extension. */
 
-import type { FromWebview, RequestName, Requests, ToWebview } from "../src/view/protocol";
+import type {
+  FromWebview,
+  RequestName,
+  Requests,
+  ShownFiles,
+  ToWebview,
+} from "../src/view/protocol";
 
-declare function acquireVsCodeApi(): { postMessage(message: FromWebview): void };
+declare function acquireVsCodeApi(): {
+  postMessage(message: FromWebview): void;
+  setState(state: ShownFiles): void;
+};
 
 type Event = Extract<ToWebview, { kind: "show" | "notice" }>;
 
@@ -29,7 +38,9 @@ export function ask<Name extends RequestName>(
 
 export function listen(onEvent: (event: Event) => void): void {
   window.addEventListener("message", ({ data }: MessageEvent<ToWebview>) => {
-    if (data.kind === "answer") {
+    if (data.kind === "remember") {
+      api.setState(data.files);
+    } else if (data.kind === "answer") {
       waiting.get(data.id)?.(data.result);
       waiting.delete(data.id);
     } else if (data.kind !== "refusal" || waiting.has(data.id)) {

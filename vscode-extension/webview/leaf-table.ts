@@ -8,7 +8,8 @@ import { PagedList, type RowSource } from "./paged-list";
 
 const FEWEST_TO_FILTER = 17;
 const TYPING_PAUSE_MS = 150;
-const WIDEST_COLUMN = 30;
+const WIDEST_COLUMN = 40;
+const NARROWEST_LABEL = 12;
 const TITLES: Record<LeafColumn, string> = {
   dtype: "Dtype",
   shape: "Shape",
@@ -80,13 +81,13 @@ export class LeafTable implements RowSource<LeafRow> {
   private fitColumns(rows: LeafRow[]): void {
     const widths = this.columns.map((name) => {
       const longest = Math.max(TITLES[name].length + 1, ...rows.map((row) => row[name].length));
-      return `minmax(0, ${Math.min(longest, WIDEST_COLUMN) + 0.5}ch)`;
+      return Math.min(longest, WIDEST_COLUMN) + 0.5;
     });
-    const digits = String(rows.at(-1)?.number ?? 0).length;
-    this.root.style.setProperty(
-      "--columns",
-      [`${digits + 1}ch`, "minmax(12ch, 1fr)", ...widths].join(" "),
-    );
+    const digits = String(rows.at(-1)?.number ?? 0).length + 1;
+    const tracks = [`${digits}ch`, "minmax(0, 1fr)", ...widths.map((width) => `${width}ch`)];
+    this.root.style.setProperty("--columns", tracks.join(" "));
+    const withGaps = [digits, NARROWEST_LABEL, ...widths].map((width) => width + 2);
+    this.list.setLeastWidth(withGaps.reduce((sum, width) => sum + width));
   }
 }
 

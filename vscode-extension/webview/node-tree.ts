@@ -1,13 +1,14 @@
 /** The collapsible tree of one spec. The server lays it out, given the folds that the user made. */
 
 import type { Fold, NodePath, NodeRow } from "../src/view/protocol";
-import { clipped, clippedFromStart, element } from "./elements";
+import { badge, clipped, clippedFromStart, element } from "./elements";
 import { ask } from "./host";
 import { PagedList, type RowSource } from "./paged-list";
 
 export type Jump = (path: NodePath, event: MouseEvent | KeyboardEvent) => void;
 
 const DEEPEST_INDENT = 24;
+const WIDEST_PART = 30;
 
 export class NodeTree implements RowSource<NodeRow> {
   readonly list = new PagedList(this);
@@ -20,8 +21,11 @@ export class NodeTree implements RowSource<NodeRow> {
     this.list.root.role = "tree";
   }
 
-  fetch(start: number, count: number) {
-    return ask("nodes", { spec: this.spec, start, count, folds: [...this.folds.values()] });
+  async fetch(start: number, count: number) {
+    const folds = [...this.folds.values()];
+    const page = await ask("nodes", { spec: this.spec, start, count, folds });
+    this.list.setLeastWidth(Math.max(0, ...page.items.map(leastWidth)));
+    return page;
   }
 
   draw(row: NodeRow): HTMLElement {
@@ -31,6 +35,7 @@ export class NodeTree implements RowSource<NodeRow> {
       element("span", "twistie"),
       row.key !== "" && clipped("key", row.key),
       row.type !== "" && clippedFromStart("type", row.type),
+      row.severity && Object.assign(badge(row.severity, row.severity), { title: row.problem }),
       clipped("detail", row.detail),
       element("span", "leaves", row.leaves),
     );
@@ -75,4 +80,18 @@ export class NodeTree implements RowSource<NodeRow> {
       void this.list.reload();
     }
   }
+}
+
+/** In characters. Names may be clipped, but a dtype and a shape are always readable. */
+function leastWidth({ path, key, type, detail, leaves, severity }: NodeRow): number {
+  const names = Math.min(key.length + type.length, WIDEST_PART);
+  const indent = 2 * Math.min(path.length, DEEPEST_INDENT);
+  return (
+    indent +
+    names +
+    (severity ? 10 : 0) +
+    Math.min(detail.length, 2 * WIDEST_PART) +
+    leaves.length +
+    10
+  );
 }

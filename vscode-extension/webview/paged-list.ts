@@ -64,6 +64,11 @@ export class PagedList<Row> {
     }
   }
 
+  /** In a pane narrower than this many characters, the list scrolls sideways. */
+  setLeastWidth(characters: number): void {
+    this.root.style.setProperty("--least-width", `${characters}ch`);
+  }
+
   moveTo(index: number): void {
     this.cursor = Math.max(0, Math.min(index, this.total - 1));
     const top = this.cursor * ROW_HEIGHT;

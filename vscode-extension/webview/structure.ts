@@ -3,6 +3,7 @@
 import type { NeededType, Problem, Spec, Structure } from "../src/view/protocol";
 import {
   badge,
+  button,
   clipped,
   count,
   element,
@@ -117,8 +118,14 @@ class SpecCard {
   };
 }
 
-function problemCells({ severity, message, help, rule, where, place }: Problem) {
+function problemCells({ severity, message, help, rule, where, place, isMissingType }: Problem) {
+  const choose = button("link", "Choose the Python environment", () =>
+    tell({ kind: "run", command: "treespec.chooseEnvironment" }),
+  );
   const origin = element("div", "muted", linkTo(place, where), where && " · ", rule);
+  if (isMissingType) {
+    origin.append(" · ", choose);
+  }
   return [
     badge(severity, severity),
     element("div", "", sentence("", message), help && sentence("muted", help), origin),

@@ -14,11 +14,29 @@ listen(async (event) => {
   } else if (event.subject.kind === "structure") {
     display(structure.root);
     await structure.show(event.subject.name);
+    restoreFocus();
   } else {
     const { name, oldName, oldUri } = event.subject;
     display(comparisonPage(oldName, name, await ask("compare", { oldUri })));
   }
 });
+
+// VS Code gives the focus to the page as a whole, where the arrow keys would do nothing.
+let lastFocused: HTMLElement | undefined;
+window.addEventListener("focus", () => setTimeout(restoreFocus));
+document.addEventListener("focusin", ({ target }) => {
+  if (target instanceof HTMLElement && target !== document.body) {
+    lastFocused = target;
+  }
+});
+
+function restoreFocus(): void {
+  const isSelecting = document.getSelection()?.isCollapsed === false;
+  if (document.hasFocus() && document.activeElement === document.body && !isSelecting) {
+    const first = document.querySelector<HTMLElement>(".list");
+    (lastFocused?.isConnected ? lastFocused : first)?.focus({ preventScroll: true });
+  }
+}
 
 function display(page: HTMLElement): void {
   if (!page.isConnected) {
@@ -32,7 +50,7 @@ function display(page: HTMLElement): void {
 
 function noticePage({ text, actions }: Notice): HTMLElement {
   const buttons = actions.map(({ title, command }) =>
-    button(command === "showLog" ? "secondary" : "primary", title, () =>
+    button(command === "treespec.showLog" ? "secondary" : "primary", title, () =>
       tell({ kind: "run", command }),
     ),
   );

@@ -8,7 +8,10 @@ import {
   DidChangeConfigurationNotification,
   ErrorAction,
   LanguageClient,
+  type MessageTransports,
 } from "vscode-languageclient/node";
+import { PROTOCOL_VERSION, type RequestName, type Requests } from "../view/protocol";
+import type { Environments } from "./environments";
 import { causeIn, type Programs } from "./programs";
 import type { FoundServer } from "./search";
 
@@ -16,14 +19,17 @@ const SPEC_LANGUAGES = ["treespec", "json", "jsonc", "cpp", "mlir"];
 // These hold no specs, but their unsaved text decides what is registered.
 const OVERLAY_LANGUAGES = ["python", "toml"];
 const KEPT_LINES = 20;
+const CAUSE_AGE_MS = 3000;
+const LOG_ENTRY = /^\d\d:\d\d:\d\d [A-Z]+ /;
 
 export class Client extends LanguageClient {
-  readonly output: ServerOutput;
+  private readonly output: ServerOutput;
+  private ending: Promise<[number | null, NodeJS.Signals | null]> | undefined;
 
   constructor(
     server: FoundServer,
     programs: Programs,
-    private readonly python: string | undefined,
+    environments: Environments,
     log: vscode.LogOutputChannel,
     onClosed: () => void,
   ) {
@@ -43,7 +49,7 @@ export class Client extends LanguageClient {
         ],
         outputChannel: log,
         stdioOptions: { stdout: forward, stderr: forward },
-        initializationOptions: settingsFor(python),
+        initializationOptions: settingsFor(environments),
         initializationFailedHandler: () => false,
         errorHandler: {
           error: () => ({ action: ErrorAction.Continue, handled: true }),
@@ -57,9 +63,43 @@ export class Client extends LanguageClient {
     this.output = output;
   }
 
-  sendSettings(): Promise<void> {
-    const settings = { treespec: settingsFor(this.python) };
+  /** Asks one of the views' questions about a file. */
+  ask<Name extends RequestName>(
+    name: Name,
+    uri: vscode.Uri,
+    params: object,
+  ): Promise<Requests[Name]["result"]> {
+    const envelope = { ...params, uri: uri.toString(), protocol: PROTOCOL_VERSION };
+    return this.sendRequest(`treespec/${name}`, envelope);
+  }
+
+  sendSettings(environments: Environments): Promise<void> {
+    const settings = { treespec: settingsFor(environments) };
     return this.sendNotification(DidChangeConfigurationNotification.type, { settings });
+  }
+
+  /** How the server ended, as a clause; nothing if it still runs. */
+  async reasonForEnding(): Promise<string | undefined> {
+    // The process closes just after the news that its connection has.
+    const ending = await Promise.race([this.ending, sleep(2000)]);
+    if (!ending) {
+      return undefined;
+    }
+    const [code, signal] = ending;
+    if (signal) {
+      const hint = signal === "SIGKILL" ? ", as happens when memory runs out" : "";
+      return `it was ended by ${signal}${hint}`;
+    }
+    const cause = causeIn(this.output.lastUnloggedLines());
+    return `it exited with code ${code}${cause ? `: ${cause}` : ""}`;
+  }
+
+  protected override async createMessageTransports(encoding: string): Promise<MessageTransports> {
+    const transports = await super.createMessageTransports(encoding);
+    this.ending = new Promise((resolve) =>
+      this.serverProcess?.once("close", (...ending) => resolve(ending)),
+    );
+    return transports;
   }
 
   /** Protocol errors go to the log alone. `Server` tells the user, once and in plain words. */
@@ -70,32 +110,34 @@ export class Client extends LanguageClient {
 
 /** What the server writes to standard error. */
 class ServerOutput {
-  private readonly lastLines: string[] = [];
-  private ended: Promise<unknown> | undefined;
+  private recent: { line: string; time: number }[] = [];
 
   constructor(private readonly log: vscode.LogOutputChannel) {}
 
   forward(input: NodeJS.ReadableStream): void {
-    const lines = createInterface({ input }).on("line", (line) => {
+    createInterface({ input }).on("line", (line) => {
       this.log.info(`server: ${line}`);
-      this.lastLines.push(line);
-      this.lastLines.splice(0, this.lastLines.length - KEPT_LINES);
+      this.recent = [...this.recent.slice(-KEPT_LINES), { line, time: Date.now() }];
     });
-    this.ended = new Promise((resolve) => lines.once("close", resolve));
   }
 
-  /** Why the server ended, if it said. That can arrive just after the news of its end. */
-  async lastWords(): Promise<string | undefined> {
-    await Promise.race([this.ended, sleep(2000)]);
-    return causeIn(this.lastLines.join("\n"));
+  /** What may explain an exit: output from just before it that is not an entry of the log. */
+  lastUnloggedLines(): string {
+    return this.recent
+      .filter(({ line, time }) => Date.now() - time < CAUSE_AGE_MS && !LOG_ENTRY.test(line))
+      .map(({ line }) => line)
+      .join("\n");
   }
 }
 
-function settingsFor(python: string | undefined): object {
+function settingsFor({ python, pythonByFolder }: Environments): object {
   const isJsonChecked = vscode.workspace.getConfiguration("json").get("validate.enable", false);
   return {
-    python: python ?? null,
+    python,
+    pythonByFolder,
     syntaxCheckedLanguages: isJsonChecked ? ["json", "jsonc"] : [],
-    clientCommands: ["treespec.copyText"],
+    clientCommands: ["chooseEnvironment", "copyText", "saveFile", "showStructure"].map(
+      (name) => `treespec.${name}`,
+    ),
   };
 }

@@ -1,11 +1,17 @@
-/** What the user is told while no server runs, in a notification and in the views alike. */
+/** What the user is told about the server, in a notification and in the views alike. */
 
+import { existsSync, readFileSync } from "node:fs";
+import * as path from "node:path";
 import * as vscode from "vscode";
 import type { Action, Notice } from "../view/protocol";
 import type { ServerState } from "./server";
 
-export const SHOW_LOG: Action = { title: "Show Log", command: "showLog" };
-const INSTALL: Action = { title: "Install", command: "installServer" };
+export const SHOW_LOG: Action = { title: "Show Log", command: "treespec.showLog" };
+const INSTALL: Action = { title: "Install", command: "treespec.installServer" };
+const MANAGE_TRUST: Action = { title: "Manage Trust", command: "workbench.trust.manage" };
+const IGNORED_SETTING = "Restricted Mode ignores this workspace's treespec.serverPath.";
+// VS Code cuts a notification at 1,000 characters, and the links come last.
+const LONGEST_TEXT = 700;
 
 export function noticeFor(state: Exclude<ServerState, { kind: "running" }>): Notice {
   switch (state.kind) {
@@ -14,31 +20,72 @@ export function noticeFor(state: Exclude<ServerState, { kind: "running" }>): Not
     case "installing":
       return { text: "Installing the Treespec server…", actions: [SHOW_LOG] };
     case "missing": {
-      const offer =
-        "Treespec needs its server. Install the bundled one into a private environment? pip will download the packages that it needs.";
-      const caveat = vscode.workspace.isTrusted
-        ? ""
-        : " A server inside this workspace is used only once you trust it.";
-      return { text: offer + caveat, actions: [INSTALL, SHOW_LOG] };
+      const sentences = [
+        "Treespec needs its server. Install the bundled one into a private environment? pip will download the packages that it needs.",
+        !vscode.workspace.isTrusted &&
+          "A server inside this workspace is used only once you trust it.",
+        isServerPathIgnored() && IGNORED_SETTING,
+        vscode.env.remoteName &&
+          "To use your own, set treespec.serverPath in the Remote settings: local settings do not apply in this window.",
+      ];
+      return { text: sentences.filter(Boolean).join(" "), actions: [INSTALL, SHOW_LOG] };
     }
     case "failed": {
-      const command = state.remedy === "install" ? "installServer" : "restart";
+      const command = state.remedy === "install" ? INSTALL.command : "treespec.restart";
       return { text: state.message, actions: [{ title: "Try Again", command }, SHOW_LOG] };
     }
   }
 }
 
-export async function announce(state: ServerState): Promise<void> {
-  if (state.kind !== "missing" && state.kind !== "failed") {
-    return;
+/**
+ * Shows one notification at a time, for as long as it is true.
+ *
+ * An extension cannot close an ordinary message, so this is a progress notification with links.
+ */
+export class Notifier {
+  private close: (() => void) | undefined;
+
+  show(state: ServerState): void {
+    this.dispose();
+    const notice = notificationFor(state);
+    if (!notice) {
+      return;
+    }
+    // A notification turns `[text](target)` into a link, and this text may quote another program.
+    const text = notice.text.slice(0, LONGEST_TEXT).replaceAll("](", "] (");
+    const links = notice.actions.map(({ title, command }) => `[${title}](command:${command})`);
+    const title = `${text} ${links.join(" · ")}`;
+    const closed = new Promise<void>((resolve) => {
+      this.close = resolve;
+    });
+    const location = vscode.ProgressLocation.Notification;
+    void vscode.window.withProgress({ title, location, cancellable: true }, (progress) => {
+      progress.report({ increment: 100 });
+      return closed;
+    });
   }
-  const { text, actions } = noticeFor(state);
-  // A notification turns `[text](target)` into a link, and this text may quote another program.
-  const plain = text.replaceAll("](", "] (");
-  const chosen = await (state.kind === "failed"
-    ? vscode.window.showErrorMessage(plain, ...actions)
-    : vscode.window.showInformationMessage(plain, ...actions));
-  if (chosen) {
-    await vscode.commands.executeCommand(`treespec.${chosen.command}`);
+
+  dispose(): void {
+    this.close?.();
   }
+}
+
+function notificationFor(state: ServerState): Notice | undefined {
+  if (state.kind === "running" && isServerPathIgnored()) {
+    const text = `${IGNORED_SETTING} Treespec runs ${state.found.program} instead.`;
+    return { text, actions: [MANAGE_TRUST] };
+  }
+  return state.kind === "missing" || state.kind === "failed" ? noticeFor(state) : undefined;
+}
+
+/** VS Code hides a restricted setting from us, so the settings files are searched for its name. */
+function isServerPathIgnored(): boolean {
+  const { isTrusted, workspaceFile, workspaceFolders = [] } = vscode.workspace;
+  const files = workspaceFile
+    ? [workspaceFile.fsPath]
+    : workspaceFolders.map(({ uri }) => path.join(uri.fsPath, ".vscode", "settings.json"));
+  const setsPath = /^[^/\n]*"treespec\.serverPath"\s*:\s*"[^"]/m;
+  return (
+    !isTrusted && files.some((it) => existsSync(it) && setsPath.test(readFileSync(it, "utf8")))
+  );
 }

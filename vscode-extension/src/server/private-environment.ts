@@ -5,9 +5,17 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { mkdir, mkdtemp, readdir, rename, rm } from "node:fs/promises";
 import * as path from "node:path";
 import type { LogOutputChannel } from "vscode";
-import { messageOf, type Programs } from "./programs";
+import { interpreterIn, messageOf, type Programs } from "./programs";
 
-const PYTHON_NAMES = ["python3", "python", "python3.13", "python3.12", "python3.11", "py"];
+const PYTHON_NAMES = [
+  "python3",
+  "python",
+  "python3.14",
+  "python3.13",
+  "python3.12",
+  "python3.11",
+  "py",
+];
 const VERSION_SCRIPT = "import sys; print('%d %d' % sys.version_info[:2])";
 const PREFIX = "server-";
 
@@ -34,7 +42,7 @@ export class PrivateEnvironment {
     return interpreterIn(this.folder);
   }
 
-  /** The environment gets its name only when it is whole, so a failed install leaves nothing. */
+  /** The environment gets its name only when it is complete, so a failed install leaves nothing. */
   async install(
     programs: Programs,
     preferredPython: string | undefined,
@@ -54,18 +62,21 @@ export class PrivateEnvironment {
     };
     try {
       await firstThatWorks(pythons, (python) => run(python, "venv", "--clear", draft)).catch(
-        failure(
-          "Python could not make a virtual environment; on Debian and Ubuntu, install python3-venv",
-        ),
+        (error) => {
+          throw new Error(
+            `Python could not make a virtual environment; on Debian and Ubuntu, install python3-venv. ${messageOf(error)}`,
+          );
+        },
       );
-      await run(
-        interpreterIn(draft),
-        "pip",
-        "install",
-        "--no-input",
-        "--disable-pip-version-check",
-        this.wheel,
-      ).catch(failure("pip could not install the server and the packages that it needs"));
+      const pipLog = path.join(draft, "pip.log");
+      const flags = ["--no-input", "--disable-pip-version-check", "--log", pipLog];
+      await run(interpreterIn(draft), "pip", "install", ...flags, this.wheel).catch((error) => {
+        const isNotFound = messageOf(error).includes("No matching distribution");
+        const cause = (isNotFound && indexFailure(pipLog)) || messageOf(error);
+        throw new Error(
+          `pip could not install the server and the packages that it needs. ${cause}`,
+        );
+      });
       for (const name of (await readdir(this.storage)).filter((each) => each.startsWith(PREFIX))) {
         await this.remove(path.join(this.storage, name));
       }
@@ -102,7 +113,7 @@ export class PrivateEnvironment {
       this.log.info(`${python} is Python ${major}.${minor}`);
       return major === 3 ? minor : undefined;
     } catch (error) {
-      this.log.info(`passing over ${python}: ${messageOf(error)}`);
+      this.log.info(`skipping ${python}: ${messageOf(error)}`);
       return undefined;
     }
   }
@@ -115,8 +126,14 @@ export class PrivateEnvironment {
   }
 }
 
-function interpreterIn(environment: string): string {
-  return path.join(environment, process.platform === "win32" ? "Scripts/python.exe" : "bin/python");
+/** pip reports an index that fails as a package that does not exist. Only its log has the cause. */
+function indexFailure(logFile: string): string | undefined {
+  const log = existsSync(logFile) ? readFileSync(logFile, "utf8") : "";
+  const failures = [...log.matchAll(/Could not fetch URL (\S+): (.*) - skipping/g)];
+  const [, url, reason = ""] = failures.findLast((found) => !found[2]?.startsWith("404")) ?? [];
+  const status = /too many (\d+) error responses|^(\d{3}) /.exec(reason);
+  const cause = status ? `answered with status ${status[1] ?? status[2]}` : `failed: ${reason}`;
+  return url && `The package index at ${url} ${cause}. Try again later, or check pip's settings.`;
 }
 
 async function firstThatWorks(
@@ -133,10 +150,4 @@ async function firstThatWorks(
     }
   }
   throw firstError;
-}
-
-function failure(summary: string): (error: unknown) => never {
-  return (error) => {
-    throw new Error(`${summary}. ${messageOf(error)}`);
-  };
 }

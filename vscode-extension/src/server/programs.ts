@@ -2,6 +2,7 @@
 
 import { execFile } from "node:child_process";
 import { existsSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
 import * as path from "node:path";
 
 export interface RunOptions {
@@ -62,6 +63,8 @@ export class Programs {
           resolve(stdout.trim());
         } else if (error.killed) {
           reject(new Error(`it did not finish within ${timeoutSeconds} seconds`));
+        } else if (error.code === "EACCES") {
+          reject(new Error("it is not an executable file"));
         } else {
           reject(
             new Error(
@@ -99,6 +102,19 @@ export function causeIn(output: string): string | undefined {
     .map((line) => line.trim())
     .filter(Boolean);
   return lines.findLast((line) => /error\b/i.test(line)) ?? lines.at(-1);
+}
+
+/** A path from a setting. It may start with `~`, `${workspaceFolder}` or a name in that folder. */
+export function resolvePath(setting: string, workspaceFolder: string | undefined): string {
+  const base = workspaceFolder ?? homedir();
+  const expanded = setting
+    .replace(/^~(?=[\\/])/, homedir)
+    .replace(/^\$\{workspaceFolder\}/, () => base);
+  return path.resolve(base, expanded);
+}
+
+export function interpreterIn(environment: string): string {
+  return path.join(environment, process.platform === "win32" ? "Scripts/python.exe" : "bin/python");
 }
 
 export function messageOf(error: unknown): string {

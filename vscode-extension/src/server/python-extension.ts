@@ -1,39 +1,41 @@
-/** Asks the Python extension, if there is one, which interpreter is selected. */
+/** Asks the Python extensions, if there are any, which interpreter a folder has. */
 
+import type { PythonEnvironmentApi } from "@vscode/python-environments";
+import type { PythonExtension } from "@vscode/python-extension";
 import * as vscode from "vscode";
 import { messageOf } from "./programs";
 
-/** The part of the Python extension's API that is used here. */
-interface PythonApi {
-  environments: {
-    getActiveEnvironmentPath(resource?: vscode.Uri): { path: string };
-    resolveEnvironment(environment: {
-      path: string;
-    }): Promise<{ executable: { uri?: vscode.Uri } } | undefined>;
-    onDidChangeActiveEnvironmentPath: vscode.Event<unknown>;
-  };
-}
-
-export class PythonExtension {
-  private subscription: vscode.Disposable | undefined;
+export class PythonExtensions {
+  private readonly subscriptions = new Map<object, vscode.Disposable>();
 
   constructor(
     private readonly log: vscode.LogOutputChannel,
     private readonly onChange: () => void,
   ) {}
 
-  async selectedInterpreter(): Promise<string | undefined> {
-    const extension = vscode.extensions.getExtension<PythonApi>("ms-python.python");
+  async interpreterFor(folder: vscode.Uri | undefined): Promise<string | undefined> {
     // The workspace's own settings can select an interpreter, and resolving one may run it.
-    if (!extension || !vscode.workspace.isTrusted) {
+    if (!vscode.workspace.isTrusted) {
       return undefined;
     }
     try {
-      const { environments } = await extension.activate();
-      this.subscription ??= environments.onDidChangeActiveEnvironmentPath(this.onChange);
-      const active = environments.getActiveEnvironmentPath(
-        vscode.workspace.workspaceFolders?.[0]?.uri,
+      // Where Python Environments is turned on, the Python extension activates it.
+      const python = await vscode.extensions
+        .getExtension<PythonExtension>("ms-python.python")
+        ?.activate();
+      const newer = vscode.extensions.getExtension<PythonEnvironmentApi | undefined>(
+        "ms-python.vscode-python-envs",
       );
+      if (newer?.isActive && newer.exports) {
+        this.follow(newer.exports, newer.exports.onDidChangeEnvironment);
+        return (await newer.exports.getEnvironment(folder))?.execInfo.run.executable;
+      }
+      if (!python) {
+        return undefined;
+      }
+      const { environments } = python;
+      this.follow(python, environments.onDidChangeActiveEnvironmentPath);
+      const active = environments.getActiveEnvironmentPath(folder);
       return (await environments.resolveEnvironment(active))?.executable.uri?.fsPath;
     } catch (error) {
       this.log.warn(`the Python extension did not name an interpreter: ${messageOf(error)}`);
@@ -42,6 +44,12 @@ export class PythonExtension {
   }
 
   dispose(): void {
-    this.subscription?.dispose();
+    vscode.Disposable.from(...this.subscriptions.values()).dispose();
+  }
+
+  private follow(api: object, event: vscode.Event<unknown>): void {
+    if (!this.subscriptions.has(api)) {
+      this.subscriptions.set(api, event(this.onChange));
+    }
   }
 }

@@ -1,9 +1,9 @@
 /** Looks for a server in a fixed order, and logs each step. */
 
-import { homedir } from "node:os";
+import { existsSync } from "node:fs";
 import * as path from "node:path";
 import type { LogOutputChannel } from "vscode";
-import { messageOf, type Programs } from "./programs";
+import { interpreterIn, messageOf, type Programs, resolvePath } from "./programs";
 
 export interface Places {
   setting: string;
@@ -62,7 +62,7 @@ export async function findServer(
       try {
         return await probe(origin, program, args, programs, log);
       } catch (error) {
-        log.info(`${origin}: passing over ${program}: ${messageOf(error)}`);
+        log.info(`${origin}: skipping ${program}: ${messageOf(error)}`);
       }
     }
   }
@@ -85,11 +85,10 @@ async function probe(
   return { origin, program, args, version };
 }
 
+/** The folder of an environment stands for its interpreter. */
 function resolveSetting({ setting, workspaceFolder }: Places, programs: Programs): string {
-  const base = workspaceFolder ?? homedir();
-  const expanded = setting
-    .replace(/^~(?=[\\/])/, homedir)
-    .replace(/^\$\{workspaceFolder\}/, () => base);
-  const isBareName = path.basename(expanded) === expanded;
-  return (isBareName && programs.onPath(expanded)[0]) || path.resolve(base, expanded);
+  const isBareName = path.basename(setting) === setting;
+  const named =
+    (isBareName && programs.onPath(setting)[0]) || resolvePath(setting, workspaceFolder);
+  return existsSync(interpreterIn(named)) ? interpreterIn(named) : named;
 }

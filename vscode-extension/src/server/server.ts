@@ -4,16 +4,17 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 import { REFRESH } from "../view/protocol";
 import { Client } from "./client";
-import { announce } from "./messages";
+import { type Environments, findEnvironments } from "./environments";
+import { Notifier } from "./messages";
 import { PrivateEnvironment } from "./private-environment";
 import { messageOf, Programs } from "./programs";
-import { PythonExtension } from "./python-extension";
+import { PythonExtensions } from "./python-extension";
 import { type FoundServer, findServer } from "./search";
 
 export type ServerState =
   | { kind: "starting" | "installing" | "missing" }
   | { kind: "failed"; message: string; remedy: "restart" | "install" }
-  | { kind: "running"; found: FoundServer; client: Client };
+  | { kind: "running"; found: FoundServer; client: Client; environments: Environments };
 
 const MOST_CRASHES = 3;
 const CRASH_MEMORY_MS = 3 * 60_000;
@@ -29,18 +30,20 @@ export class Server {
   private readonly projectChanged = new vscode.EventEmitter<void>();
   readonly onDidChangeProject = this.projectChanged.event;
 
-  private readonly python: PythonExtension;
+  private readonly python: PythonExtensions;
   private readonly privateEnvironment: PrivateEnvironment;
+  private readonly notifier = new Notifier();
   private readonly closing = new AbortController();
   private queue: Promise<void> = Promise.resolve();
   private isRestartQueued = false;
+  private searchedInterpreter: string | undefined;
   private crashTimes: number[] = [];
 
   constructor(
     private readonly context: vscode.ExtensionContext,
     private readonly log: vscode.LogOutputChannel,
   ) {
-    this.python = new PythonExtension(log, () => this.restart("another interpreter was selected"));
+    this.python = new PythonExtensions(log, () => this.updateSettings());
     this.privateEnvironment = new PrivateEnvironment(
       context.extensionPath,
       context.globalStorageUri.fsPath,
@@ -48,14 +51,18 @@ export class Server {
     );
     context.subscriptions.push(
       this.python,
+      this.notifier,
+      vscode.workspace.onDidChangeWorkspaceFolders(() => this.updateSettings()),
       this.changed,
       this.projectChanged,
       vscode.workspace.onDidGrantWorkspaceTrust(() => this.restart("the workspace is now trusted")),
       vscode.workspace.onDidChangeConfiguration((event) => {
         if (event.affectsConfiguration("treespec.serverPath")) {
           void this.restart("treespec.serverPath changed");
-        } else if (event.affectsConfiguration("json.validate") && this.state.kind === "running") {
-          void this.state.client.sendSettings();
+        } else if (
+          ["json.validate", "treespec.environment"].some((it) => event.affectsConfiguration(it))
+        ) {
+          void this.updateSettings();
         }
       }),
     );
@@ -98,7 +105,7 @@ export class Server {
         try {
           await this.privateEnvironment.install(
             this.programs(),
-            await this.python.selectedInterpreter(),
+            (await findEnvironments(this.python)).selectedInterpreter,
             signal,
           );
         } catch (error) {
@@ -117,6 +124,21 @@ export class Server {
     await this.stop({ kind: "starting" });
   }
 
+  /** Tells a running server. It restarts only if another interpreter may now hold the server. */
+  private updateSettings(): Promise<void> {
+    return this.enqueue("restart", async () => {
+      const { state } = this;
+      const environments = await findEnvironments(this.python);
+      if (environments.selectedInterpreter !== this.searchedInterpreter) {
+        void this.restart("another interpreter was selected");
+      } else if (state.kind === "running") {
+        state.environments = environments;
+        await state.client.sendSettings(environments);
+        this.changed.fire();
+      }
+    });
+  }
+
   /** Runs `work` after all that came before it, so that two servers never run at once. */
   private enqueue(remedy: "restart" | "install", work: () => Promise<void>): Promise<void> {
     this.queue = this.queue
@@ -130,11 +152,12 @@ export class Server {
 
   private async start(): Promise<void> {
     const programs = this.programs();
-    const selectedInterpreter = await this.python.selectedInterpreter();
+    const environments = await findEnvironments(this.python);
+    this.searchedInterpreter = environments.selectedInterpreter;
     const places = {
       setting: vscode.workspace.getConfiguration("treespec").get("serverPath", "").trim(),
       workspaceFolder: vscode.workspace.workspaceFolders?.[0]?.uri.fsPath,
-      selectedInterpreter,
+      selectedInterpreter: environments.selectedInterpreter,
       privateInterpreter: this.privateEnvironment.interpreter,
     };
     const found = await findServer(places, programs, this.log);
@@ -143,7 +166,7 @@ export class Server {
       return;
     }
     const closed = new AbortController();
-    const client: Client = new Client(found, programs, selectedInterpreter, this.log, () => {
+    const client: Client = new Client(found, programs, environments, this.log, () => {
       closed.abort();
       void this.recover(client);
     });
@@ -154,11 +177,12 @@ export class Server {
       const givenUp = silence.finally(() => Promise.reject(new Error("it did not answer")));
       await Promise.race([client.start(), givenUp]);
     } catch (error) {
+      const reason = (await client.reasonForEnding()) ?? messageOf(error);
       await this.release(client);
-      throw new Error(`${found.program}: ${(await client.output.lastWords()) ?? messageOf(error)}`);
+      throw new Error(`${found.program}: ${reason}`);
     }
     this.log.info(`running treespec ${found.version} (${found.origin})`);
-    this.enter({ kind: "running", found, client });
+    this.enter({ kind: "running", found, client, environments });
   }
 
   private async stop(next: ServerState): Promise<void> {
@@ -185,8 +209,11 @@ export class Server {
       void this.restart("it ended unexpectedly");
     } else {
       this.crashTimes = [];
-      const cause = (await client.output.lastWords()) ?? "";
-      this.fail(`The Treespec server keeps ending unexpectedly. ${cause}`, "restart");
+      const reason = (await client.reasonForEnding()) ?? "it closed its connection";
+      this.fail(
+        `The Treespec server keeps ending unexpectedly. The last time, ${reason}.`,
+        "restart",
+      );
     }
   }
 
@@ -204,7 +231,7 @@ export class Server {
       state.kind === "running",
     );
     if (this.isInDemand && !this.closing.signal.aborted) {
-      void announce(state);
+      this.notifier.show(state);
     }
   }
 

@@ -7,20 +7,14 @@ import { ErrorCodes, ResponseError } from "vscode-languageclient/node";
 import { noticeFor, SHOW_LOG } from "../server/messages";
 import { messageOf } from "../server/programs";
 import type { Server } from "../server/server";
-import {
-  type FromWebview,
-  type Notice,
-  type Place,
-  PROTOCOL_VERSION,
-  type RequestName,
-  type Subject,
-  type ToWebview,
-} from "./protocol";
+import { afterRename, followChanges, isSame } from "./changes";
+import type { FromWebview, Notice, Place, RequestName, Subject, ToWebview } from "./protocol";
 
-const SETTLE_MS = 200;
+export const STRUCTURE = "treespec.structure";
+export const COMPARISON = "treespec.comparison";
 
 export class Panel {
-  private timer: NodeJS.Timeout | undefined;
+  private changes: vscode.Disposable;
   private isStale = false;
   private isDisposed = false;
 
@@ -33,24 +27,15 @@ export class Panel {
     private oldUri?: vscode.Uri,
   ) {
     const assets = vscode.Uri.joinPath(extensionUri, "dist");
-    const uris = oldUri ? [uri, oldUri] : [uri];
-    const refreshFor = (changed: vscode.Uri) => {
-      if (uris.some((each) => isSame(each, changed))) {
-        this.refreshSoon();
-      }
-    };
+    this.changes = this.follow();
     const subscriptions = vscode.Disposable.from(
       host.webview.onDidReceiveMessage((message: FromWebview) => this.receive(message)),
       host.onDidChangeViewState(() => this.isStale && this.refresh()),
-      server.onDidChange(() => this.refresh()),
-      server.onDidChangeProject(() => this.refreshSoon()),
-      vscode.workspace.onDidChangeTextDocument((event) => refreshFor(event.document.uri)),
-      vscode.workspace.onDidCloseTextDocument((document) => refreshFor(document.uri)),
-      ...uris.filter((each) => each.scheme === "file").map((each) => watchBeside(each, refreshFor)),
+      vscode.workspace.onDidRenameFiles((event) => this.rename(event)),
     );
     host.onDidDispose(() => {
       this.isDisposed = true;
-      clearTimeout(this.timer);
+      this.changes.dispose();
       subscriptions.dispose();
     });
     host.webview.options = {
@@ -74,26 +59,36 @@ export class Panel {
       case "reveal":
         return this.reveal(message.place, message.keepFocus);
       case "run":
-        return vscode.commands.executeCommand<void>(`treespec.${message.command}`);
+        return vscode.commands.executeCommand<void>(message.command, this.uri);
       case "swap":
         [this.uri, this.oldUri] = [this.oldUri ?? this.uri, this.uri];
         return this.refresh();
     }
   }
 
-  private refreshSoon(): void {
-    clearTimeout(this.timer);
-    this.timer = setTimeout(() => this.refresh(), SETTLE_MS);
+  private follow(): vscode.Disposable {
+    const uris = this.oldUri ? [this.uri, this.oldUri] : [this.uri];
+    return followChanges(uris, this.server, () => this.refresh());
+  }
+
+  private rename(event: vscode.FileRenameEvent): void {
+    this.uri = afterRename(this.uri, event);
+    this.oldUri &&= afterRename(this.oldUri, event);
+    this.changes.dispose();
+    this.changes = this.follow();
+    this.refresh();
   }
 
   /** A hidden view waits until it is shown, so that typing costs nothing for it. */
   private refresh(): void {
     const { state } = this.server;
+    const name = path.basename(this.uri.fsPath);
     if (this.oldUri) {
-      this.host.title = [this.oldUri, this.uri]
-        .map((each) => path.basename(each.fsPath))
-        .join(" → ");
+      this.host.title = `${path.basename(this.oldUri.fsPath)} → ${name}`;
+    } else if (this.host.viewType === STRUCTURE) {
+      this.host.title = `Structure of ${name}`;
     }
+    this.post({ kind: "remember", files: { uri: `${this.uri}`, oldUri: this.oldUri?.toString() } });
     this.isStale = !this.host.visible;
     if (state.kind !== "running") {
       this.post({ kind: "notice", notice: noticeFor(state) });
@@ -117,12 +112,7 @@ export class Panel {
       return this.post({ kind: "refusal", id, notice: noticeFor(state) });
     }
     try {
-      const envelope = { ...params, uri: this.uri.toString(), protocol: PROTOCOL_VERSION };
-      this.post({
-        kind: "answer",
-        id,
-        result: await state.client.sendRequest(`treespec/${name}`, envelope),
-      });
+      this.post({ kind: "answer", id, result: await state.client.ask(name, this.uri, params) });
     } catch (error) {
       this.post({ kind: "refusal", id, notice: explain(error, state.found) });
     }
@@ -159,20 +149,6 @@ function explain(error: unknown, server: { version: string; program: string }): 
     ? `This view needs a server of the same release as the extension, and ${server.program} is treespec ${server.version}. Update the older of the two, or name another server in treespec.serverPath.`
     : messageOf(error);
   return { text, actions: [SHOW_LOG] };
-}
-
-/** The whole folder is watched, since a file's own name may not be a valid glob. */
-function watchBeside(uri: vscode.Uri, onChange: (changed: vscode.Uri) => void): vscode.Disposable {
-  const pattern = new vscode.RelativePattern(vscode.Uri.joinPath(uri, ".."), "*");
-  const watcher = vscode.workspace.createFileSystemWatcher(pattern);
-  watcher.onDidChange(onChange);
-  watcher.onDidCreate(onChange);
-  watcher.onDidDelete(onChange);
-  return watcher;
-}
-
-function isSame(one: vscode.Uri, other: vscode.Uri): boolean {
-  return one.toString() === other.toString();
 }
 
 /** No text from a file is ever part of this HTML, and the policy allows only our two assets. */

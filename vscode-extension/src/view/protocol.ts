@@ -76,6 +76,9 @@ export interface NodeRow {
   leaves: string;
   /** Null for a node without children. */
   isOpen: boolean | null;
+  /** That of the worst problem of this node, whose message is `problem`. */
+  severity: Problem["severity"] | null;
+  problem: string;
 }
 
 export interface LeafRow extends Record<LeafColumn, string> {
@@ -91,6 +94,8 @@ export interface Problem {
   help: string | null;
   where: string;
   place: Place | null;
+  /** Whether it may go away if another Python environment is read. */
+  isMissingType: boolean;
 }
 
 export interface NeededType {
@@ -108,7 +113,9 @@ export interface Comparison {
 
 export interface Action {
   title: string;
-  command: "installServer" | "restart" | "showLog";
+  command:
+    | `treespec.${"chooseEnvironment" | "installServer" | "restart" | "showLog"}`
+    | "workbench.trust.manage";
 }
 
 export interface Notice {
@@ -120,7 +127,14 @@ export type Subject =
   | { kind: "structure"; name: string }
   | { kind: "comparison"; name: string; oldName: string; oldUri: string };
 
+/** The webview keeps these, so that it can be brought back after a reload of the window. */
+export interface ShownFiles {
+  uri: string;
+  oldUri: string | undefined;
+}
+
 export type ToWebview =
+  | { kind: "remember"; files: ShownFiles }
   | { kind: "show"; subject: Subject }
   | { kind: "notice"; notice: Notice }
   | { kind: "answer"; id: number; result: unknown }

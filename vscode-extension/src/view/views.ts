@@ -3,27 +3,47 @@
 import * as path from "node:path";
 import * as vscode from "vscode";
 import type { Server } from "../server/server";
-import { Panel } from "./panel";
+import { ModelDocument } from "./model-document";
+import { COMPARISON, Panel, STRUCTURE } from "./panel";
+import type { ShownFiles } from "./protocol";
 
 const SIGNATURES = "treespec.signatures";
 
-export class Views implements vscode.CustomReadonlyEditorProvider, vscode.Disposable {
+export class Views
+  implements vscode.CustomReadonlyEditorProvider, vscode.WebviewPanelSerializer, vscode.Disposable
+{
   private readonly panels = new Set<Panel>();
+  private readonly diagnostics = vscode.languages.createDiagnosticCollection("treespec-models");
   private readonly registration: vscode.Disposable;
 
   constructor(
     private readonly extensionUri: vscode.Uri,
     private readonly server: Server,
+    private readonly log: vscode.LogOutputChannel,
   ) {
-    this.registration = vscode.window.registerCustomEditorProvider(SIGNATURES, this, {
-      supportsMultipleEditorsPerDocument: true,
-      webviewOptions: { retainContextWhenHidden: true },
-    });
+    this.registration = vscode.Disposable.from(
+      this.diagnostics,
+      vscode.window.registerWebviewPanelSerializer(STRUCTURE, this),
+      vscode.window.registerWebviewPanelSerializer(COMPARISON, this),
+      vscode.window.registerCustomEditorProvider(SIGNATURES, this, {
+        supportsMultipleEditorsPerDocument: true,
+        webviewOptions: { retainContextWhenHidden: true },
+      }),
+    );
   }
 
-  /** The file is never read here: a model may be many gigabytes, and the server needs little of it. */
+  /** Brings a view back after the window was reloaded. */
+  async deserializeWebviewPanel(host: vscode.WebviewPanel, files?: ShownFiles): Promise<void> {
+    if (files) {
+      const oldUri = files.oldUri ? vscode.Uri.parse(files.oldUri) : undefined;
+      this.adopt(host, vscode.Uri.parse(files.uri), oldUri);
+    } else {
+      host.dispose();
+    }
+  }
+
   openCustomDocument(uri: vscode.Uri): vscode.CustomDocument {
-    return { uri, dispose() {} };
+    return new ModelDocument(uri, this.server, this.diagnostics, this.log);
   }
 
   resolveCustomEditor(document: vscode.CustomDocument, host: vscode.WebviewPanel): void {
@@ -39,8 +59,7 @@ export class Views implements vscode.CustomReadonlyEditorProvider, vscode.Dispos
     if (existing) {
       existing.host.reveal();
     } else {
-      const title = `Structure of ${path.basename(uri.fsPath)}`;
-      this.adopt(createHost("treespec.structure", title, vscode.ViewColumn.Beside), uri);
+      this.adopt(createHost(STRUCTURE, "Structure", vscode.ViewColumn.Beside), uri);
     }
   }
 
@@ -50,11 +69,7 @@ export class Views implements vscode.CustomReadonlyEditorProvider, vscode.Dispos
       uri &&
       (await pickFile(`Choose the Old File to Compare ${path.basename(uri.fsPath)} With`, uri));
     if (uri && oldUri) {
-      this.adopt(
-        createHost("treespec.comparison", "Comparison", vscode.ViewColumn.Active),
-        uri,
-        oldUri,
-      );
+      this.adopt(createHost(COMPARISON, "Comparison", vscode.ViewColumn.Active), uri, oldUri);
     }
   }
 
@@ -69,7 +84,7 @@ export class Views implements vscode.CustomReadonlyEditorProvider, vscode.Dispos
     this.server.demand();
   }
 
-  private activeFile(): vscode.Uri | undefined {
+  activeFile(): vscode.Uri | undefined {
     const input = vscode.window.tabGroups.activeTabGroup.activeTab?.input;
     if (input instanceof vscode.TabInputText || input instanceof vscode.TabInputCustom) {
       return input.uri;
