@@ -1,7 +1,5 @@
 """Turns an object graph into a tagged context and a list of arrays."""
 
-from __future__ import annotations
-
 import sys
 from collections import defaultdict, deque
 from collections.abc import Callable, Mapping

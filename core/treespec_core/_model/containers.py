@@ -11,7 +11,8 @@ from typing import Any
 from treespec_core._base.deep import show
 from treespec_core._base.layout import Doc, Group, printable, unlabelled
 from treespec_core._model.keys import KeyEntry, MappingKey, SequenceKey, field_key
-from treespec_core._model.nodes import Attributes, Form, Kind, Node, Shortcut, singleton
+from treespec_core._model.nodes import Attributes, Kind, Node, singleton
+from treespec_core._model.shortcuts import Form, Shortcut
 
 _DICT_TYPES = (dict, OrderedDict, defaultdict)
 

@@ -9,11 +9,12 @@ from __future__ import annotations
 from array import array
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from treespec_core._base.deep import Packed, equal, pack, unpack
 from treespec_core._base.layout import Doc, Group, unlabelled
 from treespec_core._model.keys import KeyEntry, KeyPath, SequenceKey
+from treespec_core._model.shortcuts import Shortcut
 
 MAX_DEPTH = 1000
 """How many containers may stand inside one another."""
@@ -21,35 +22,6 @@ MAX_DEPTH = 1000
 
 class Attributes(dict[str, Any]):
     """Settings by attribute name, such as a deque's `maxlen`."""
-
-
-class Form:
-    """The sorts of node that the C kernel handles itself. Its `kernel.h` has the same numbers."""
-
-    LIST, TUPLE, DICT, SORTED_DICT, NONE, NAMEDTUPLE, DATACLASS = range(7)
-
-
-class Shortcut(NamedTuple):
-    """What the C kernel needs to open, match and close a kind's values without calling the kind.
-
-    Attributes:
-        form: One of `Form`.
-        node_kind: The kind of the nodes that opening makes.
-        shared_nodes: A list's or tuple's nodes by length; for other forms the one node, if any.
-        data: The fields that are children.
-        meta: The fields of a dataclass that are in the context.
-        takes_positions: Whether a dataclass can be given its children by position.
-        takes_keywords: Whether calling a dataclass is enough to set all its fields.
-    """
-
-    form: int
-    type: Any
-    node_kind: Kind
-    shared_nodes: tuple[Node, ...] = ()
-    data: tuple[str, ...] = ()
-    meta: tuple[str, ...] = ()
-    takes_positions: bool = False
-    takes_keywords: bool = False
 
 
 class Kind:

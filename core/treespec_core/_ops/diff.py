@@ -12,7 +12,6 @@ from treespec_core._stored.records import Options, WireNode
 from treespec_core._structure.compare import compare
 from treespec_core._structure.difference import Difference
 from treespec_core._structure.spec import TreeSpec, extents_of, nodes_of
-from treespec_core._wire.dumping import encode_node
 
 
 def treespec_diff(a: TreeSpec | Any, b: TreeSpec | Any) -> list[Difference]:
@@ -87,6 +86,9 @@ def _comparable(node: Node, other: Node) -> Node:
         return node
     if not isinstance(other, WireNode) or not other.references:
         return node
+    # Imported here, since the checker compares only unresolved specs and should start quickly.
+    from treespec_core._wire.dumping import encode_node
+
     options = Options(other.dialect, node.kind.namespace, none_is_leaf=False)
     for dialect in (other.dialect, "native"):
         try:

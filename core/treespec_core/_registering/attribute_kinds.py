@@ -19,8 +19,9 @@ from treespec_core._codec.decoding import decode
 from treespec_core._codec.encoding import Encoder
 from treespec_core._model.containers import draw_call
 from treespec_core._model.keys import GetAttrKey, KeyEntry
-from treespec_core._model.nodes import Attributes, Form, Node, Shortcut, note_rebuilding
+from treespec_core._model.nodes import Attributes, Node, note_rebuilding
 from treespec_core._model.registry import NodeRegistryEntry
+from treespec_core._model.shortcuts import Form, Shortcut
 from treespec_core._registering.custom import CustomKind
 from treespec_core._stored.contexts import torch_record
 from treespec_core._stored.custom_nodes import as_record

@@ -1,7 +1,5 @@
 """What reading a file gives: nodes that remember their text, their faults and the names in them."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 

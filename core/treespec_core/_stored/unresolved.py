@@ -1,7 +1,5 @@
 """Stand-ins for what a file names, which print and compare without importing anything."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, NoReturn

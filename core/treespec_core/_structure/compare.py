@@ -1,7 +1,5 @@
 """Compares two nodes. Diffs and structure errors both come from here, so they always agree."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 

@@ -4,8 +4,6 @@ Here, as in torch and optree, the three dict types stand in for one another and 
 by key, and neither a deque's maxlen nor a defaultdict's factory counts.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 

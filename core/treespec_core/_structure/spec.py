@@ -10,9 +10,10 @@ from treespec_core._base.deep import pack, unpack
 from treespec_core._base.wording import count
 from treespec_core._kernel.active import kernel
 from treespec_core._model.keys import PyTreeAccessor
-from treespec_core._model.nodes import LEAF, Extents, Form, Node
+from treespec_core._model.nodes import LEAF, Extents, Node
 from treespec_core._model.preorder import fold, key_steps, leaf_paths, raw_steps
 from treespec_core._model.registry import is_registered_in
+from treespec_core._model.shortcuts import Form
 from treespec_core._structure.difference import StructureError
 from treespec_core._structure.pprint import namespace_of, print_spec
 from treespec_core._structure.prefix import check_prefix, flatten_up_to, merge

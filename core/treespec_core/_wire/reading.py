@@ -1,7 +1,5 @@
 """Reads decoded JSON as a treespec, however broken it is, and imports nothing."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 

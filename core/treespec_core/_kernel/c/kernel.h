@@ -19,7 +19,7 @@
 
 #include "stack.h"
 
-/* The values of `Form` in `_model/nodes.py`, after the two that only this side needs. */
+/* The values of `Form` in `_model/shortcuts.py`, after the two that only this side needs. */
 typedef enum {
     FORM_LEAF = -2,
     FORM_OTHER,

@@ -2,7 +2,7 @@
 
 #include "kernel.h"
 
-/* The fields of `Shortcut` in `_model/nodes.py`. */
+/* The fields of `Shortcut` in `_model/shortcuts.py`. */
 enum { FORM, TYPE, NODE_KIND, SHARED_NODES, DATA, META, TAKES_POSITIONS, TAKES_KEYWORDS, FIELDS };
 
 void plans_init(Plans *plans, const Engine *engine)
