@@ -31,15 +31,13 @@ _MARKS = re.compile(r"""children_spec|(?:["'](?:in|out|data)|_pytree)_spec["']""
 _FIRST_KEY = re.compile(
     r'\s*\{\s*"(?:graph_module"|treespec_signature"|chunks"\s*:\s*\[\s*\{\s*"chunk_bytes")'
 )
-# The start of a JSON string that `bare.starts_as_spec` may accept.
-_SPEC_STRING = re.compile(
-    r"""["'] (?:\s|\\[nrt])*+ (?:
+# The start of a JSON string that `bare.starts_as_spec` may accept. It is compiled on first use.
+_SPEC_STRING = r"""(?x)
+    ["'] (?:\s|\\[nrt])*+ (?:
         \[ (?:\s|\\[nrt])*+ [^\s,\[\]{}]{1,20}+ \s*+ , (?:\s|\\[nrt])*+ \{ (?:\s|\\[nrt])*+
         (?:\\?["']|\\u0022) (?:type|context|children_spec)
       | \{ (?:\s|\\[nrt])*+ (?:\\?"|\\u0022) (?:namespace|none_is_leaf|root|version)
-    )""",
-    re.X,
-)
+    )"""
 
 START = 1 << 16
 """So many characters of a longer text are parsed to tell its kind."""
@@ -114,7 +112,7 @@ def _may_be_our_json(name: str, pieces: Pieces) -> bool:
     start = next(iter(pieces()), "")[:START]
     if _read_json(name, start, None, read_json) is not None:
         return True
-    return contains(pieces, "children_spec") and contains(pieces, _SPEC_STRING)
+    return contains(pieces, "children_spec") and contains(pieces, re.compile(_SPEC_STRING))
 
 
 def _is_marked(name: str, text: str) -> bool:
