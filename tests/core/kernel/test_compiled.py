@@ -89,7 +89,7 @@ def compare(tree, other, callback, **options):
 
 def unflatten(tree, other, callback, **options):
     spec = pytree.tree_structure(tree, **options)
-    return spec.unflatten(map(str, range(spec.num_leaves)))
+    return spec.unflatten(f"leaf {n}" for n in range(spec.num_leaves))
 
 
 OPERATIONS = {
@@ -159,7 +159,7 @@ def reachable(root):
     found, pending = {}, [root]
     while pending:
         item = pending.pop()
-        if id(item) not in found and not isinstance(item, int | str | type(None)):
+        if id(item) not in found and type(item) not in (int, type(None)):
             found[id(item)] = item
             if not callable(item) and not hasattr(item, "shortcut"):
                 pending += gc.get_referents(item)
@@ -176,7 +176,12 @@ def test_no_reference_is_leaked_or_lost(operation):
         [nested(lambda it: [it], 50, [object()])] * 2,
     ]
     specs = [pytree.tree_structure(tree) for seed, (tree, _) in enumerate(pairs[:24]) if seed % 4]
-    watched = [it for it in reachable([pairs, specs]) if it != ()]
+    # The counts of immortal objects, such as the empty tuple, mean nothing.
+    watched = [
+        it
+        for it in reachable([pairs, specs, True, False])
+        if it != () and sys.getrefcount(it) < 2**29
+    ]
 
     def run_and_count():
         for seed, pair in enumerate(pairs):
@@ -190,9 +195,23 @@ def test_no_reference_is_leaked_or_lost(operation):
     blocks = sys.getallocatedblocks()
     for _ in range(4):
         last = run_and_count()
-    assert last[1] == references
+    # A leak shows in each of the four runs. Other threads may hold `True` or a string meanwhile.
+    changes = zip(watched, references, last[1], strict=True)
+    assert [it for it, before, after in changes if abs(after - before) >= 4] == []
     assert last[0] - objects < 10
     assert sys.getallocatedblocks() - blocks < 20
+
+
+def test_nothing_is_leaked_by_a_call_that_stops_half_way():
+    tree, leaf = [], object()
+    before = sys.getrefcount(tree), sys.getrefcount(leaf)
+    for walk in (pytree.tree_flatten, pytree.tree_leaves):
+        tree.append({"a": leaf})
+        with suppress(RuntimeError):
+            walk([tree], is_leaf=lambda value: value is leaf and tree.clear())
+    with suppress(TypeError):
+        pytree.tree_structure([0, Checked(0), 0]).unflatten([leaf, "refused", leaf])
+    assert (sys.getrefcount(tree), sys.getrefcount(leaf)) == before
 
 
 def test_remembered_nodes_keep_no_key_or_setting_alive():
