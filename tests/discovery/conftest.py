@@ -4,8 +4,8 @@ import pytest
 
 
 @pytest.fixture(autouse=True)
-def no_slip_of_the_interpreter(caplog):
+def no_fault_of_the_interpreter(caplog):
     """The interpreter logs its own faults and goes on, which must not hide them from a test."""
-    caplog.set_level(logging.INFO, "treespec_lsp.discovery")
+    caplog.set_level(logging.INFO, "treespec_lsp.python")
     yield
     assert [record.exc_text for record in caplog.get_records("call") if record.exc_info] == []

@@ -10,6 +10,8 @@ import pytest
 from tests.discovery.patterns import PROJECT, TORCH_NAMES
 from tests.discovery.workspace import TORCH, TRANSFORMERS, known_types, make_config
 from treespec_lsp.discovery import KnownTypes
+from treespec_lsp.rules.framework.type_wording import advice, description
+from treespec_lsp.text.edits import apply_edits
 
 CLASS = TORCH + "@dataclasses.dataclass\nclass Batch:\n    tokens: int\n"
 REGISTERED = CLASS + "pytree.register_dataclass(Batch, serialized_type_name='shop.Bätch')\n"
@@ -18,16 +20,17 @@ REGISTERED = CLASS + "pytree.register_dataclass(Batch, serialized_type_name='sho
 def test_built_in_names_need_no_file(tmp_path, monkeypatch):
     config = make_config(tmp_path, f"#- shop.py\n{REGISTERED}")
     monkeypatch.setattr(Path, "read_bytes", None)
-    assert KnownTypes(config).lookup("torch.Size", "torch").origin == "Built into torch."
+    assert description(KnownTypes(config).lookup("torch.Size", "torch")) == "Built into torch."
 
 
 def test_declared_names(tmp_path):
     declared = ["vendor.*", "exact.Name", "transformers.*"]
     types = known_types(tmp_path, TRANSFORMERS, known_types=declared)
     assert (
-        types.lookup("vendor.Thing", "torch").origin == "Declared by 'vendor.*' in 'known-types'."
+        description(types.lookup("vendor.Thing", "torch"))
+        == "Declared by 'vendor.*' in 'known-types'."
     )
-    assert types.lookup("exact.Nmae", "native").near_misses == ("exact.Name",)
+    assert [it.name for it in types.lookup("exact.Nmae", "native").near_misses] == ["exact.Name"]
     assert types.names("torch") == ["exact.Name"]
     cache = types.lookup("transformers.cache_utils.DynamicCache", "torch")
     assert (cache.status, cache.registration.layout) == ("registered", "key-value-cache")
@@ -49,7 +52,6 @@ def test_excluded_and_ignored_files_register_nothing(tmp_path):
     "data",
     [
         REGISTERED.encode("utf-8-sig"),
-        REGISTERED.encode("utf-16"),
         REGISTERED.replace("\n", "\r\n").encode(),
         REGISTERED.replace("\n", "\r").encode(),
         REGISTERED.replace("    ", "\t").encode(),
@@ -61,8 +63,15 @@ def test_excluded_and_ignored_files_register_nothing(tmp_path):
 )
 def test_a_file_as_people_save_it(tmp_path, data):
     (tmp_path / "shop.py").write_bytes(data)
-    origin = known_types(tmp_path).lookup("shop.Bätch", "torch").origin
+    origin = description(known_types(tmp_path).lookup("shop.Bätch", "torch"))
     assert origin == "Registered by `import shop` (shop.py:7)."
+
+
+def test_a_file_that_python_cannot_decode_registers_nothing(tmp_path):
+    (tmp_path / "shop.py").write_bytes(REGISTERED.replace("ä", "a").encode("utf-16"))
+    info = known_types(tmp_path).lookup("shop.Batch", "torch")
+    assert (info.status, advice(info)) == ("unregistered", "save that file as UTF-8")
+    assert description(info).startswith("shop.py mentions it, but Python cannot decode that file")
 
 
 @pytest.mark.parametrize(
@@ -75,11 +84,11 @@ def test_a_file_as_people_save_it(tmp_path, data):
         ("bad.ipynb", b'{"cells": [7]}'),
     ],
 )
-def test_a_broken_file_is_passed_over_with_a_log_line(tmp_path, caplog, name, data):
+def test_a_broken_file_is_skipped_with_a_log_line(tmp_path, caplog, name, data):
     (tmp_path / name).write_bytes(data)
     with caplog.at_level(logging.INFO):
         assert known_types(tmp_path, f"#- shop.py\n{REGISTERED}").names("torch") == ["shop.Bätch"]
-    assert f"passing over {tmp_path / name}" in caplog.text
+    assert f"skipping {tmp_path / name}" in caplog.text
 
 
 def test_an_update_parses_only_the_file_that_changed(tmp_path, monkeypatch):
@@ -113,18 +122,15 @@ def test_warming_reports_progress_while_other_threads_ask(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         types.warm(lambda *step: steps.append((step, pool.submit(types.names, "torch"))))
         infos = list(pool.map(lambda name: types.lookup(name, "torch"), TORCH_NAMES))
-    assert [info.module for info in infos] == list(TORCH_NAMES.values())
+    assert [info.registration.module for info in infos] == list(TORCH_NAMES.values())
     assert all(set(names.result()) >= set(TORCH_NAMES) for _, names in steps)
     done, totals = zip(*(step for step, _ in steps), strict=True)
     assert list(done) == sorted(done) and set(totals) == {done[-1]} and types.is_warm
 
 
 def apply(edit):
-    lines = edit.path.read_bytes().decode().splitlines(keepends=True)
-    for each in sorted(edit.insertions, key=lambda it: (it.line, it.column), reverse=True):
-        line = lines[each.line - 1]
-        lines[each.line - 1] = line[: each.column - 1] + each.text + line[each.column - 1 :]
-    return "".join(lines)
+    text = edit.path.read_bytes().decode()
+    return apply_edits(text, edit.edits(text))[0]
 
 
 @pytest.mark.parametrize(
@@ -151,31 +157,34 @@ def apply(edit):
 def test_the_edit_registers_the_name(tmp_path, source, dialect, namespace, added):
     (tmp_path / "shop.py").write_bytes(source.encode())
     types = known_types(tmp_path)
-    edit = types.lookup("x.Batch", dialect, namespace).edit
+    edit = types.lookup("x.Batch", dialect, namespace).fix
     assert added in apply(edit)
-    mended = types.updated(edit.path, apply(edit))
-    assert mended.lookup("x.Batch", dialect, namespace).status == "registered"
+    edited = types.updated(edit.path, apply(edit))
+    assert edited.lookup("x.Batch", dialect, namespace).status == "registered"
 
 
 def test_no_edit_invents_flatten_functions(tmp_path):
     info = known_types(tmp_path, "#- shop.py\nclass Box: ...\n").lookup("shop.Box", "torch")
-    assert info.edit is None
-    assert (
-        "register_pytree_node(Box, flatten_fn, unflatten_fn, serialized_type_name=" in info.advice
+    assert info.fix.path is None
+    assert "register_pytree_node(Box, flatten_fn, unflatten_fn, serialized_type_name=" in advice(
+        info
     )
 
 
 @pytest.mark.parametrize(
     ("source", "ending"),
     [
-        ("class Batch: ...", "after the class, and `import torch.utils._pytree`"),
-        ("import torch\nclass Batch: ...", "after the class"),
-        (CLASS + "pytree.register_constant(Batch)", '_type_name="shop.Batch"` in its place'),
+        ("class Batch: ...", "after the class at shop.py:1, and `import torch.utils._pytree`"),
+        ("import torch\nclass Batch: ...", "after the class at shop.py:2"),
+        (
+            CLASS + "pytree.register_constant(Batch)",
+            '`register_pytree_node` with `serialized_type_name="shop.Batch"`',
+        ),
     ],
 )
 def test_advice_can_be_followed_as_it_stands(tmp_path, source, ending):
     info = known_types(tmp_path, f"#- shop.py\n{source}\n").lookup("shop.Batch", "torch")
-    assert info.advice.endswith(ending) and info.edit is None
+    assert advice(info).endswith(ending) and info.fix.path is None
 
 
 MODULES = """
@@ -236,4 +245,4 @@ def (
 def test_resolving(tmp_path, name, kind, members):
     target = known_types(tmp_path, MODULES, known_types=["declared.*"]).resolve(*name.split(":"))
     assert (target.kind, target.members) == (kind, members)
-    assert (target.problem is not None) == (kind == "missing")
+    assert (target.missing is not None) == (kind == "missing")

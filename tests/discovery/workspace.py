@@ -101,3 +101,9 @@ def register_dynamic_cache_export_support():
         serialized_type_name=f"{DynamicCache.__module__}.{DynamicCache.__name__}",
     )
 """
+
+
+def reason(info) -> str | None:
+    """The class of an answer's reason, as in `class-not-registered`."""
+    found = getattr(info, "reason", None)
+    return found and re.sub(r"(?<=[a-z])(?=[A-Z])", "-", type(found).__name__).lower()

@@ -17,9 +17,13 @@ from tests.discovery.workspace import write_files
 from treespec_core._internal import BUILT_IN_NAMES
 from treespec_lsp.config import Config
 from treespec_lsp.discovery import KnownTypes
-from treespec_lsp.discovery.capture import capture
-from treespec_lsp.discovery.library_facts import NO_NAME
-from treespec_lsp.discovery.snapshot import read_snapshot
+from treespec_lsp.discovery.scan.evidence import Evidence
+from treespec_lsp.discovery.scan.library_facts import NO_NAME
+from treespec_lsp.discovery.scan.observer import RegistrationObserver
+from treespec_lsp.discovery.snapshots.capture import capture
+from treespec_lsp.discovery.snapshots.reader import read_snapshot
+from treespec_lsp.python.codebase import Reader
+from treespec_lsp.python.interpreter.program import Program
 
 CORPUS = Path(__file__).parents[1] / "data/corpus"
 
@@ -62,7 +66,7 @@ def names_after_each(lines, folder):
 def really_registered(config, modules):
     path = Path(config.root, "snapshot.json")
     path.write_text(json.dumps(capture(config, modules, timeout=900)))
-    return read_snapshot(path)
+    return read_snapshot(path).entries
 
 
 def project(root, files=""):
@@ -103,11 +107,13 @@ def test_the_import_or_call_that_we_name_is_enough(tmp_path):
     imports, calls = {}, {}
     for name in (*TORCH_NAMES, *conditional, "transformers.modeling_outputs.BaseModelOutput"):
         info = types.lookup(name, "torch")
-        imports[name] = f"import {info.module}"
-        if info.call and info.call.startswith("python -m"):
-            calls[name] = f"import runpy; runpy.run_module({info.module!r}, run_name='__main__')"
-        elif info.call:
-            calls[name] = f"{imports[name]}; {info.call}"
+        imports[name] = f"import {info.registration.module}"
+        if info.registration.call and info.registration.call.startswith("python -m"):
+            calls[name] = (
+                f"import runpy; runpy.run_module({info.registration.module!r}, run_name='__main__')"
+            )
+        elif info.registration.call:
+            calls[name] = f"{imports[name]}; {info.registration.call}"
     lines = sorted({"pass", "import transformers", *imports.values(), *calls.values()})
     real = names_after_each(lines, tmp_path / "src")
     assert list(calls) == conditional
@@ -128,7 +134,9 @@ def test_every_output_of_transformers_is_found_with_its_fields(outputs, tmp_path
     ours = {name: types.lookup(name, "torch") for name in outputs}
     assert len(outputs) > 600
     assert [name for name, info in ours.items() if info.status != "registered"] == []
-    assert [name for name, info in ours.items() if info.module != outputs[name].cls.module] == []
+    assert [
+        name for name, info in ours.items() if info.registration.module != outputs[name].cls.module
+    ] == []
     known = [name for name, info in ours.items() if info.cls.fields is not None]
     assert len(known) >= 0.99 * len(outputs)
     assert [it for it in known if essence(ours[it].registration) != essence(outputs[it])] == []
@@ -138,11 +146,11 @@ def test_every_output_of_transformers_is_found_with_its_fields(outputs, tmp_path
 def test_no_output_of_transformers_is_invented(outputs, tmp_path):
     """Follows every class of the modules that have an output, and of those that they lead to."""
     types = KnownTypes(project(tmp_path))
-    program = types._index.program
-    modules = {found.cls.module for found in outputs.values()}
-    for module in sorted(modules):
-        program.explore(program.load(module, program.finder.find(module)))
-    claimed = {it.name for it in program.claims if not it.trigger.call}
+    claimed = set()
+    for module in sorted({found.cls.module for found in outputs.values()}):
+        evidence = Evidence(types.codebase, f"{module}.Absent")
+        evidence.add_neighbours()
+        claimed.update(it.registration.name for it in evidence.claims if it.is_on_import)
     assert claimed == set(outputs)
 
 
@@ -162,7 +170,7 @@ def test_no_output_of_transformers_is_invented(outputs, tmp_path):
 )
 def test_a_misspelt_name_is_flagged_with_the_right_one(tmp_path, wrong, right):
     info = KnownTypes(project(tmp_path)).lookup(f"transformers.{wrong}", "torch")
-    assert (info.status, info.near_misses[:1]) == ("unregistered", (f"transformers.{right}",))
+    assert (info.status, info.near_misses[0].name) == ("unregistered", f"transformers.{right}")
 
 
 def test_the_corpus_against_real_transformers(tmp_path):
@@ -173,13 +181,14 @@ def test_the_corpus_against_real_transformers(tmp_path):
 
 
 @pytest.mark.parametrize("package", ["asyncio", "email", "unittest", "optree", "_pytest", "pygls"])
-def test_the_interpreter_never_slips_on_real_code(tmp_path, caplog, package):
+def test_the_interpreter_never_fails_on_real_code(tmp_path, caplog, package):
     """Follows every statement and every function of a package, as if it were the workspace."""
     shutil.copytree(Path(find_spec(package).origin).parent, tmp_path / "copied")
-    index = KnownTypes(project(tmp_path))._index
-    index.program.carriers.add(b"def")
+    codebase = KnownTypes(project(tmp_path)).codebase
+    reader = Reader(codebase)
+    program = Program(reader, RegistrationObserver(reader, carriers=frozenset({b"def"})))
     with caplog.at_level(logging.INFO):
-        for source in index.workspace:
-            index.program.explore(index.program.load_workspace_file(source))
-    assert len(index.workspace) > 10
+        for path in codebase.finder.workspace_files:
+            program.try_entry_points(program.load_file(path))
+    assert len(codebase.finder.workspace_files) > 10
     assert [record.exc_text for record in caplog.records if record.exc_info] == []

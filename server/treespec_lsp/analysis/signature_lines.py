@@ -24,5 +24,6 @@ def _imports(specs: Sequence[LocatedSpec], project_of: Callable[[str], Project])
     from treespec_lsp.analysis.needed_types import needed_types
 
     infos = [each.info for each in needed_types(specs, project_of)]
-    lines = sorted({f"import {info.module}" for info in infos if info.module})
-    return lines + [f"# Needs {info.name}." for info in infos if not info.module]
+    modules = {info.name: info.registration and info.registration.module for info in infos}
+    lines = sorted({f"import {module}" for module in modules.values() if module})
+    return lines + [f"# Needs {name}." for name, module in modules.items() if not module]

@@ -1,29 +1,30 @@
-"""Finds out which pytree types are registered, by reading Python and never running it.
+"""Finds out which pytree types and operators are registered, by reading Python.
 
-`KnownTypes` is the way in. `search` picks the files that matter by their bytes, `interpreter`
-follows what importing them would do, and `lookup` turns what it saw into an answer.
+`KnownTypes` is the way in. `scan` picks the files that matter and summarises what importing each
+one registers, and `lookup` turns the summaries into an answer.
 """
 
+from treespec_lsp.discovery.answers import Conditional, Registered, TypeInfo, Unregistered
 from treespec_lsp.discovery.known_types import KnownTypes
 from treespec_lsp.discovery.records import (
     ClassInfo,
+    ClassRegistrations,
     Field,
-    Insertion,
-    Place,
-    Registration,
-    SourceEdit,
-    Target,
-    TypeInfo,
+    Loader,
+    Resolved,
+    TypeRegistration,
 )
 
 __all__ = [
     "ClassInfo",
+    "ClassRegistrations",
+    "Conditional",
     "Field",
-    "Insertion",
     "KnownTypes",
-    "Place",
-    "Registration",
-    "SourceEdit",
-    "Target",
+    "Loader",
+    "Registered",
+    "Resolved",
     "TypeInfo",
+    "TypeRegistration",
+    "Unregistered",
 ]

@@ -2,33 +2,42 @@
 
 from __future__ import annotations
 
-import dataclasses
 import fnmatch
 import re
 import threading
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from treespec_core._internal import BUILT_IN_NAMES
 from treespec_lsp.config import Config, resolve_path
-from treespec_lsp.discovery import unregistered
-from treespec_lsp.discovery.environment import Environment, find_environment
-from treespec_lsp.discovery.files import Files
-from treespec_lsp.discovery.library_facts import step_before_loading
-from treespec_lsp.discovery.lookup import Index, package_of
-from treespec_lsp.discovery.modules import Finder
-from treespec_lsp.discovery.records import Registration, Target, TypeInfo
-from treespec_lsp.discovery.resolve import resolve
-from treespec_lsp.discovery.snapshot import Snapshot, read_snapshot
+from treespec_lsp.discovery import answers, lookup, reach, resolve, unregistered
+from treespec_lsp.discovery.answers import NearMiss, Question, Registered, TypeInfo, Unregistered
+from treespec_lsp.discovery.records import (
+    ClassInfo,
+    ClassRegistrations,
+    Loader,
+    Missing,
+    OnImport,
+    Registry,
+    Resolved,
+    TypeRegistration,
+)
+from treespec_lsp.discovery.scan import evidence, library_facts
+from treespec_lsp.discovery.scan.evidence import Evidence, package_of
+from treespec_lsp.discovery.scan.observer import workspace_selection
+from treespec_lsp.discovery.scan.registries import REGISTRIES
+from treespec_lsp.discovery.snapshots.reader import Snapshot, read_snapshot
+from treespec_lsp.discovery.unregistered import NodeShape
+from treespec_lsp.python.codebase import Codebase
 
 
 class KnownTypes:
     """What one project registers, as of the moment each of its files is first read.
 
-    Nothing is read until a question needs it, and answers are kept. Any thread may ask; a question
-    that needs source code waits while another is being answered. Every method but `updated` can
-    raise `SettingsError`, for a bad `python` or `snapshot` setting.
+    Nothing is read until a question needs it, and no answer depends on an earlier question. Any
+    thread may ask; a question that needs source code waits while another is being answered. Every
+    method but `updated` can raise `SettingsError`, for a bad `python` or `snapshot` setting.
 
     Args:
         overlays: Unsaved text by absolute path, to be read in place of what is on disk.
@@ -36,74 +45,127 @@ class KnownTypes:
 
     def __init__(self, config: Config, *, overlays: Mapping[Path, str] | None = None) -> None:
         self.config = config
+        self.root = resolve_path(config, ".")
         unsaved = {resolve_path(config, path): text for path, text in (overlays or {}).items()}
-        self._files = Files(unsaved)
+        self.codebase = Codebase(config, unsaved)
         self._lock = threading.RLock()
-        self._types: dict[tuple[str, str, str], TypeInfo] = {}
-        self._targets: dict[tuple[str, str], Target] = {}
+        self._answers: dict[tuple[Question, NodeShape | None], TypeInfo] = {}
         self._is_warm = False
 
     def validate(self) -> None:
-        """Raises `SettingsError` now if the `python` or `snapshot` setting cannot be used."""
+        """Raises `SettingsError` now if a setting that names a file cannot be used."""
         with self._lock:
             if self.config.python is not None:
-                _ = self._environment
+                _ = self.codebase.finder
             _ = self._snapshot
 
-    def lookup(self, name: str, dialect: str, namespace: str = "") -> TypeInfo:
-        """Whether `name` is registered for the "torch" or "native" dialect, and by what."""
-        if name in BUILT_IN_NAMES[dialect]:
-            library = "torch" if dialect == "torch" else "treespec_core"
-            return TypeInfo(name, "registered", f"Built into {library}.")
-        key = name, dialect, namespace if dialect == "native" else ""
-        if key not in self._types:
-            with self._lock:
-                if key not in self._types:
-                    self._types[key] = self._look_up(*key)
-        return self._types[key]
+    def lookup(
+        self, name: str, registry: Registry, namespace: str = "", shape: NodeShape | None = None
+    ) -> TypeInfo:
+        """Whether `name` is in a registry, and what puts it there.
 
-    def lookup_tuple(self, name: str, dialect: str, namespace: str = "") -> TypeInfo:
+        Args:
+            shape: Tells which class is meant, if the name is unregistered and several have it.
+        """
+        question = Question(name, registry, namespace if registry == "native" else "", self.root)
+        if name in REGISTRIES[registry].built_in_names:
+            return Registered(question, "built-in")
+        if (question, shape) not in self._answers:
+            with self._lock:
+                if (question, shape) not in self._answers:
+                    self._answers[question, shape] = self._look_up(question, shape)
+        return self._answers[question, shape]
+
+    def lookup_tuple(
+        self, name: str, registry: Registry, namespace: str = "", shape: NodeShape | None = None
+    ) -> TypeInfo:
         """`lookup` for the class of a namedtuple or structseq, which a native load may import."""
         module, colon, qualname = name.partition(":")
-        if dialect != "native" or not colon:
-            return self.lookup(name, dialect, namespace)
+        if registry != "native" or not colon:
+            return self.lookup(name, registry, namespace, shape)
+        question = Question(name, registry, namespace, self.root)
         target = self.resolve(module, qualname)
         if target.kind in ("class", "unknown"):
-            found = Registration(name, "", "namedtuple", module, None, target.place, target.cls)
-            origin = f"Needs no registration: loading does `import {module}`."
-            return TypeInfo(name, "registered", origin, found, target.cls)
-        if (info := self.lookup(name, dialect, namespace)).status != "unregistered":
-            return info
-        origin = f"It cannot be imported: {target.problem or 'it is not a class'}."
-        return TypeInfo(name, "unregistered", origin, reason="unimportable", advice=target.advice)
+            found = TypeRegistration(
+                name, registry, OnImport(module), "", "namedtuple", target.cls, target.place
+            )
+            return Registered(question, "import", found)
+        info = self.lookup(name, registry, namespace, shape)
+        missing = target.missing or Missing("not-a-class", qualname, module)
+        return Unregistered(question, missing) if isinstance(info, Unregistered) else info
 
-    def resolve(self, module: str, qualname: str) -> Target:
+    def resolve(self, module: str, qualname: str) -> Resolved:
         """What a loader gets that imports `module` and walks the attributes in `qualname`."""
-        key = module, qualname
-        if key not in self._targets:
-            with self._lock:
-                target = resolve(self._index.glance.program, *key, self._is_out_of_sight)
-                is_plain = target.is_plain or self._is_known_class(module, qualname)
-                self._targets[key] = dataclasses.replace(target, is_plain=is_plain)
-        return self._targets[key]
+        with self._lock:
+            target = self.codebase.result(resolve.resolve, module, qualname)
+            is_by_place = target.missing and target.missing.kind not in ("lambda", "local")
+            if is_by_place and self._is_out_of_sight(module):
+                target = resolve.UNRESOLVED
+            return replace(
+                target, is_plain=target.is_plain or self._is_known_class(module, qualname)
+            )
 
-    def names(self, dialect: str, namespace: str = "") -> list[str]:
+    def class_seen_from(self, path: Path, dotted: str) -> ClassInfo | None:
+        """The one class that a dotted name is sure to mean in a file.
+
+        Its first part is a variable at the top level of the file, or else a module.
+        """
+        with self._lock:
+            return self.codebase.result(resolve.class_seen_from, path, dotted)
+
+    def registrations_of(self, cls: ClassInfo) -> ClassRegistrations:
+        """Every registration of a class in source code, with or without a name, best first."""
+        with self._lock:
+            return self.codebase.once(lookup.registrations_of, cls)
+
+    def reaches(self, loader: Loader, info: TypeInfo) -> bool | None:
+        """Whether that process has registered a name or operator. `None` if we cannot tell."""
+        if isinstance(info, Registered) and info.basis in ("built-in", "declared", "import"):
+            return True
+        with self._lock:
+            found, verdicts = Evidence(self.codebase, info.name), set[bool | None]()
+            for _ in found.gather():
+                claims = lookup.claims_on_name(found, info.question)
+                verdicts = {reach.reaches(self.codebase, loader, claim) for claim in claims}
+                if True in verdicts:
+                    return True
+            # A cache of transformers has no claim until something makes the call.
+            is_awaited = info.registration and info.registration.layout == "tagged"
+            is_seen = bool(verdicts) or (is_awaited and self._snapshot is None)
+            return False if is_seen and None not in verdicts else None
+
+    def names(self, registry: Registry, namespace: str = "") -> list[str]:
         """The custom names of the workspace and of `known-types`, or of the snapshot, sorted."""
         with self._lock:
             if self._snapshot is not None:
-                scopes = {(dialect, namespace), (dialect, "")}
-                return sorted({key[2] for key in self._snapshot if key[:2] in scopes})
-            self._index.build()
-            claims = self._index.claims(dialect, namespace)
-            found = {it.name for it in claims if it.trigger.module.is_workspace}
-            return sorted(name for name in found | self._declared_names if isinstance(name, str))
+                scopes = {(registry, namespace), (registry, "")}
+                return sorted({key[2] for key in self._snapshot.entries if key[:2] in scopes})
+            claims = evidence.workspace_claims(self.codebase)
+            every = [*claims, *lookup.adopted(self.codebase, claims)]
+            found = {
+                claim.registration.name
+                for claim in lookup.visible(every, Question("", registry, namespace, self.root))
+                if self.codebase.finder.is_workspace(claim.path)
+            }
+            return sorted(name for name in found | self._declared_names if name is not None)
 
     def warm(self, progress: Callable[[int, int], None] | None = None) -> None:
-        """Reads the workspace now, in the calling thread, telling `progress` (done, total)."""
+        """Builds the full index now, in the calling thread, telling `progress` (done, total)."""
+        report, codebase = progress or (lambda done, total: None), self.codebase
         with self._lock:
             self.validate()
             if self._snapshot is None:
-                self._index.build(progress)
+                # Reading the files and following them each count half.
+                files = codebase.finder.workspace_files
+                for done, path in enumerate(files):
+                    codebase.source(path)
+                    if done % 100 == 0:
+                        report(done, 2 * len(files))
+                selected = sorted(workspace_selection(codebase).paths)
+                for done, path in enumerate(selected):
+                    report(len(files) + len(files) * done // len(selected), 2 * len(files))
+                    evidence.summary_of(codebase, path)
+                report(2 * len(files), 2 * len(files))
             self._is_warm = True
 
     @property
@@ -112,61 +174,47 @@ class KnownTypes:
         return self._is_warm
 
     def updated(self, path: Path, text: str | None = None) -> KnownTypes:
-        """A successor for which one file has changed. No other file is read or parsed again.
+        """A successor for which one file or folder has changed, or `self` if that cannot matter.
+
+        Only what has read that path is worked out again.
 
         Args:
-            text: The file's unsaved text. Without it, the file is as on disk, or gone.
+            text: The file's unsaved text. Without it, the path is as on disk, or gone.
         """
+        codebase = self.codebase.updated(resolve_path(self.config, path), text)
+        if codebase is self.codebase:
+            return self
         successor = KnownTypes(self.config)
-        successor._files = self._files.updated(resolve_path(self.config, path), text)
+        successor.codebase = codebase
+        if "_snapshot" in vars(self):
+            successor._snapshot = self._snapshot
         return successor
 
-    def _look_up(self, name: str, dialect: str, namespace: str) -> TypeInfo:
+    def _look_up(self, question: Question, shape: NodeShape | None) -> TypeInfo:
         self.validate()
-        if self._snapshot is not None:
-            return self._look_up_in_snapshot(self._snapshot, name, dialect, namespace)
-        index = self._index
-        info = index.find(name, dialect, namespace)
-        if info and info.status == "registered":
+        if self._snapshot is not None and question.registry in self._snapshot.registries:
+            return self._look_up_in_snapshot(self._snapshot, question)
+        found = Evidence(self.codebase, question.name)
+        info = lookup.find(found, question)
+        if isinstance(info, Registered):
             return info
-        if (pattern := self._declaration(name)) is not None:
-            origin = f"Declared by {pattern!r} in 'known-types'."
-            if info is None:
-                return TypeInfo(name, "registered", origin)
-            return dataclasses.replace(info, status="registered", origin=origin, advice=None)
-        if info:
-            return info
-        claimed = (claim.name for claim in index.claims(dialect, namespace))
-        known = {*BUILT_IN_NAMES[dialect], *self._declared_names}
-        known.update(each for each in claimed if isinstance(each, str))
-        return unregistered.explain(index, name, dialect, namespace, sorted(known))
+        if (pattern := self._declaration(question.name)) is not None:
+            facts = (info.registration, info.rivals) if info else (None, ())
+            return Registered(question, "declared", *facts, pattern)
+        declared = [*REGISTRIES[question.registry].built_in_names, *self._declared_names]
+        return info or unregistered.explain(found, question, declared, shape)
 
-    def _look_up_in_snapshot(
-        self, snapshot: Snapshot, name: str, dialect: str, namespace: str
-    ) -> TypeInfo:
-        if found := snapshot.get((dialect, namespace, name)) or snapshot.get((dialect, "", name)):
-            step = found.call or f"import {found.module}"
-            origin = f"In the snapshot, registered by `{step}`."
-            return TypeInfo(name, "registered", origin, found, found.cls)
-        origin = "The snapshot does not hold it."
-        for other_dialect, other_namespace, other_name in snapshot:
-            if other_name == name and other_dialect != dialect:
-                origin = f"The snapshot holds it only for the {other_dialect} dialect."
-            elif other_name == name:
-                origin = f"The snapshot holds it only in namespace {other_namespace!r}."
-        known = [*BUILT_IN_NAMES[dialect], *self.names(dialect, namespace)]
-        close = unregistered.near_misses(name, known)
-        advice = "register it where the spec is loaded, and take the snapshot again"
-        if usual_step := step_before_loading(name):
-            advice = f"the loader must first {usual_step}; then take the snapshot again"
-        return TypeInfo(
-            name,
-            "unregistered",
-            origin,
-            reason="not-in-snapshot",
-            advice=f"did you mean {close[0]!r}?" if close else advice,
-            near_misses=close,
-        )
+    def _look_up_in_snapshot(self, snapshot: Snapshot, question: Question) -> TypeInfo:
+        name, registry, entries = question.name, question.registry, snapshot.entries
+        for namespace in (question.namespace, ""):
+            if found := entries.get((registry, namespace, name)):
+                return Registered(question, "snapshot", found)
+        elsewhere = next((it for it in entries.values() if it.name == name), None)
+        usual = library_facts.usual_registration(name) if registry == "torch" else None
+        known = [*REGISTRIES[registry].built_in_names, *self.names(registry, question.namespace)]
+        close = tuple(map(NearMiss, unregistered.near_misses(name, known)))
+        reason = answers.NotInSnapshot(elsewhere, usual)
+        return Unregistered(question, reason, near_misses=close, is_misspelt=bool(close))
 
     def _declaration(self, name: str) -> str | None:
         matches = (
@@ -175,20 +223,25 @@ class KnownTypes:
         return next(matches, None)
 
     def _is_known_class(self, module: str, qualname: str) -> bool:
-        in_snapshot = (found.cls for found in (self._snapshot or {}).values() if found.cls)
+        entries = self._snapshot.entries.values() if self._snapshot else ()
         return any(
             self._declaration(f"{module}{mark}{qualname}") is not None for mark in ".:"
-        ) or any((cls.module, cls.qualname) == (module, qualname) for cls in in_snapshot)
+        ) or any(
+            it.cls and (it.cls.module, it.cls.qualname) == (module, qualname) for it in entries
+        )
 
     def _is_out_of_sight(self, module: str) -> bool:
-        """Whether the settings say that the loader has a package which we cannot see."""
-        package, finder = module.partition(".")[0], self._index.finder
-        location = None if package == "__main__" else finder.find(package)
-        if self._snapshot is not None and package != "__main__":
+        """Whether the loader is likely to have a package that we cannot see."""
+        package, finder = module.partition(".")[0], self.codebase.finder
+        is_script = package in ("__main__", "__mp_main__")
+        location = None if is_script else finder.find(package)
+        if self._snapshot is not None and not is_script:
             return not (location and location.file and finder.is_own_or_standard(location.file))
-        declared = (package_of(pattern) for pattern in self.config.known_types)
-        return location is None and (
-            package == "torch" or any(fnmatch.fnmatchcase(package, each) for each in declared)
+        declared = [package_of(pattern) for pattern in self.config.known_types]
+        if finder.environment.is_our_own:
+            declared += library_facts.KNOWN_LIBRARIES
+        return location is None and any(
+            fnmatch.fnmatchcase(package, each) for each in ("torch", *declared)
         )
 
     @cached_property
@@ -196,14 +249,6 @@ class KnownTypes:
         return {name for name in self.config.known_types if not re.search(r"[*?\[]", name)}
 
     @cached_property
-    def _environment(self) -> Environment:
-        return find_environment(self.config)
-
-    @cached_property
     def _snapshot(self) -> Snapshot | None:
         path = self.config.snapshot
         return None if path is None else read_snapshot(resolve_path(self.config, path))
-
-    @cached_property
-    def _index(self) -> Index:
-        return Index(Finder(self.config, self._environment, self._files))

@@ -1,10 +1,14 @@
-"""The answers of discovery, as plain values."""
+"""What discovery finds in Python, as plain values."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-Status = Literal["registered", "conditional", "unregistered"]
+from treespec_lsp.text.ranges import FileRange
+
+# Where a name or a class is looked up. "native" is treespec_core, "jax-export" holds the
+# serialized names of `jax.export`, and "operator" what `torch.library` defines, as `shop::boost`.
+Registry = Literal["torch", "native", "litdata", "jax", "jax-export", "optree", "operator"]
 
 # A "class" is none of the others. One with a base that cannot be read is "unknown".
 ClassKind = Literal["dataclass", "namedtuple", "model-output", "enum", "class", "unknown"]
@@ -23,44 +27,6 @@ Layout = Literal[
     "custom",
 ]
 
-Reason = Literal[
-    "no-name",
-    "other-name",
-    "other-namespace",
-    "other-dialect",
-    "other-library",
-    "class-not-registered",
-    "unparsable-source",
-    "package-absent",
-    "not-in-snapshot",
-    "unimportable",
-    "unknown",
-]
-
-
-@dataclass(frozen=True)
-class Place:
-    """A span of one line. Lines and columns start at 1 and count code points; the end is exclusive.
-
-    In a notebook, `cell` counts all cells from 1, and `line` counts within that cell.
-    """
-
-    path: Path
-    line: int
-    column: int
-    end_column: int
-    cell: int | None = None
-
-    def describe(self, root: Path) -> str:
-        """`shop/data.py:31`: short inside `root` and inside an environment."""
-        path = self.path
-        if "site-packages" in path.parts:
-            path = Path(*path.parts[path.parts.index("site-packages") + 1 :])
-        elif path.is_relative_to(root):
-            path = path.relative_to(root)
-        cell = "" if self.cell is None else f":cell {self.cell}"
-        return f"{path.as_posix()}{cell}:{self.line}"
-
 
 @dataclass(frozen=True)
 class Field:
@@ -77,115 +43,157 @@ class ClassInfo:
     Attributes:
         fields: Inherited ones included. `None` unless all of them are known.
         derived_fields: The fields of a dataclass that its `__init__` does not take.
+        bases: The dotted names of its ancestors, as far as they are known, nearest first.
+        attributes: The names that its own body binds.
     """
 
     module: str
     qualname: str
     kind: ClassKind
     fields: tuple[Field, ...] | None = None
-    place: Place | None = None
+    place: FileRange | None = None
     derived_fields: tuple[str, ...] = ()
+    bases: tuple[str, ...] = field(default=(), compare=False)
+    attributes: frozenset[str] = field(default=frozenset(), compare=False)
+
+    @property
+    def name(self) -> str:
+        return self.qualname.rpartition(".")[2]
+
+    @property
+    def dotted(self) -> str:
+        return f"{self.module}.{self.qualname}"
+
+    @property
+    def identity(self) -> tuple[Path | str, str]:
+        """The same however its file was imported, and for both branches of an `if`."""
+        return self.place.path if self.place else self.module, self.qualname
 
 
 @dataclass(frozen=True)
-class Registration:
-    """One claim on a serialized name.
+class OnImport:
+    """Importing `module` is enough. It is `None` for a notebook."""
+
+    module: str | None
+
+
+@dataclass(frozen=True)
+class OnCall:
+    """After the import, the call `code` has to run. `...` stands for arguments that it needs."""
+
+    module: str | None
+    code: str
+    needs_arguments: bool = False
+
+
+@dataclass(frozen=True)
+class AsScript:
+    """`module` has to run as `__main__`."""
+
+    module: str | None
+
+
+Trigger = OnImport | OnCall | AsScript
+
+
+@dataclass(frozen=True)
+class TypeRegistration:
+    """One registration of a class, or one definition of an operator.
 
     Attributes:
-        module: The module to import. `None` for a notebook.
-        call: What must run besides the import, as code, when importing is not enough.
-        place: The statement of `module` that leads to the registration.
+        name: The serialized name. `None` if there is none, or if it `is_name_computed` at run time.
+        place: The statement of the trigger's module that leads to the registration.
+        call_place: The call of the registering function itself.
         renamed_fields: Old field names that the class still accepts, with the new name of each.
+        has_keys: Whether it has a `flatten_with_keys_fn`. `None` when that cannot be seen.
     """
 
-    name: str
+    name: str | None
+    registry: Registry
+    trigger: Trigger
     namespace: str = ""
     layout: Layout = "custom"
-    module: str | None = None
-    call: str | None = None
-    place: Place | None = None
     cls: ClassInfo | None = None
+    place: FileRange | None = None
+    call_place: FileRange | None = None
     renamed_fields: tuple[tuple[str, str], ...] = ()
-
-
-@dataclass(frozen=True)
-class Insertion:
-    """Text to put before a position, which is counted as in `Place`."""
-
-    line: int
-    column: int
-    text: str
-
-
-@dataclass(frozen=True)
-class SourceEdit:
-    """A change to one Python file. Every position refers to the text before the change."""
-
-    title: str
-    path: Path
-    insertions: tuple[Insertion, ...]
-
-
-@dataclass(frozen=True)
-class TypeInfo:
-    """All that is known of one serialized name in one dialect and namespace.
-
-    Attributes:
-        origin: One sentence of plain text on what registers the name, or why nothing does.
-        registration: `None` for a name that is built in, only declared, or unregistered.
-        cls: The registered class, or the one that an unregistered name seems to mean.
-        rivals: Registrations of other classes under the same name.
-        reason: Why the name is unregistered.
-        advice: What to do about a name that is not plainly registered, as a clause.
-        near_misses: Registered names that look like this one, the likeliest first.
-        edit: The change that would register `cls` under this name.
-    """
-
-    name: str
-    status: Status
-    origin: str
-    registration: Registration | None = None
-    cls: ClassInfo | None = None
-    rivals: tuple[Registration, ...] = ()
-    reason: Reason | None = None
-    advice: str | None = None
-    near_misses: tuple[str, ...] = ()
-    edit: SourceEdit | None = None
+    is_name_computed: bool = False
+    has_keys: bool | None = None
 
     @property
     def module(self) -> str | None:
-        """The module whose import registers the name, or offers `call`."""
-        return self.registration.module if self.registration else None
+        return self.trigger.module
 
     @property
     def call(self) -> str | None:
-        """The call that a conditional registration waits for."""
-        return self.registration.call if self.registration else None
-
-    @property
-    def place(self) -> Place | None:
-        """Where the name is registered."""
-        return self.registration.place if self.registration else None
+        """What has to run besides the import, as code or as a command."""
+        if isinstance(self.trigger, AsScript):
+            return f"python -m {self.module or '__main__'}"
+        return self.trigger.code if isinstance(self.trigger, OnCall) else None
 
 
 @dataclass(frozen=True)
-class Target:
+class ClassRegistrations:
+    """How one class is registered, with every library.
+
+    Attributes:
+        uncertain: The registries in which code that cannot be followed may register it too.
+    """
+
+    found: tuple[TypeRegistration, ...]
+    uncertain: frozenset[Registry]
+
+
+@dataclass(frozen=True)
+class Loader:
+    """A process that loads a file.
+
+    Attributes:
+        entry: The program that it runs: the path of a file, or the name of a module.
+        imports: Dotted names that it imports, or uses after an import. `from a import b` is "a.b".
+        importer: The file that `imports` are seen from.
+    """
+
+    entry: str | None = None
+    imports: tuple[str, ...] = ()
+    importer: Path | None = None
+
+
+@dataclass(frozen=True)
+class Missing:
+    """Why a module and a qualified name are sure not to resolve.
+
+    Attributes:
+        kind: `name` is a "lambda", is "local" to a function, or is "in-script" that saved the spec.
+            Or there is no "module" `name` in the environment `owner`, no "submodule" or "attribute"
+            `name` in the module `owner`, or no "member" `name` in the class `owner`. Or it is
+            "not-a-class" where one is needed.
+        suggestion: What was probably meant.
+    """
+
+    kind: Literal[
+        "lambda", "local", "in-script", "module", "submodule", "attribute", "member", "not-a-class"
+    ]
+    name: str
+    owner: str = ""
+    suggestion: str | None = None
+
+
+@dataclass(frozen=True)
+class Resolved:
     """What importing a module and walking a qualified name would give.
 
     Attributes:
         kind: "missing" when that is sure to fail, and "unknown" when the source cannot tell, as
             in a compiled module. A "value" is plain data, which cannot be called.
-        problem: For a missing target, a clause that says why.
-        advice: For a missing target, a clause that says what to do.
         members: The member names of an enum, when all of them are known.
         is_plain: It is a container, an enum, a number or text type, or a class that the project
             defines or declares, so that calling it with data from a file is expected.
     """
 
     kind: Literal["class", "function", "value", "unknown", "missing"]
-    problem: str | None = None
-    advice: str | None = None
-    place: Place | None = None
+    missing: Missing | None = None
+    place: FileRange | None = None
     cls: ClassInfo | None = None
     members: tuple[str, ...] | None = None
     is_plain: bool = False

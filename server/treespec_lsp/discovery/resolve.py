@@ -3,22 +3,17 @@
 import builtins
 import difflib
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from pathlib import Path
 
-from treespec_lsp.discovery import attributes, classes
-from treespec_lsp.discovery.program import Program
-from treespec_lsp.discovery.records import Target
-from treespec_lsp.discovery.values import (
-    MISSING,
-    Class,
-    Constant,
-    External,
-    Function,
-    Module,
-    Site,
-    Value,
-    options,
-)
+from treespec_lsp.discovery.records import ClassInfo, Missing, Resolved
+from treespec_lsp.discovery.scan.observer import RegistrationObserver
+from treespec_lsp.discovery.scan.summaries import describe
+from treespec_lsp.python.codebase import Reader
+from treespec_lsp.python.interpreter import attributes, classes
+from treespec_lsp.python.interpreter.options import MISSING, Constant, External, Value, options
+from treespec_lsp.python.interpreter.program import Program
+from treespec_lsp.python.interpreter.values import Class, Function, Module
 
 _PLAIN_CLASSES = frozenset(
     {f"builtins.{name}" for name in ("dict", "frozenset", "list", "set", "tuple", "object")}
@@ -34,122 +29,114 @@ _DYNAMIC = re.compile(
     rb"^[ \t]*global |_convert_\(|global_enum|^def __getattr__|setattr\(",
     re.MULTILINE,
 )
-_UNKNOWN = Target("unknown")
+UNRESOLVED = Resolved("unknown")
 
 
-def resolve(
-    program: Program, module_name: str, qualname: str, is_trusted: Callable[[str], bool]
-) -> Target:
-    """`is_trusted` says of a package that it may be missing here and present in the loader."""
-    if "<lambda>" in qualname:
-        problem = "a lambda has no name that can be imported"
-        return _missing(problem, "use a class, or a function defined at the top of a module")
-    if "<locals>" in qualname:
-        problem = f"{qualname!r} is defined inside a function, so it cannot be imported"
-        return _missing(problem, "move it to the top of a module, and save the spec again")
+def resolve(reader: Reader, module_name: str, qualname: str) -> Resolved:
+    if "<lambda>" in qualname or "<locals>" in qualname:
+        return _missing(Missing("lambda" if "<lambda>" in qualname else "local", qualname))
     if module_name in ("__main__", "__mp_main__"):
-        if is_trusted("__main__"):
-            return _UNKNOWN
-        return _missing(
-            f"{qualname!r} was defined in the script that saved the spec, and '__main__' is "
-            "another module in any other program",
-            "the loader imports the module that the spec names, so move it to one that every "
-            "program can import, and save the spec again",
-        )
+        return _missing(Missing("in-script", qualname))
     if f"{module_name}.{qualname}" in _PLAIN_CLASSES:
-        return Target("class", is_plain=True)
+        return Resolved("class", is_plain=True)
     if module_name == "builtins":
         return _resolve_builtin(qualname)
-    targets = [
+    program = Program(reader, RegistrationObserver(reader))
+    found = [
         _resolve_in(program, program.load(module_name, location), qualname)
-        for location in program.finder.find_all(module_name)
+        for location in reader.find_all(module_name)
     ] or [_absent_module(program, module_name)]
-    best = next((target for target in targets if target.kind != "missing"), targets[0])
-    return _UNKNOWN if best.kind == "missing" and is_trusted(module_name) else best
+    return next((each for each in found if each.kind != "missing"), found[0])
 
 
-def _resolve_builtin(qualname: str) -> Target:
+def class_seen_from(reader: Reader, path: Path, dotted: str) -> ClassInfo | None:
+    """The one class that `dotted` means at the end of a file, or else as an import in it."""
+    program = Program(reader, RegistrationObserver(reader))
+    module, names = program.load_file(path), dotted.split(".")
+    with program.budget(module):
+        value = attributes.walk(module, names, program)
+        if not options(value):
+            value = attributes.walk(program.import_module(names[0], module), names[1:], program)
+        found = program.definitions(value)
+        return describe(found[0]) if len(found) == 1 and isinstance(found[0], Class) else None
+    return None
+
+
+def _resolve_builtin(qualname: str) -> Resolved:
     name, _, rest = qualname.partition(".")
     if not hasattr(builtins, name):
-        return _missing(f"module 'builtins' has no {name!r}", _suggestion(name, vars(builtins)))
+        return _missing(Missing("attribute", name, "builtins", _closest(name, vars(builtins))))
     value = getattr(builtins, name)
     if rest or not callable(value):
-        return _UNKNOWN if rest else Target("value")
-    return Target("class" if isinstance(value, type) else "function")
+        return UNRESOLVED if rest else Resolved("value")
+    return Resolved("class" if isinstance(value, type) else "function")
 
 
-def _absent_module(program: Program, name: str) -> Target:
+def _absent_module(program: Program, name: str) -> Resolved:
     parts = name.split(".")
     for length in range(min(len(parts) - 1, 32), 0, -1):
         parent = ".".join(parts[:length])
-        if location := program.finder.find(parent):
+        if location := program.reader.find(parent):
             module = program.load(parent, location)
             data = module.source.data if module.source else b""
             if not module.is_complete or re.search(rb"sys\.m(odules|eta_path)|__path__", data):
-                return _UNKNOWN
+                return UNRESOLVED
             rest = ".".join(parts[length:])
             if any(type(it) is External for it in options(module.variables.get(rest, MISSING))):
-                return _UNKNOWN
-            advice = f"write '{parent}:{rest}'" if parts[length] in module.variables else None
-            return _missing(f"{parent!r} has no submodule {parts[length]!r}", advice)
-    prefix = program.finder.environment.prefix
-    return _missing(
-        f"there is no module {parts[0]!r} in the workspace or in {prefix}",
-        "set 'python' to an environment that has it, add its folder to 'source-roots', or add "
-        f"'{parts[0]}.*' to 'known-types'",
-    )
+                return UNRESOLVED
+            meant = f"{parent}:{rest}" if parts[length] in module.variables else None
+            return _missing(Missing("submodule", parts[length], parent, meant))
+    return _missing(Missing("module", parts[0], str(program.reader.environment.prefix)))
 
 
-def _resolve_in(program: Program, module: Module, qualname: str) -> Target:
+def _resolve_in(program: Program, module: Module, qualname: str) -> Resolved:
     with program.budget(module):
         owner: Value = module
         for name in qualname.split("."):
             if isinstance(owner, Class) and attributes.inherited(owner, name) is MISSING:
                 is_open = not all(isinstance(each, Class) for each in owner.ancestors)
                 if is_open or name.startswith("__") or owner.metaclass:
-                    return _UNKNOWN
-                problem = f"class {owner.qualname} has no {name!r}"
-                return _missing(problem, _suggestion(name, owner.variables))
+                    return UNRESOLVED
+                closest = _closest(name, owner.variables)
+                return _missing(Missing("member", name, owner.qualname, closest))
             found = program.definitions(attributes.attribute(owner, name, program))
             if not found and isinstance(owner, Module) and _is_closed(owner):
-                problem = f"module {owner.name!r} has no {name!r}"
-                return _missing(problem, _suggestion(name, owner.variables))
+                closest = _closest(name, owner.variables)
+                return _missing(Missing("attribute", name, owner.name, closest))
             definitions = [each for each in found if isinstance(each, Class | Function | Module)]
             if len(definitions or found) != 1:
-                return _UNKNOWN
+                return UNRESOLVED
             owner = (definitions or found)[0]
         return _describe(owner)
-    return _UNKNOWN
+    return UNRESOLVED
 
 
 def _is_closed(module: Module) -> bool:
     return module.is_complete and not (module.source and _DYNAMIC.search(module.source.data))
 
 
-def _describe(value: Value) -> Target:
+def _describe(value: Value) -> Resolved:
     match value:
         case Class():
-            info = classes.describe(value)
+            info = describe(value)
             is_plain = (
                 value.module.is_workspace
                 or info.kind not in ("class", "unknown")
-                or classes.has_ancestor(value, _CONTAINER_BASES)
+                or not _CONTAINER_BASES.isdisjoint(info.bases)
             )
             members = classes.enum_members(value) if info.kind == "enum" else None
-            return Target("class", place=info.place, cls=info, members=members, is_plain=is_plain)
+            return Resolved("class", place=info.place, cls=info, members=members, is_plain=is_plain)
         case Function():
-            return Target("function", place=Site(value.scope.source, value.node).place)
+            return Resolved("function", place=value.code.place)
         case External() if value.dotted in _PLAIN_CLASSES:
-            return Target("class", is_plain=True)
-    return (
-        Target("value") if isinstance(value, Constant | tuple | list | dict | Module) else _UNKNOWN
-    )
+            return Resolved("class", is_plain=True)
+    is_data = isinstance(value, Constant | tuple | list | dict | Module)
+    return Resolved("value") if is_data else UNRESOLVED
 
 
-def _missing(problem: str, advice: str | None) -> Target:
-    return Target("missing", problem, advice)
+def _missing(why: Missing) -> Resolved:
+    return Resolved("missing", why)
 
 
-def _suggestion(name: str, names: Iterable[str]) -> str | None:
-    close = difflib.get_close_matches(name, list(names), n=1, cutoff=0.75)
-    return f"did you mean {close[0]!r}?" if close else None
+def _closest(name: str, names: Iterable[str]) -> str | None:
+    return next(iter(difflib.get_close_matches(name, list(names), n=1, cutoff=0.75)), None)

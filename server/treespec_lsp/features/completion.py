@@ -13,7 +13,9 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from treespec_core._internal import BUILT_IN_NAMES, ENVELOPE_KEYS, NAMEDTUPLE, NODE_KEYS, Steps
 from treespec_lsp.features import templates
 from treespec_lsp.features.templates import Template
+from treespec_lsp.rules.framework.named_types import registry_of
 from treespec_lsp.rules.framework.records import references
+from treespec_lsp.rules.framework.type_wording import description
 from treespec_lsp.specs.located import LocatedSpec
 from treespec_lsp.specs.spots import spec_at
 from treespec_lsp.text.json_reader import Value
@@ -135,7 +137,9 @@ class _Completer:
             return self._type_names()
         is_named_here = self.spec.dialect == "torch" and container.data.get("type") == NAMEDTUPLE
         if key == "context" and is_named_here:
-            return (self._name(it.name, it.origin) for it in self._custom() if _is_namedtuple(it))
+            return (
+                self._name(it.name, description(it)) for it in self._custom() if _is_namedtuple(it)
+            )
         if key in ("context", "children_spec") and not self.is_quoted:
             value, placeholder = self._default(key, container)
             return [self._item("node", Template(value, "", value, placeholder), self.word)]
@@ -145,7 +149,7 @@ class _Completer:
         for name in sorted(BUILT_IN_NAMES[self.spec.dialect]):
             yield self._name(name, "Built in.")
         yield from (
-            self._name(it.name, it.origin) for it in self._custom() if not _is_namedtuple(it)
+            self._name(it.name, description(it)) for it in self._custom() if not _is_namedtuple(it)
         )
         if not self.is_quoted:
             yield self._item("type", Template("null", "A leaf.", "null"), self.word)
@@ -199,11 +203,11 @@ class _Completer:
             self.is_partial = True
             return []
         used = {each.name for _, each in references(spec, "type")}
-        names = sorted(used.union(types.names(spec.dialect, spec.namespace)))
+        names = sorted(used.union(types.names(registry_of(spec), spec.namespace)))
         if len(names) > MOST_TYPES:
             self.is_partial = True
             names = [name for name in names if self.typed.lower() in name.lower()][:MOST_TYPES]
-        infos = (types.lookup(name, spec.dialect, spec.namespace) for name in names)
+        infos = (types.lookup(name, registry_of(spec), spec.namespace) for name in names)
         return [info for info in infos if info.status != "unregistered"]
 
     def _snippets(self, nodes: Iterable[Template]) -> Iterator[Completion]:

@@ -8,16 +8,17 @@ from treespec_lsp.rules.framework.named_types import REGISTERED_ROLES, type_info
 from treespec_lsp.specs.located import LocatedSpec
 from treespec_lsp.specs.spots import child_named_at, reference_at, spot_at
 from treespec_lsp.text.lines import Span
+from treespec_lsp.text.ranges import FileRange
 
 if TYPE_CHECKING:
-    from treespec_lsp.discovery import KnownTypes, Place
+    from treespec_lsp.discovery import KnownTypes
 
 
 class Definition(NamedTuple):
     """`targets` are places in Python, or ranges of the same file."""
 
     origin: Span
-    targets: "Sequence[Place | Span]"
+    targets: Sequence[FileRange | Span]
 
 
 def definition(
@@ -42,13 +43,14 @@ def definition(
 
 def places_of(
     spec: LocatedSpec, reference: Reference, types: "KnownTypes", *, of_class: bool = False
-) -> "list[Place]":
+) -> list[FileRange]:
     if reference.role not in REGISTERED_ROLES:
         module, _, qualname = reference.name.partition(":")
         places = [types.resolve(module, qualname).place]
     else:
         info = type_info(spec, reference, types)
-        places = [] if of_class else [info.place, *(rival.place for rival in info.rivals)]
+        registrations = () if of_class else (info.registration, *info.rivals)
+        places = [each.place for each in registrations if each]
         if info.cls and not any(places):
             places = [info.cls.place]
     return list(dict.fromkeys(filter(None, places)))

@@ -9,6 +9,7 @@ from treespec_lsp.contract.labels import label
 from treespec_lsp.contract.leaves import caption
 from treespec_lsp.features.markup import Block, Code, CodeBlock, Paragraph, with_code
 from treespec_lsp.rules.framework.named_types import REGISTERED_ROLES, type_info
+from treespec_lsp.rules.framework.type_wording import description
 from treespec_lsp.specs.located import LocatedSpec
 from treespec_lsp.specs.spots import child_named_at, references_of, spec_at, spot_at
 from treespec_lsp.text.lines import Span
@@ -127,5 +128,6 @@ def _origin(spec: LocatedSpec, reference: Reference, types: "KnownTypes | None")
     if types is None:
         return [Code(reference.name), ": the Python files are still being read."]
     info = type_info(spec, reference, types)
-    verdict = " is not registered. " if info.status == "unregistered" else ": "
-    return [Code(reference.name), verdict, *with_code(info.origin)]
+    if info.status == "unregistered":  # The diagnostic beside the hover gives the cause.
+        return [Code(reference.name), " is not registered."]
+    return [Code(reference.name), ": ", *with_code(description(info))]

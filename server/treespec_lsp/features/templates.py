@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import treespec_core as pytree
 from treespec_core._internal import NAMEDTUPLE, NODE_KEYS, Dialect
+from treespec_lsp.rules.framework.type_wording import description
 
 if TYPE_CHECKING:
     from treespec_lsp.discovery import TypeInfo
@@ -66,7 +67,7 @@ def custom_node(info: "TypeInfo", dialect: Dialect) -> Template | None:
             name, context = NAMEDTUPLE, {"fields": fields, "name": info.name}
         case _:
             return None
-    return Template(info.name, info.origin, _node(name, context, len(fields)))
+    return Template(info.name, description(info), _node(name, context, len(fields)))
 
 
 def example_specs() -> Iterator[Template]:

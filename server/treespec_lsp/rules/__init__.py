@@ -27,6 +27,7 @@ from treespec_lsp.rules import (
     unreadable_file,
     unregistered_type,
     unsafe_import,
+    unverified_type,
 )
 from treespec_lsp.rules.framework.records import Finding, Rule
 from treespec_lsp.sources.common.records import Document
@@ -42,6 +43,7 @@ RULES: dict[str, Rule] = {
         unknown_version.RULE,
         unregistered_type.RULE,
         conditional_registration.RULE,
+        unverified_type.RULE,
         duplicate_registration.RULE,
         invalid_context.RULE,
         child_count_mismatch.RULE,
@@ -86,6 +88,7 @@ NODE_CHECKS: tuple[SpecCheck, ...] = (
 TYPE_CHECKS: tuple[SpecCheck, ...] = (
     unregistered_type.check,
     conditional_registration.check,
+    unverified_type.check,
     duplicate_registration.check,
     class_fields.check,
     unimportable_name.check,

@@ -21,7 +21,7 @@ from treespec_lsp.rules.invalid_context import RULE as INVALID
 from treespec_lsp.specs.located import LocatedSpec
 
 if TYPE_CHECKING:
-    from treespec_lsp.discovery import Field, Registration
+    from treespec_lsp.discovery import Field, TypeRegistration
 
 _SAVE_AGAIN = "if the class has changed since the spec was saved, save it again"
 
@@ -45,20 +45,20 @@ def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
             continue
         related = related_source(found.cls.place if found.cls else None, "the class")
         faults_of = _namedtuple if reference.at is not None else _custom
-        faults = list((_jax_node if spec.notation == "jax" else faults_of)(node, found))
+        faults = list((_jax_node if spec.notation == "jax-export" else faults_of)(node, found))
         for fault in faults:
             for site in spec.sites(node, fault.at):
                 fixes = renamings(site, fault.replacements)
                 if fault.context:
                     fixes = [Fix("Store the context as JSON text", site, fault.context)]
                 yield Finding(fault.rule, site, fault.message, fault.help, fixes, related)
-        listed = spec.source.facts.namedtuple_fields.get(found.name)
+        listed = spec.source.facts.namedtuple_fields.get(info.name)
         if listed and not faults and (message := _reordering(listed.names, found)):
             hint = "put the fields back in their old order, or export the model again"
             yield Finding(CONTAINER, listed.span, message, hint, related=related)
 
 
-def _custom(node: WireNode, found: Registration) -> Iterator[_Fault]:
+def _custom(node: WireNode, found: TypeRegistration) -> Iterator[_Fault]:
     name, value = quote(found.name, 160), node.value
     if found.layout == "namedtuple" and node.dialect == "native":
         hint = "its type is 'collections.namedtuple', and this name belongs in its context"
@@ -85,13 +85,13 @@ def _custom(node: WireNode, found: Registration) -> Iterator[_Fault]:
         yield from (_torch_dataclass if node.dialect == "torch" else _native_record)(node, found)
 
 
-def _jax_node(node: WireNode, found: Registration) -> Iterator[_Fault]:
+def _jax_node(node: WireNode, found: TypeRegistration) -> Iterator[_Fault]:
     """JAX rebuilds a namedtuple by keyword. Any other type reads its own bytes."""
     if found.layout == "namedtuple" and node.kind.has_tags:
         yield from _fields(node, found, ("fields",), node.detail, [])
 
 
-def _torch_dataclass(node: WireNode, found: Registration) -> Iterator[_Fault]:
+def _torch_dataclass(node: WireNode, found: TypeRegistration) -> Iterator[_Fault]:
     value = node.value
     if isinstance(value, list) and len(value) == 2 and all(map(is_names, value)):
         others = [(name, (1, position)) for position, name in enumerate(value[1])]
@@ -100,7 +100,7 @@ def _torch_dataclass(node: WireNode, found: Registration) -> Iterator[_Fault]:
         yield _wrong_shape(found, "[[fields with a child], [fields that were None]]")
 
 
-def _native_record(node: WireNode, found: Registration) -> Iterator[_Fault]:
+def _native_record(node: WireNode, found: TypeRegistration) -> Iterator[_Fault]:
     value, keys = node.value, {"fields", "meta"} if found.layout == "dataclass" else {"fields"}
     is_object = isinstance(value, dict) and value.keys() <= keys
     if is_object and is_names(value.get("fields")) and isinstance(value.get("meta", {}), dict):
@@ -111,7 +111,7 @@ def _native_record(node: WireNode, found: Registration) -> Iterator[_Fault]:
         yield _wrong_shape(found, f'{{"fields": [...]{meta}}}')
 
 
-def _key_value_cache(node: WireNode, found: Registration) -> Iterator[_Fault]:
+def _key_value_cache(node: WireNode, found: TypeRegistration) -> Iterator[_Fault]:
     value = node.value
     if isinstance(value, list) and len(value) == 2 and is_names(value[0]):
         yield from _fields(node, found, (0,), value[0], [])
@@ -127,13 +127,13 @@ def _key_value_cache(node: WireNode, found: Registration) -> Iterator[_Fault]:
         yield _wrong_shape(found, "[keys, the window of each layer]")
 
 
-def _wrong_shape(found: Registration, expected: str) -> _Fault:
+def _wrong_shape(found: TypeRegistration, expected: str) -> _Fault:
     return _Fault(INVALID, (), f"the context of {quote(found.name, 160)} has to be {expected}")
 
 
 def _fields(
     node: WireNode,
-    found: Registration,
+    found: TypeRegistration,
     at: Steps,
     with_child: list[str],
     others: Sequence[tuple[str, Steps]],
@@ -153,14 +153,14 @@ def _fields(
     listed = [*((name, (*at, position)) for position, name in enumerate(with_child)), *others]
     absent = sorted(set(known) - {renamed.get(name, name) for name, _ in listed}, key=known.index)
     seen: set[str] = set()
-    is_sound = len(with_child) == node.arity
+    is_valid = len(with_child) == node.arity
     for name, place in listed:
         if name in seen:
-            is_sound = False
+            is_valid = False
             hint = "only the last child under it survives" if place[:-1] == at else None
             yield _Fault(DUPLICATE, place, f"the field {quote(name)} appears twice", hint)
         elif fields is not None and renamed.get(name, name) not in known:
-            is_sound = False
+            is_valid = False
             close = difflib.get_close_matches(name, absent, n=1)
             hint = f"did you mean {close[0]!r}?" if close else f"its fields are {_list(known)}"
             is_key = place[0] == "meta"
@@ -169,12 +169,12 @@ def _fields(
         seen.add(name)
     # After any other fault, a missing field is likely just its echo.
     missing = [field.name for field in fields or () if field.required and field.name in absent]
-    if missing and is_sound:
+    if missing and is_valid:
         noun = "field" if len(missing) == 1 else "fields"
         yield _Fault(INVALID, at, f"{owner} needs the {noun} {_list(missing)}", _SAVE_AGAIN)
 
 
-def _namedtuple(node: WireNode, found: Registration) -> Iterator[_Fault]:
+def _namedtuple(node: WireNode, found: TypeRegistration) -> Iterator[_Fault]:
     owner, cls = quote(found.name, 160), found.cls
     is_native = node.dialect == "native"
     if cls and cls.kind not in ("namedtuple", "unknown"):
@@ -199,7 +199,7 @@ def _namedtuple(node: WireNode, found: Registration) -> Iterator[_Fault]:
         yield _Fault(INVALID, ("fields",), message, _SAVE_AGAIN)
 
 
-def _reordering(saved: Sequence[str], found: Registration) -> str | None:
+def _reordering(saved: Sequence[str], found: TypeRegistration) -> str | None:
     """A message if some value would land under the name of another. Renaming does no harm."""
     names = [field.name for field in (found.cls and found.cls.fields) or ()]
     for old, new in zip(saved, names, strict=False):

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from treespec_core._internal import quote
 from treespec_lsp.project.project import Project
 from treespec_lsp.rules.framework.example_specs import spec_file, torch_module
-from treespec_lsp.rules.framework.named_types import as_clause, named_types, related_source
+from treespec_lsp.rules.framework.named_types import named_types, related_source
 from treespec_lsp.rules.framework.records import Finding, Rule
 from treespec_lsp.specs.located import LocatedSpec
 
@@ -40,8 +40,10 @@ RULE = Rule(
 
 def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
     for node, reference, info in named_types(spec, project):
-        if info.status == "conditional":
-            message = f"{quote(info.name, 160)} is {as_clause(info.origin)}"
-            related = related_source(info.place, "the registration")
+        if info.status == "conditional" and info.registration:
+            from treespec_lsp.rules.framework.type_wording import advice, cause
+
+            message = f"{quote(info.name, 160)} is {cause(info)}"
+            related = related_source(info.registration.place, "the registration")
             for site in spec.sites(node, reference.at):
-                yield Finding(RULE, site, message, info.advice, (), related, info.name)
+                yield Finding(RULE, site, message, advice(info), (), related, info.name)

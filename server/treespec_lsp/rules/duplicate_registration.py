@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 
 from treespec_core._internal import quote
-from treespec_lsp.config import resolve_path
 from treespec_lsp.project.project import Project
 from treespec_lsp.rules.framework.example_specs import spec_file, torch_module
 from treespec_lsp.rules.framework.named_types import named_types, related_source
@@ -44,7 +43,7 @@ RULE = Rule(
 _OUTCOMES = {
     "torch": "the one that is registered last wins, silently",
     "native": "registering the second raises ValueError",
-    "jax": "registering the second raises ValueError",
+    "jax-export": "registering the second raises ValueError",
 }
 
 
@@ -52,9 +51,11 @@ def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
     for node, reference, info in named_types(spec, project):
         if not (info.rivals and info.registration):
             continue
-        root, claims = resolve_path(project.config, "."), (info.registration, *info.rivals)
+        from treespec_lsp.rules.framework.type_wording import where
+
+        root, claims = info.question.root, (info.registration, *info.rivals)
         listed = ", ".join(
-            f"{each.cls.qualname} at {each.place.describe(root)}"
+            f"{each.cls.qualname} at {where(each.place, root)}"
             for each in claims[:5]
             if each.cls and each.place
         )

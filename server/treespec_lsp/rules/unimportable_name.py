@@ -6,7 +6,6 @@ from treespec_lsp.project.project import Project
 from treespec_lsp.rules.framework.example_specs import defaultdict_file
 from treespec_lsp.rules.framework.named_types import (
     NamedImport,
-    as_clause,
     named_imports,
     named_types,
     related_source,
@@ -49,17 +48,25 @@ _NOUNS = {"factory": "the factory", "enum": "the enum", "class": "the class", "c
 
 def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
     for node, reference, info in named_types(spec, project):
-        if info.reason == "unimportable":
-            cause = as_clause(info.origin).partition(": ")[2]
+        if info.status == "unregistered" and (failure := import_failure(info.reason)):
+            cause, hint = failure
             message = f"cannot import the {reference.role} {quote(info.name, 160)}: {cause}"
             for site in spec.sites(node, reference.at):
-                yield Finding(RULE, site, message, info.advice)
+                yield Finding(RULE, site, message, hint)
     for named in named_imports(spec, project):
         if fault := fault_of(named):
             for site in spec.sites(named.node, named.reference.at):
                 yield Finding(RULE, site, *fault)
         elif named.reference.role == "enum":
             yield from _member(spec, named)
+
+
+def import_failure(reason: object) -> tuple[str, str | None] | None:
+    """The cause and the help, if `reason` is that a name cannot be imported."""
+    from treespec_lsp.discovery.records import Missing
+    from treespec_lsp.rules.framework import type_wording
+
+    return type_wording.import_failure(reason) if isinstance(reason, Missing) else None
 
 
 def fault_of(named: NamedImport) -> tuple[str, str | None] | None:
@@ -70,8 +77,8 @@ def fault_of(named: NamedImport) -> tuple[str, str | None] | None:
         module, _, qualname = reference.name.rpartition(".")
         hint = f"did you mean {quote(f'{module}:{qualname}', 160)}?" if module else None
         return f"cannot import the enum {name}: it has to be written as 'module:name'", hint
-    if target.kind == "missing":
-        return f"cannot import {_NOUNS[role]} {name}: {target.problem}", target.advice
+    if failure := import_failure(target.missing):
+        return f"cannot import {_NOUNS[role]} {name}: {failure[0]}", failure[1]
     if role == "factory" and node.dialect == "torch" and "." in reference.name.partition(":")[2]:
         return (
             f"cannot import the factory {name}: torch looks for it directly in its module",

@@ -1,16 +1,19 @@
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from treespec_core._internal import quote
 from treespec_lsp.project.project import Project
 from treespec_lsp.rules.framework.example_specs import spec_file, torch_module
 from treespec_lsp.rules.framework.named_types import (
-    as_clause,
     named_types,
     related_source,
     renamings,
 )
 from treespec_lsp.rules.framework.records import Finding, Rule
 from treespec_lsp.specs.located import LocatedSpec
+
+if TYPE_CHECKING:
+    from treespec_lsp.discovery import Unregistered
 
 _SPEC = spec_file("shop.Batch", '[["tokens"], []]', 1)
 
@@ -28,6 +31,7 @@ RULE = Rule(
         "The name is misspelt, or its class was renamed or moved.",
         "The class is not registered, or is registered without `serialized_type_name`.",
         "It is registered with another library, such as jax or optree, or in another namespace.",
+        "The spec is LitData's, which has a registry of its own, and the class is not in that one.",
         "The package that registers it is not in the environment that is read.",
     ],
     common_situations=[
@@ -45,7 +49,12 @@ RULE = Rule(
         "Register each class beside its definition, under a literal name.",
         "Check models in CI against a `treespec snapshot` of the serving environment.",
     ],
-    related=["conditional-registration", "duplicate-registration", "unimportable-name"],
+    related=[
+        "conditional-registration",
+        "duplicate-registration",
+        "unimportable-name",
+        "unverified-type",
+    ],
     bad={**_SPEC, "shop.py": torch_module()},
     good={
         **_SPEC,
@@ -56,29 +65,40 @@ RULE = Rule(
 )
 
 _REORDER_IS_INVISIBLE = (
-    "keep the order of its fields: a torch spec holds no field names, so a reorder shows only "
-    "against those that a .pt2 lists, or between two snapshots"
+    "keep its fields in order: this spec holds no field names, so only snapshots show a reorder"
 )
 
 
 def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
     for node, reference, info in named_types(spec, project):
-        if info.status != "unregistered" or info.reason == "unimportable":
+        if info.status != "unregistered" or (hint := _help(info)) is None:
             continue
         subject = "" if reference.role == "type" else f"the {reference.role} "
         scope = f" in namespace {quote(spec.namespace)}" if spec.namespace else ""
-        is_guess = (info.advice or "").endswith("?")
-        is_explained = info.reason != "unknown" and (info.cls or not is_guess)
-        hints = [as_clause(info.origin) if is_explained else None, info.advice]
-        if reference.role == "namedtuple" and spec.dialect == "torch" and node.context is None:
-            hints.append(None if is_guess else _REORDER_IS_INVISIBLE)
+        lacks_names = (
+            reference.role == "namedtuple" and spec.notation == "torch" and node.context is None
+        )
+        if lacks_names and not info.is_misspelt:
+            hint += f"; {_REORDER_IS_INVISIBLE}"
         for site in spec.sites(node, reference.at):
             yield Finding(
                 RULE,
                 site,
                 f"nothing registers {subject}{quote(info.name, 160)}{scope}",
-                "; ".join(filter(None, hints)),
-                renamings(site, info.near_misses),
+                hint,
+                renamings(site, [each.name for each in info.near_misses]),
                 related_source(info.cls.place if info.cls else None, "the class"),
                 info.name,
             )
+
+
+def _help(info: "Unregistered") -> str | None:
+    """What to do, then the cause if that adds something. `None` if another rule reports it."""
+    from treespec_lsp.discovery import answers, records
+    from treespec_lsp.rules.framework.type_wording import advice, cause
+
+    reason = info.reason
+    if isinstance(reason, records.Missing):
+        return None
+    is_evident = isinstance(reason, answers.NotFound | answers.ClassNotRegistered | answers.NoName)
+    return advice(info) if is_evident or info.is_misspelt else f"{advice(info)} ({cause(info)})"

@@ -11,7 +11,9 @@ from treespec_lsp.analysis.needed_types import NeededType, needed_types
 from treespec_lsp.cli.commands import options as shared
 from treespec_lsp.cli.commands.inputs import add_spec_choice, read_inputs
 from treespec_lsp.cli.output.terminal import FAULTS, FINE, Palette, write_json, write_lines
+from treespec_lsp.rules.framework.type_wording import advice, description
 from treespec_lsp.text.inert import inert
+from treespec_lsp.text.ranges import FileRange
 
 _STYLES = {"registered": "good", "conditional": "warning", "unregistered": "error"}
 
@@ -45,30 +47,30 @@ def _lines(needed: list[NeededType], paint: Palette) -> Iterator[str]:
         notes = [dialect if has_both_dialects else "", namespace and f"namespace {namespace!r}"]
         scope = inert(f" ({', '.join(filter(None, notes))})") if any(notes) else ""
         yield f"{paint('bold', info.name)}{scope}: {paint(_STYLES[info.status], info.status)}"
-        yield f"  {inert(info.origin)}"
-        if info.status == "unregistered" and info.advice:
-            yield f"  help: {inert(info.advice)}"
+        yield f"  {inert(description(info))}"
+        if info.status == "unregistered" and (hint := advice(info)):
+            yield f"  help: {inert(hint)}"
 
 
 def _record(needed: NeededType) -> dict[str, Any]:
-    info = needed.info
+    info, found = needed.info, needed.info.registration
     fields = info.cls.fields if info.cls else None
     return {
         "name": info.name,
         "status": info.status,
-        "import": info.module,
-        "location": info.place and _location(info.place.path, info.place.line, info.place.cell),
-        "call": info.call,
+        "import": found and found.module,
+        "location": found and found.place and _location(found.place),
+        "call": found and found.call,
         "dialect": needed.dialect,
         "namespace": needed.namespace,
         "fields": None if fields is None else [field.name for field in fields],
-        "description": info.origin,
-        "help": info.advice,
+        "description": description(info),
+        "help": advice(info),
     }
 
 
-def _location(path: Path, line: int, cell: int | None) -> str:
+def _location(place: FileRange) -> str:
     """`path:line`, in a form that opens from the working folder."""
-    folder = Path.cwd()
+    folder, path, line, cell = Path.cwd(), place.path, place.start.line, place.cell
     shown = path.relative_to(folder) if path.is_relative_to(folder) else path
     return f"{shown}:{line}" if cell is None else f"{shown}:cell {cell}:{line}"

@@ -11,12 +11,13 @@ from treespec_lsp.diagnostics import Diagnostic, details_of
 from treespec_lsp.features.actions.changes import Action, Impossible
 from treespec_lsp.features.actions.known_types_edit import with_known_type
 from treespec_lsp.rules.framework.named_types import REGISTERED_ROLES, type_info
+from treespec_lsp.rules.framework.type_wording import fix_title
 from treespec_lsp.specs.spots import reference_at, spot_at
 from treespec_lsp.text.edits import FileEdit, TextEdit, difference
-from treespec_lsp.text.lines import LineIndex, Span
+from treespec_lsp.text.lines import Span
 
 if TYPE_CHECKING:
-    from treespec_lsp.discovery import KnownTypes, SourceEdit
+    from treespec_lsp.discovery import KnownTypes
 
 MOST_FIXED_DIAGNOSTICS = 10
 
@@ -39,12 +40,17 @@ def quick_fixes(analysis: Analysis, within: Span, around: Surroundings) -> Itera
     declared = set()
     for diagnostic in diagnostics_in(analysis, within)[:MOST_FIXED_DIAGNOSTICS]:
         details = details_of(diagnostic)
+        is_new = bool(details.type_name) and details.type_name not in declared
+        # Where the very class exists, registering it comes before renaming to a similar name.
+        registering = _registration(analysis, diagnostic, around) if details.type_name else None
+        if registering and is_new:
+            yield registering
         for number, edit in enumerate(details.edits):
             change = partial(FileEdit, [TextEdit(edit.span, edit.text)])
-            yield Action(edit.title, "fix", change, diagnostic, is_preferred=number == 0)
-        if details.type_name and details.type_name not in declared:
+            is_preferred = number == 0 and registering is None
+            yield Action(edit.title, "fix", change, diagnostic, is_preferred=is_preferred)
+        if details.type_name and is_new:
             declared.add(details.type_name)
-            yield from _registrations(analysis, diagnostic, around)
             if path := around.settings_file:
                 title = f"Add {quote(details.type_name)} to known-types in {path.name}"
                 yield Action(
@@ -58,31 +64,29 @@ def diagnostics_in(analysis: Analysis, within: Span) -> list[Diagnostic]:
 
 def is_missing_type(diagnostic: Diagnostic) -> bool:
     """Whether the diagnostic may go away if another Python environment is read."""
-    return diagnostic.rule in ("unregistered-type", "unimportable-name")
+    return diagnostic.rule in ("unregistered-type", "unimportable-name", "unverified-type")
 
 
 def _touch(one: Span, other: Span) -> bool:
     return one.start <= other.end and other.start <= one.end
 
 
-def _registrations(
+def _registration(
     analysis: Analysis, diagnostic: Diagnostic, around: Surroundings
-) -> Iterator[Action]:
+) -> Action | None:
     spot = spot_at(analysis.specs, details_of(diagnostic).span.start)
     reference = spot and reference_at(spot)
-    if spot and reference and around.types and reference.role in REGISTERED_ROLES:
-        edit = type_info(spot.spec, reference, around.types).edit
-        if edit and edit.path.suffix != ".ipynb":
-            yield Action(edit.title, "fix", partial(_register, edit, around), diagnostic)
+    if not (spot and reference and around.types and reference.role in REGISTERED_ROLES):
+        return None
+    info = type_info(spot.spec, reference, around.types)
+    if info.status != "unregistered" or not (info.fix and info.fix.path):
+        return None
+    fix, path = info.fix, info.fix.path
 
+    def change() -> FileEdit:
+        return FileEdit(fix.edits(around.text_of(path)), path)
 
-def _register(edit: "SourceEdit", around: Surroundings) -> FileEdit:
-    lines, replacements = LineIndex(around.text_of(edit.path)), []
-    for insertion in edit.insertions:
-        start, end = lines.line_span(insertion.line - 1)
-        offset = min(start + insertion.column - 1, end)
-        replacements.append(TextEdit(Span(offset, offset), insertion.text))
-    return FileEdit(replacements, edit.path)
+    return Action(fix_title(info, path), "fix", change, diagnostic, is_preferred=True)
 
 
 def _declare(name: str, path: Path, around: Surroundings) -> FileEdit:

@@ -12,11 +12,13 @@ from treespec_lsp.contract.compare import Change, Move, PairingError
 from treespec_lsp.contract.diff.programs import compare_programs
 from treespec_lsp.contract.model import Contract
 from treespec_lsp.diagnostics import Diagnostic, Severity, details_of
-from treespec_lsp.discovery import Place
+from treespec_lsp.discovery.answers import place_of
 from treespec_lsp.features.actions.quick_fixes import is_missing_type
 from treespec_lsp.features.structure.one_spec import Item, Page, Structure, Summary, displayed
 from treespec_lsp.project.project import Project
+from treespec_lsp.rules.framework.type_wording import description
 from treespec_lsp.text.lines import Span
+from treespec_lsp.text.ranges import FileRange
 
 MOST_SPECS = 24
 MOST_LISTED = 200
@@ -96,7 +98,9 @@ class FileStructure:
         found.sort(key=lambda diagnostic: diagnostic.severity != "error")
         return Page(len(found) + omitted, [_problem(it, locate) for it in found[:MOST_LISTED]])
 
-    def needed_types(self, project: Project, locate: Callable[[Place], object]) -> Page[TypeRow]:
+    def needed_types(
+        self, project: Project, locate: Callable[[FileRange], object]
+    ) -> Page[TypeRow]:
         """Each custom type once, those that nothing registers first."""
         infos = dict.fromkeys(each.info for each in needed_types(self.specs, lambda _: project))
         ranked = sorted(infos, key=lambda it: _WORST_FIRST.index(it.status))
@@ -105,10 +109,8 @@ class FileStructure:
                 TypeRow(
                     displayed(info.name),
                     info.status,
-                    displayed(info.origin),
-                    locate(place)
-                    if (place := info.place or (info.cls and info.cls.place))
-                    else None,
+                    displayed(description(info)),
+                    locate(place) if (place := place_of(info)) else None,
                 )
                 for info in ranked
             ]

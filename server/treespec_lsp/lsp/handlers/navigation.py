@@ -9,7 +9,6 @@ from pathlib import Path
 
 from lsprotocol import types as lsp
 
-from treespec_lsp.discovery import Place
 from treespec_lsp.features.definition import definition, places_of
 from treespec_lsp.features.references import MOST_REFERENCES, documents_of, uses_in
 from treespec_lsp.lsp.protocol.positions import Positions
@@ -18,7 +17,7 @@ from treespec_lsp.lsp.state.locations import START, FileTexts
 from treespec_lsp.lsp.state.session import Session
 from treespec_lsp.specs.spots import reference_at, spot_at
 from treespec_lsp.text.lines import Span
-from treespec_lsp.text.ranges import Position
+from treespec_lsp.text.ranges import FileRange
 
 
 def register(session: Session) -> None:
@@ -62,7 +61,7 @@ async def _references(session: Session, params: lsp.ReferenceParams) -> list[lsp
         places = places_of(spot.spec, reference, types) if types else []
         return search(view, reference.name, places)
 
-    def search(view: View, name: str, places: list[Place]) -> Iterator[lsp.Location]:
+    def search(view: View, name: str, places: list[FileRange]) -> Iterator[lsp.Location]:
         yield from (_location(view, files, place) for place in places)
         for revision in revisions:
             yield from _uses_in_open(revision, name)
@@ -93,8 +92,7 @@ def _uses_in_open(revision: SpecRevision, name: str) -> Iterator[lsp.Location]:
         yield lsp.Location(revision.uri, START if span is None else revision.positions.range(span))
 
 
-def _location(view: View, files: FileTexts, target: Place | Span) -> lsp.Location:
+def _location(view: View, files: FileTexts, target: FileRange | Span) -> lsp.Location:
     if isinstance(target, Span):
         return lsp.Location(view.uri, view.positions.range(Span(target.start, target.start)))
-    start, end = Position(target.line, target.column), Position(target.line, target.end_column)
-    return files.location(target.path, start, end)
+    return files.location(target.path, target.start, target.end)

@@ -13,7 +13,6 @@ from attrs import frozen
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 
-from treespec_lsp.discovery import Place
 from treespec_lsp.features.structure.one_file import ComparisonError, FileStructure
 from treespec_lsp.features.structure.one_spec import NodePath, Page, Structure
 from treespec_lsp.lsp.protocol.connection import invalid_params, parse_params
@@ -21,7 +20,7 @@ from treespec_lsp.lsp.state.documents import View, path_of
 from treespec_lsp.lsp.state.locations import FileTexts
 from treespec_lsp.lsp.state.session import Session
 from treespec_lsp.text.lines import Span
-from treespec_lsp.text.ranges import Position
+from treespec_lsp.text.ranges import FileRange
 from treespec_lsp.version import __version__
 
 _T = TypeVar("_T")
@@ -107,9 +106,8 @@ def register(session: Session) -> None:
 async def _structure(session: Session, params: _FileParams) -> object:
     files = FileTexts(session)
 
-    def locate(place: Place) -> lsp.Location:
-        start, end = Position(place.line, place.column), Position(place.line, place.end_column)
-        return files.location(place.path, start, end)
+    def locate(place: FileRange) -> lsp.Location:
+        return files.location(place.path, place.start, place.end)
 
     def describe(views: list[View]) -> object:
         file = _file(params.uri, views)

@@ -8,9 +8,9 @@ from typing import Any
 
 from lsprotocol import types as lsp
 
-from treespec_lsp.discovery.modules import PYTHON_SUFFIXES
 from treespec_lsp.lsp.state.documents import path_of
 from treespec_lsp.lsp.state.session import Session
+from treespec_lsp.python.source import PYTHON_SUFFIXES
 from treespec_lsp.sources.common.json_container import pick
 from treespec_lsp.workspace.settings import SETTINGS_FILES
 
@@ -46,29 +46,33 @@ def initial_folders(params: dict[str, Any]) -> list[Path]:
     return folders or ([Path(os.path.abspath(root))] if root else [])
 
 
-def files_changed(session: Session, paths: Sequence[Path]) -> None:
-    """Forget what depends on these files, saved or not, and have the open specs checked again."""
+def files_changed(session: Session, paths: Sequence[Path], folders: Sequence[Path] = ()) -> None:
+    """Forget what depends on these paths, saved or not, and have the open specs checked again."""
     projects = session.projects
-    code = [path for path in paths if path.suffix.lower() in PYTHON_SUFFIXES]
-    if any(p.name == ".gitignore" or p.suffix == ".pth" or projects.is_snapshot(p) for p in paths):
+    folders = [*folders, *(path.parent for path in paths if path.name == ".gitignore")]
+    code = [*folders, *(path for path in paths if path.suffix.lower() in PYTHON_SUFFIXES)]
+    if any(_is_installation(path) or projects.holds_snapshot(path) for path in paths):
         projects.forget_everything()
     elif code:
         projects.python_changed(code)
     elif not any(path.suffix.lower() in (*_SPEC_SUFFIXES, ".toml") for path in paths):
         return
     # A JSON file may be a snapshot that was missing or broken.
-    if any(path.name in SETTINGS_FILES or path.suffix == ".json" for path in paths):
+    if folders or any(path.name in SETTINGS_FILES or path.suffix == ".json" for path in paths):
         projects.forget_settings()
     session.refresh()
 
 
 def _did_change_files(session: Session, params: lsp.DidChangeWatchedFilesParams) -> None:
     events = [(path, each.type) for each in params.changes if (path := path_of(each.uri))]
-    if any(_is_folder_event(path, kind) for path, kind in events):
-        session.projects.forget_everything()
-        session.refresh()
-    else:
-        files_changed(session, [path for path, _ in events])
+    folders = [path for path, kind in events if _is_folder_event(path, kind)]
+    files_changed(session, [path for path, _ in events], folders)
+
+
+def _is_installation(path: Path) -> bool:
+    """Elsewhere, a `.pth` file is a checkpoint."""
+    is_in_environment = path.parent.name in ("site-packages", "dist-packages")
+    return is_in_environment and path.suffix in (".pth", ".dist-info")
 
 
 def _is_folder_event(path: Path, kind: lsp.FileChangeType) -> bool:

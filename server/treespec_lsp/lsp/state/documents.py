@@ -15,9 +15,9 @@ from pygls.uris import to_fs_path
 
 from treespec_lsp.analysis.analyse import Analysis, analyse
 from treespec_lsp.discovery import KnownTypes
-from treespec_lsp.discovery.modules import PYTHON_SUFFIXES
 from treespec_lsp.lsp.protocol.positions import Positions
 from treespec_lsp.project.project import Project
+from treespec_lsp.python.source import PYTHON_SUFFIXES
 from treespec_lsp.sources.buffers import read_buffer
 from treespec_lsp.sources.common.records import Document
 from treespec_lsp.sources.dispatch import read_file

@@ -6,13 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from treespec_lsp.config import Config, SettingsError
-from treespec_lsp.discovery.modules import PYTHON_SUFFIXES
 from treespec_lsp.lsp.protocol.client import Client
 from treespec_lsp.lsp.state.index import TypeIndex
+from treespec_lsp.python.source import PYTHON_SUFFIXES
 from treespec_lsp.workspace.settings import SETTINGS_FILES, SettingsFinder
 from treespec_lsp.workspace.targets import open_project
 
-# Past this many changed files, reading them all again is the cheaper way.
+# Past this many changed files, looking through the folder around them is quicker.
 _MANY_FILES = 100
 
 
@@ -60,14 +60,16 @@ class Projects:
         existing = (each for each in candidates if each in self.overlays or os.path.isfile(each))
         return next(existing, candidates[0])
 
-    def is_snapshot(self, path: Path) -> bool:
-        return any(index.snapshot == path for index in self._by_root.values())
+    def holds_snapshot(self, path: Path) -> bool:
+        """Whether a snapshot is at or under `path`."""
+        snapshots = (index.snapshot for index in self._by_root.values())
+        return any(isinstance(each, Path) and each.is_relative_to(path) for each in snapshots)
 
     def python_changed(self, paths: Iterable[Path]) -> None:
+        """For Python files, and for folders that may hold some."""
         changed = set(paths)
-        if len(changed) > _MANY_FILES:
-            self.forget_everything()
-            return
+        if len(changed) > _MANY_FILES and len({path.anchor for path in changed}) == 1:
+            changed = {Path(os.path.commonpath(list(changed)))}
         for index in self._by_root.values():
             for path in changed:
                 index.update(path, self.overlays.get(path))

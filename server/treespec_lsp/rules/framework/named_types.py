@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from treespec_core._internal import Reference, WireNode
 from treespec_lsp.diagnostics import Related
 from treespec_lsp.project.project import Project
 from treespec_lsp.rules.framework.records import Fix, references
 from treespec_lsp.specs.located import LocatedSpec, Site
-from treespec_lsp.text.ranges import Position
+from treespec_lsp.text.ranges import FileRange
 
 if TYPE_CHECKING:
-    from treespec_lsp.discovery import KnownTypes, Place, Target, TypeInfo
+    from treespec_lsp.discovery import KnownTypes, Resolved, TypeInfo
+    from treespec_lsp.discovery.records import Registry
 
 REGISTERED_ROLES = ("type", "namedtuple", "structseq")
 
@@ -32,7 +33,7 @@ class NamedImport(NamedTuple):
 
     node: WireNode
     reference: Reference
-    target: Target
+    target: Resolved
 
 
 def named_types(spec: LocatedSpec, project: Project) -> Iterator[NamedType]:
@@ -42,7 +43,34 @@ def named_types(spec: LocatedSpec, project: Project) -> Iterator[NamedType]:
 
 def type_info(spec: LocatedSpec, reference: Reference, types: KnownTypes) -> TypeInfo:
     lookup = types.lookup if reference.role == "type" else types.lookup_tuple
-    return lookup(reference.name, spec.notation, spec.namespace)
+    question = reference.name, registry_of(spec), spec.namespace
+    info = lookup(*question)
+    if info.status == "unregistered" and info.is_ambiguous:
+        from treespec_lsp.discovery.unregistered import NodeShape
+
+        nodes = (it for it, each in references(spec, reference.role) if each.name == reference.name)
+        if (node := next(nodes, None)) is not None:
+            listed = spec.source.facts.namedtuple_fields.get(reference.name)
+            names = listed.names if listed else _names_in(node.value)
+            return lookup(*question, NodeShape(frozenset(names), node.arity))
+    return info
+
+
+def registry_of(spec: LocatedSpec) -> Registry:
+    """Where the spec's loader looks names up. Only LitData stores the spec of a sample."""
+    if spec.notation == "jax-export":
+        return "jax-export"
+    return "litdata" if spec.dialect == "torch" and spec.source.role == "sample" else spec.dialect
+
+
+def _names_in(context: object, depth: int = 2) -> list[str]:
+    """The strings near the top of a context, which is where every layout has its field names."""
+    items = context.values() if isinstance(context, dict) else context
+    if isinstance(context, list | dict) and depth:
+        return [
+            name for item in cast("Iterable[object]", items) for name in _names_in(item, depth - 1)
+        ]
+    return [context] if isinstance(context, str) else []
 
 
 def named_imports(spec: LocatedSpec, project: Project) -> Iterator[NamedImport]:
@@ -54,15 +82,19 @@ def named_imports(spec: LocatedSpec, project: Project) -> Iterator[NamedImport]:
         else:
             target = project.types.resolve(module, qualname)
         if target.kind == "missing" and node.references[0].role == "type":
-            info = project.types.lookup(node.name, spec.dialect, spec.namespace)
+            from treespec_lsp.discovery.answers import PackageAbsent
+
+            info = project.types.lookup(node.name, registry_of(spec), spec.namespace)
             is_same_package = module.partition(".")[0] == node.name.replace(":", ".").split(".")[0]
-            is_absent = info.reason == "package-absent" and is_same_package
-            if is_absent or (info.status == "unregistered" and reference.name == node.name):
+            if info.status == "unregistered" and (
+                reference.name == node.name
+                or (is_same_package and isinstance(info.reason, PackageAbsent))
+            ):
                 continue
         yield NamedImport(node, reference, target)
 
 
-def _resolve_dotted(name: str, project: Project) -> Target:
+def _resolve_dotted(name: str, project: Project) -> Resolved:
     """transformers also takes a dotted path, in which any start may be the module."""
     module, _, qualname = name.rpartition(".")
     targets = [project.types.resolve(module, qualname)]
@@ -73,17 +105,12 @@ def _resolve_dotted(name: str, project: Project) -> Target:
     return targets[0] if targets[-1].kind == "missing" else targets[-1]
 
 
-def related_source(place: Place | None, message: str) -> list[Related]:
+def related_source(place: FileRange | None, message: str) -> list[Related]:
     """A place in Python source. One in a notebook has no line of the file to point at."""
     if place is None or place.cell is not None:
         return []
-    start, end = Position(place.line, place.column), Position(place.line, place.end_column)
-    return [Related(message, str(place.path), start, end)]
+    return [Related(message, str(place.path), place.start, place.end)]
 
 
 def renamings(site: Site, names: Iterable[str]) -> list[Fix]:
     return [Fix(f"Change to {name!r}", site, json.dumps(name)) for name in names]
-
-
-def as_clause(sentence: str) -> str:
-    return sentence[:1].lower() + sentence[1:].removesuffix(".")

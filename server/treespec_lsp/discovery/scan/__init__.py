@@ -1,0 +1,1 @@
+"""Finds the files that may register something, and summarises what each one does."""

@@ -1,0 +1,1 @@
+"""Snapshots: the registries of a real process, in a file."""

@@ -1,0 +1,1 @@
+"""Reads Python without running it. Nothing here knows what a pytree is."""
