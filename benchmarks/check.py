@@ -28,6 +28,17 @@ _, status, usage = os.wait4(child.pid, 0)
 megabytes = usage.ru_maxrss / (1 << (20 if sys.platform == "darwin" else 10))
 print(time.perf_counter() - start, megabytes, os.waitstatus_to_exitcode(status))
 """
+_EXPORT = """
+import torch
+
+class Model(torch.nn.Module):
+    def forward(self, x):
+        return x.reshape(x.shape[0], 4, -1).sum(1)
+
+sizes = [dict.fromkeys((0, 1), torch.export.Dim.DYNAMIC)]
+program = torch.export.export(Model(), (torch.ones(3, 16),), dynamic_shapes=sizes)
+torch.export.save(program, "dynamic.pt2")
+"""
 
 
 class Cost(NamedTuple):
@@ -48,6 +59,7 @@ def main() -> None:
         shutil.copy(ROOT / "tests/data/corpus/pt2/kwargs.pt2", folder / "model.pt2")
         load = [sys.executable, "-c", "import torch; torch.export.load('model.pt2')"]
         compare("a small `.pt2`, against `torch.export.load`", [*CHECK, "model.pt2"], load, folder)
+        signatures(folder)
         for leaves in (1_000, 100_000):
             for variant, make in specs.VARIANTS.items():
                 (folder / "spec.json").write_text(make(leaves))
@@ -85,6 +97,20 @@ def compare(
             peer_costs.append(measure(peer, folder, status))
     best, best_peer = min(our_costs), min(peer_costs)
     print(f"| {work} | {best} | {best_peer} | {best_peer.seconds / best.seconds:.1f} |", flush=True)
+
+
+def signatures(folder: Path) -> None:
+    """On a program with dynamic sizes, whose ten guards have to be shortened."""
+    subprocess.run([sys.executable, "-c", _EXPORT], cwd=folder, check=True)
+    command = str(BIN / "treespec")
+    subprocess.run([command, "signature", "dynamic.pt2", "-o", "old.json"], cwd=folder, check=True)
+    load = [sys.executable, "-c", "import torch; torch.export.load('dynamic.pt2')"]
+    for work, arguments in (
+        ("`signature` of a small `.pt2`", ["signature", "dynamic.pt2"]),
+        ("`diff` of two of them", ["diff", "dynamic.pt2", "dynamic.pt2"]),
+        ("`diff` of a stored signature and one", ["diff", "old.json", "dynamic.pt2"]),
+    ):
+        compare(f"{work}, against loading one", [command, *arguments], load, folder)
 
 
 def growth(folder: Path) -> None:

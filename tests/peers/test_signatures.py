@@ -60,7 +60,7 @@ class Model(torch.nn.Module):
             assert rows < y.shape[0] + 4
         if design.mutates:
             with torch.no_grad():
-                y[1:].add_(1)
+                y = torch.cat([y[:1], y[1:].add_(1)])
         total = x.sum() * scale + y.sum() * options["gain"] - options["shift"]
         values = {
             "sum": total if bias is None else total + bias,

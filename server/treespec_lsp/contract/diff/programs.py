@@ -68,7 +68,8 @@ def compare_programs(
                 found = list(leaf_comparison(before, after).of_inputs())
             result.changes.extend(_leaf_changes(found, before, after, dict(paired), is_program))
         # Between two bare specs that differ, it goes without saying.
-        if before.role or after.role or not any(change.breaking for change in result.changes):
+        is_bare = not any(side.role or side.not_recorded for side in (before, after))
+        if not (is_bare and any(change.breaking for change in result.changes)):
             result.not_compared.extend(_not_compared(before, after))
     result.changes.extend(unpaired)
     return result._replace(not_compared=list(dict.fromkeys(result.not_compared)))

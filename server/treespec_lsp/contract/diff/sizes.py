@@ -69,10 +69,14 @@ class SizeComparison:
         self._assumed = list(self._old.guards or ())
         self._values: dict[Symbol, Expression] = {}
         self._solver = Solver()
+        self._is_unchanged = self._old == self._new and all(at.old == at.new for at in axes)
 
     @cached_property
     def input_violations(self) -> list[Violation]:
-        return list(self._check_inputs())
+        if not self._is_unchanged:
+            return list(self._check_inputs())
+        self._values.update({symbol: symbol for symbol in self._ranges})
+        return []
 
     def output_violations(
         self, axes: Sequence[Axis], old: Contract, new: Contract
@@ -87,6 +91,8 @@ class SizeComparison:
             if was_free and is_free:
                 if from_data.setdefault(at.old, at.new) != at.new:
                     yield Violation(at, None, None)
+            elif self._is_unchanged and at.old == at.new and was_free == is_free:
+                continue
             elif was_free or is_free:
                 if self._is_recorded(at.old) if is_free else self._in_old_terms(at.new) is not None:
                     yield Violation(at, None, None)

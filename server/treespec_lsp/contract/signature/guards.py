@@ -1,6 +1,7 @@
 """Turns the ranges and guards that a file records into the fewest that say the same."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import takewhile
 
 from treespec_core._internal import LEAF
 from treespec_lsp.contract.leaves import AtMost, Constant, Number, Tensor, sizes_of, symbols_of
@@ -43,15 +44,18 @@ def conditions_of(inputs: Contract) -> list[Expression]:
     return in_normal_form(conditions)
 
 
-def in_normal_form(conditions: Sequence[Expression]) -> list[Expression]:
+def in_normal_form(
+    conditions: Sequence[Expression], already_normal: Sequence[Expression] = ()
+) -> list[Expression]:
     """Each once, shortest first. `a <= b` and `b <= a` become `a == b`."""
-    parts = {part for each in conditions for part in split_conditions(each) if part is not True}
-    for part in list(parts):
+    new = {part for each in conditions for part in split_conditions(each) if part is not True}
+    parts = new.union(already_normal)
+    for part in new:
         match against_zero(part):
             case "<=", value if (opposite := compare("<=", 0, value)) in parts:
                 parts -= {part, opposite}
                 parts.add(compare("==", value, 0))
-    return sorted(parts, key=lambda part: (len(spell(part)), spell(part)))
+    return sorted(sorted(parts, key=spell), key=lambda part: len(spell(part)))
 
 
 def shorten(
@@ -70,7 +74,7 @@ def shorten(
         if narrowed == before:
             break
     kept = list(guards)
-    for guard in reversed(guards):
+    for guard in takewhile(lambda _: solver.has_steps_left, reversed(guards)):
         others = [other for other in kept if other is not guard]
         if solver.decide(guard, narrowed, others).is_proved:
             kept = others

@@ -55,7 +55,9 @@ def _inputs(contract: Contract) -> _Normal:
 
     def change(changes: dict[Symbol, Expression], added: Iterable[Expression] = ()) -> None:
         values.update({it: replace_symbols(value, changes) for it, value in values.items()})
-        guards[:] = in_normal_form([replace_symbols(it, changes) for it in (*guards, *added)])
+        touched = {it for it in guards if not changes.keys().isdisjoint(symbols_in(it))}
+        new = [replace_symbols(it, changes) for it in (*touched, *added)]
+        guards[:] = in_normal_form(new, [it for it in guards if it not in touched])
 
     for _ in range(_MOST_ELIMINATIONS):
         if (solved := _solve_a_guard(guards, list(ranges))) is None:

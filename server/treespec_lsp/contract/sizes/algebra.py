@@ -14,6 +14,7 @@ from treespec_lsp.contract.sizes.expressions import (
     InputValue,
     Operation,
     Symbol,
+    Unreadable,
     spell,
     symbols_in,
 )
@@ -105,7 +106,7 @@ def apply(operator: str, *operands: Expression) -> Expression:
     if operator == "*":
         return _product(operands)
     match operator, operands:
-        case "**", (base, int(exponent)) if 1 <= exponent <= 4:
+        case "**", (Symbol() | InputValue() as base, int(exponent)) if 1 <= exponent <= 4:
             return _product((base,) * exponent)
         case "//" | "%", (dividend, int(divisor)) if divisor > 0 and is_integer(dividend):
             return divide(operator, dividend, divisor)
@@ -153,7 +154,8 @@ def solve(expression: Expression, symbol: Symbol) -> tuple[int, Expression] | No
 
 
 def subtract(left: Expression, right: Expression) -> Expression:
-    return apply("+", left, apply("*", -1, right))
+    negated = ((factors, -number) for factors, number in terms_of(right).items())
+    return from_terms([*terms_of(left).items(), *negated])
 
 
 def substitute(
@@ -168,6 +170,8 @@ def substitute(
 
 
 def replace_symbols(expression: Expression, values: Mapping[Symbol, Expression]) -> Expression:
+    if values.keys().isdisjoint(symbols_in(expression)):
+        return expression
     return substitute(expression, lambda it: values.get(it, it) if isinstance(it, Symbol) else it)
 
 
@@ -179,6 +183,8 @@ def operands_of(operator: str, expression: Expression) -> tuple[Expression, ...]
 
 
 def terms_of(expression: Expression) -> Terms:
+    if not isinstance(expression, Operation):
+        return {(): expression} if isinstance(expression, int | float) else {(expression,): 1}
     terms: Terms = {}
     for term in operands_of("+", expression):
         parts = operands_of("*", term)
@@ -201,14 +207,12 @@ def from_terms(items: Iterable[tuple[tuple[Expression, ...], int | float]]) -> E
 
 
 def _product(operands: tuple[Expression, ...]) -> Expression:
-    product: Expression = 1
+    product: list[tuple[tuple[Expression, ...], int | float]] = [((), 1)]
     for operand in operands:
-        left, right = terms_of(product), terms_of(operand)
-        if len(left) * len(right) > _MOST_TERMS:
+        terms = terms_of(operand).items()
+        if len(product) * len(terms) > _MOST_TERMS:
             return Operation("*", operands)
-        product = from_terms(
-            (tuple(sorted(factors + others, key=spell)), number * other)
-            for factors, number in left.items()
-            for others, other in right.items()
-        )
-    return product
+        product = [(own + other, a * b) for own, a in product for other, b in terms]
+        if any(abs(number) > _LARGEST for _, number in product):
+            return Unreadable("a number that is too large")
+    return from_terms((tuple(sorted(factors, key=spell)), number) for factors, number in product)

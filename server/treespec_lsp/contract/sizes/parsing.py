@@ -9,6 +9,7 @@ from treespec_lsp.contract.sizes.expressions import Expression, InputValue, Symb
 
 _LONGEST_TEXT = 10_000
 _DEEPEST = 40
+_LARGEST = 1 << 64
 _OPERATORS: dict[type, str] = {
     ast.Add: "+", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**",
     ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.And: "and", ast.Or: "or",
@@ -50,13 +51,15 @@ def _read(node: ast.expr, depth: int) -> Expression:
     if not depth:
         raise RecursionError
     match node:
-        case ast.Constant(int() | float() as number) if abs(number) < 1 << 256:
+        case ast.Constant(int() | float() as number) if abs(number) < _LARGEST:
             return number
         case ast.Name(name) | ast.Call(ast.Name("Symbol"), [ast.Constant(str(name))]):
             return Symbol(name)
         case ast.Call(ast.Name("Integer" | "Identity"), [inner]):
             return read(inner)
-        case ast.Call(ast.Name("Float"), [ast.Constant(str() | float() as digits)]):
+        case ast.Call(ast.Name("Float"), [ast.Constant(str() | float() as digits)]) if (
+            abs(float(digits)) < _LARGEST
+        ):
             return float(digits)
         case ast.Subscript(ast.Call(ast.Attribute(owner, "size"), []), ast.Constant(int(axis))) if (
             path := _input_path(owner)

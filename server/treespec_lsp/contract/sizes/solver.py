@@ -66,12 +66,18 @@ class Solver:
     def __init__(self) -> None:
         self._steps = _STEPS_IN_ALL
 
+    @property
+    def has_steps_left(self) -> bool:
+        return self._steps > 0
+
     def decide(
         self, condition: Expression, ranges: Mapping[Symbol, Range], guards: Sequence[Expression]
     ) -> Verdict:
         """Whether `condition` holds for all values within `ranges` that meet the `guards`."""
         if condition is True or condition in guards or False in guards:
             return Verdict(True)
+        if not self.has_steps_left:
+            return Verdict(False, {} if condition is False else None)
         symbols, guards = self._connected(condition, guards)
         return self._search(
             condition, guards, {it: ranges.get(it, Range()).bounds for it in symbols}

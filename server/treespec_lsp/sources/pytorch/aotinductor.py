@@ -5,7 +5,6 @@ import re
 from treespec_lsp.contract.leaves import UNKNOWN
 from treespec_lsp.contract.model import SIGNATURE_KEYS, Constraints, Role, signature_name
 from treespec_lsp.sources.common.records import Contents, Facts, LeafList, SpecText
-from treespec_lsp.sources.pytorch.input_checks import checked_inputs
 from treespec_lsp.text.embedding import Embedding, Escapes, Literal, Piece
 from treespec_lsp.text.lines import Span
 
@@ -67,6 +66,8 @@ def _assigned_literal(file: Embedding, variable: str) -> Literal | None:
 
 
 def _facts(text: str, role: Role) -> Facts:
+    from treespec_lsp.sources.pytorch.input_checks import checked_inputs
+
     entries = list(re.finditer(rf'{role}s_info_\[(\d+)\]\.name\b(?:\s*=\s*"(\w+)")?', text))
     if not entries:
         return Facts()

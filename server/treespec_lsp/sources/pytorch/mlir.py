@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from treespec_lsp.contract.model import Role, signature_name
 from treespec_lsp.sources.common.records import Contents, Facts, LeafList, SpecText
-from treespec_lsp.sources.pytorch.mlir_types import TypeReader
 from treespec_lsp.text.embedding import Embedding, Escapes, Literal, Piece
 from treespec_lsp.text.lines import Span
 
@@ -68,6 +67,8 @@ def read(text: str, name: str) -> Contents | None:
 
 
 def _facts(types: dict[Role, tuple[list[str], Span]], body: str) -> dict[Role, Facts]:
+    from treespec_lsp.sources.pytorch.mlir_types import TypeReader
+
     reader = TypeReader(body)
     lists = {
         role: LeafList("function", reader.leaves(items, role), span)
