@@ -18,11 +18,10 @@ NEED_KERNEL = "$(BIN)/python" -m treespec_lsp --version | grep 'kernel: C'
   format docs vsix bench fuzz
 
 demo: $(VENV)/.base
-	$(VENV)/bin/treespec show examples/good/model.pt2
-	$(VENV)/bin/treespec show --leaves --spec in_spec examples/good/model.pt2
-	$(VENV)/bin/treespec check examples/good
-	@echo; echo "The next two find faults, so they exit with 1."
-	$(VENV)/bin/treespec check examples/broken; test $$? -eq 1
+	$(VENV)/bin/treespec signature examples/versions/v1.pt2
+	@echo; echo "The next three find faults, so they exit with 1."
+	$(VENV)/bin/treespec check examples/broken/model.pt2; test $$? -eq 1
+	$(VENV)/bin/treespec diff examples/versions/v1.pt2 examples/versions/v2.pt2; test $$? -eq 1
 	$(VENV)/bin/treespec diff examples/good/model.pt2 examples/good/reordered.pt2; test $$? -eq 1
 
 test: $(VENV)/.test

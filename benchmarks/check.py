@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import specs
 
@@ -54,7 +54,7 @@ def main() -> None:
         compileall.compile_dir(ROOT / package, quiet=1)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        (folder / "schema.json").write_text(json.dumps(plain_schema()))
+        (folder / "schema.json").write_text(json.dumps(specs.plain_schema()))
         print("| Work | Ours | Peer | Times faster |\n| --- | --- | --- | --- |")
         shutil.copy(ROOT / "tests/data/corpus/pt2/kwargs.pt2", folder / "model.pt2")
         load = [sys.executable, "-c", "import torch; torch.export.load('model.pt2')"]
@@ -77,14 +77,6 @@ def main() -> None:
         compare("2,000 files of 10 leaves", [*CHECK, *names], [*PEER, *names], folder)
         growth(folder)
         walks(folder)
-
-
-def plain_schema() -> dict[str, Any]:
-    """Our schema without the rules for each type, which would slow the peer several times over."""
-    schema: dict[str, Any] = json.loads((ROOT / "schemas/torch.schema.json").read_text())
-    for keyword in ("if", "then", "else"):
-        del schema["$defs"]["node"][keyword]
-    return schema
 
 
 def compare(

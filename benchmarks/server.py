@@ -1,11 +1,10 @@
 """Times the language server beside vscode-json-language-server: `python benchmarks/server.py`.
 
-The peer is found on PATH, and is given our schema. Each edit types one character into a key in
+The peer is found on PATH, and gets only the shape. Each edit types one character into a key in
 the middle of the text, and then pulls the diagnostics. Times are medians; memory is the peak
 resident set of the whole session. It needs Linux, for /proc.
 """
 
-import json
 import re
 import shutil
 import statistics
@@ -58,10 +57,9 @@ def main() -> None:
 
 
 def measure(command: list[str], text: str, rounds: int, faults: int) -> Cost:
-    schema = json.loads((ROOT / "schemas/torch.schema.json").read_bytes())
     settings = {
         "validate": {"enable": True},
-        "schemas": [{"fileMatch": ["*.json"], "schema": schema}],
+        "schemas": [{"fileMatch": ["*.json"], "schema": specs.plain_schema()}],
     }
     client = Client.spawn(command)
     try:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import treespec_core as pytree
@@ -45,3 +46,13 @@ VARIANTS: dict[str, Callable[[int], str]] = {
     "a fault near the end": with_late_fault,
     "distinct contexts": lambda leaves: model_spec(leaves, distinct=True),
 }
+
+
+def plain_schema() -> dict[str, Any]:
+    """Our schema without the rules for each type, which would slow the peer several times over."""
+    schema: dict[str, Any] = json.loads(
+        (Path(__file__).parents[1] / "schemas/torch.schema.json").read_text()
+    )
+    for keyword in ("if", "then", "else"):
+        del schema["$defs"]["node"][keyword]
+    return schema

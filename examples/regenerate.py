@@ -21,6 +21,18 @@ class Ranker(torch.nn.Module):
 def export(path: Path, *extras: str) -> None:
     batch = Batch(torch.ones(2, 8, dtype=torch.int64), {name: torch.ones(2) for name in extras})
     program = torch.export.export(Ranker(), (batch,), {"mask": torch.ones(2, 8)})
+    save(program, path)
+
+
+def export_version(path: Path, most_rows: int, dtype: torch.dtype) -> None:
+    rows, length = torch.export.Dim("rows", min=3, max=most_rows), torch.export.Dim("length")
+    extras = {"price": torch.ones(4), "cost": torch.ones(4)}
+    batch, mask = Batch(torch.ones(4, 8, dtype=dtype), extras), torch.ones(4, 8)
+    sizes = {"batch": [[rows, length], {name: [rows] for name in extras}], "mask": [rows, length]}
+    save(torch.export.export(Ranker(), (batch,), {"mask": mask}, dynamic_shapes=sizes), path)
+
+
+def save(program: torch.export.ExportedProgram, path: Path) -> None:
     for node in program.graph.nodes:
         node.meta.pop("stack_trace", None)  # It holds this machine's paths.
     torch.export.save(program, path)
@@ -44,6 +56,8 @@ def index(sample: object, *encodings: str) -> str:
 if __name__ == "__main__":
     export(HERE / "good/model.pt2", "price", "cost")
     export(HERE / "good/reordered.pt2", "cost", "price")
+    export_version(HERE / "versions/v1.pt2", 64, torch.int64)
+    export_version(HERE / "versions/v2.pt2", 32, torch.int32)
     misspell(HERE / "good/model.pt2", HERE / "broken/model.pt2")
     sample = {"id": 0, "box": (0, 0), "title": ""}
     (HERE / "good/index.json").write_text(index(sample, "int", "float", "float", "str"))
