@@ -91,8 +91,12 @@ def test_an_in_spec_shows_the_call_and_what_the_file_says_of_a_leaf(shop):
     text = json.dumps(program_json("kwargs"))
     shown = hovered(mark(text, r"\"type\": null"), shop, "model.json")
     assert re.match(
-        r"x: leaf 0, float32\[.*Key path: \[0\]\[0\]\n\nCalled as forward\(x, ", shown, re.S
+        r"x: leaf 0, float32\[.*Key path: \[0\]\[0\]\n\nSignature:\n\nforward\(\n    x: float32",
+        shown,
+        re.S,
     )
+    shown = hovered(mark(text, "in_spec"), shop, "model.json")
+    assert re.search(r"\(\(\*, \[\*, \*\]\), .*Signature:.*\) -> \{", shown, re.S)
 
 
 def test_a_bare_call_shows_its_signature_at_the_top_only(shop):

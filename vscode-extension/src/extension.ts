@@ -1,6 +1,7 @@
 /** Wires the extension together. It starts a server and shows its answers, and analyses nothing. */
 
 import * as vscode from "vscode";
+import { ErrorExplainer } from "./explain-error";
 import { chooseEnvironment } from "./server/environments";
 import { Server } from "./server/server";
 import { createStatusItem } from "./server/status";
@@ -16,12 +17,14 @@ export function activate(context: vscode.ExtensionContext): void {
   const log = vscode.window.createOutputChannel("Treespec", { log: true });
   const started = new Server(context, log);
   const views = new Views(context.extensionUri, started, log);
+  const explainer = new ErrorExplainer(started);
   const command = vscode.commands.registerCommand;
   server = started;
 
   context.subscriptions.push(
     log,
     views,
+    explainer,
     createStatusItem(started),
     watchForSpecFiles(() => started.demand()),
     command("treespec.showStructure", (file?: File) => views.showStructure(toUri(file))),
@@ -29,6 +32,7 @@ export function activate(context: vscode.ExtensionContext): void {
       chooseEnvironment(toUri(file) ?? views.activeFile()),
     ),
     command("treespec.compare", (uri?: vscode.Uri) => views.compare(uri)),
+    command("treespec.explainError", () => explainer.explain(views.activeFile())),
     command("treespec.installServer", () => started.install()),
     command("treespec.restart", () => {
       started.demand();

@@ -1,5 +1,5 @@
 /**
- * Notices open files that look as if they hold a spec.
+ * Notices open files that look as if they hold a spec, or Python that exports or loads a model.
  *
  * Any JSON file activates the extension, and someone who opens a package.json should hear nothing
  * from it. This guess only decides when to speak up; the server decides what a file holds.
@@ -9,6 +9,7 @@ import * as vscode from "vscode";
 
 const CONTAINER_LANGUAGES = ["json", "jsonc", "cpp", "mlir"];
 const MARK = "children_spec";
+const MODEL_CALL = /\btorch\.export\b|\baoti_load_package\b/;
 
 export function watchForSpecFiles(onFound: () => void): vscode.Disposable {
   const paths = new Set<string>();
@@ -17,6 +18,8 @@ export function watchForSpecFiles(onFound: () => void): vscode.Disposable {
     if (looksLikeSpec(document)) {
       paths.add(document.uri.fsPath).add(document.uri.path);
       void vscode.commands.executeCommand("setContext", "treespec.specFiles", [...paths]);
+      onFound();
+    } else if (document.languageId === "python" && MODEL_CALL.test(document.getText())) {
       onFound();
     }
   }

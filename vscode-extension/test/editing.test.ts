@@ -1,7 +1,6 @@
 /** The language server's features, as VS Code shows them. */
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { after, afterEach, before, describe, test } from "node:test";
 import { corpus, dict, LEAF, list, node, record, SHOP, spec } from "./samples";
 import { eventually, Workbench, which } from "./workbench";
@@ -30,6 +29,13 @@ describe("editing a spec", () => {
     code.write("names.treespec", spec({ ...pair, context: '["名前"]' }));
     code.write("empty.treespec", "");
     code.write("hole.treespec", spec(list([{ children_spec: [] }])));
+    const order = (...fields: string[]) =>
+      `from dataclasses import dataclass\n\n\n@dataclass\nclass Batches:\n${fields.map((name) => `    ${name}: int\n`).join("")}`;
+    code.write("pkg/v1.py", order("a"));
+    code.write("pkg/v2.py", order("tokens", "mask"));
+    code.write("batches.treespec", spec(record("shop.Batches")));
+    const signature = { in_spec: spec(node("builtins.tuple", null, [node("builtins.tuple", null, [LEAF]), dict({})])), out_spec: spec(LEAF) };
+    code.write("program.json", JSON.stringify({ graph_module: { module_call_graph: [{ fqn: "", signature: { ...signature, forward_arg_names: ["image"] } }] } }));
     await code.start();
     await code.run("View: Focus Problems");
   });
@@ -67,6 +73,11 @@ describe("editing a spec", () => {
     await code.open("index.json");
     await code.expectHover("index.json", "builtins.dict", /leaves/i);
     await code.expectHover("index.json", "data_spec", /sample.*leaves/is);
+  });
+
+  test("hover on an in_spec gives its tree and the signature", async () => {
+    await code.open("program.json");
+    await code.expectHover("program.json", "in_spec", /\(\(\*,\),\s\{\}\).*Signature.*forward\(image/s);
   });
 
   test("go to definition opens the registration", async () => {
@@ -142,8 +153,26 @@ describe("editing a spec", () => {
       await code.applyAction("Quick Fix...", title);
       await eventually(() => assert(code.read(file).includes(`"${type}"`)));
       await code.expectProblems();
-      execFileSync(which("treespec"), ["check", name], { cwd: code.workspace });
+      assert.deepEqual(
+        JSON.parse(code.treespec("check", "--output-format", "json", name)).diagnostics,
+        [],
+      );
     }
+  });
+
+  test("registering the class with the spec's fields comes before a similar name", async () => {
+    await code.open("batches.treespec");
+    await code.expectProblems(/nothing registers 'shop.Batches'.*help: add /s);
+    await code.expectHover("batches.treespec", "shop.Batches", /shop\.Batches is not registered\./);
+    const hover = await code.page.locator(".monaco-hover:not(.hidden)").first().innerText();
+    assert.equal(hover.match(/register_dataclass/g)?.length, 1, hover);
+    await code.page.keyboard.press("Escape");
+    await code.run("Quick Fix...");
+    const preselected = code.page.locator(".action-widget .monaco-list-row.focused");
+    assert.match(await preselected.innerText(), /Register Batches .* in pkg\/v2\.py/);
+    await code.page.keyboard.press("Enter");
+    await eventually(() => assert.match(code.read("pkg/v2.py"), /register_dataclass/));
+    await code.expectProblems();
   });
 
   test("a child without a key is given one", async () => {

@@ -82,6 +82,20 @@ describe("the views", () => {
     await code.view.getByText("No problems").waitFor();
   });
 
+  test("the view leads with the command's signature, highlighted and ready to copy", async () => {
+    await code.open("kwargs.pt2");
+    await card("Signature").getByRole("button", { name: "Copy" }).click();
+    const printed = code.treespec("signature", "kwargs.pt2").trimEnd();
+    await eventually(async () => assert.equal(await code.clipboard(), printed));
+    assert.equal(await code.view.locator("section").first().locator("pre").innerText(), printed);
+    const colours = await card("Signature")
+      .locator("pre, .callee, .dtype, .string")
+      .evaluateAll((all) =>
+        all.map((it) => it.ownerDocument.defaultView.getComputedStyle(it).color),
+      );
+    assert.equal(new Set(colours).size, 4);
+  });
+
   test("a .pte opens too, whatever its name", async () => {
     await code.open("modèle 1.PTE");
     await expectRows(card("Outputs").getByRole("row"), [
@@ -126,14 +140,15 @@ describe("the views", () => {
     await selected.waitFor();
     await card("Inputs").locator('[role="tree"]:focus').waitFor();
     const steps: [string, string, number][] = [
-      ["End", "bias None #6", 12],
-      ["ArrowLeft", "kwargs dict 3 items #3–6", 12],
-      ["ArrowLeft", "kwargs dict 3 items #3–6", 7],
-      ["ArrowRight", "kwargs dict 3 items #3–6", 12],
-      ["ArrowRight", "opts dict 2 items #3–4", 12],
-      ["Space", "opts dict 2 items #3–4", 10],
-      ["ArrowDown", "mask float32[2, 3] #5", 10],
-      ["Home", "tuple 2 items #0–6", 10],
+      ["End", "bias None #6", 9],
+      ["ArrowUp", "mask float32[2, 3] #5", 9],
+      ["ArrowUp", "['name'] 'a' #4", 9],
+      ["ArrowLeft", "opts dict 2 items #3–4", 9],
+      ["ArrowLeft", "opts dict 2 items #3–4", 7],
+      ["ArrowRight", "opts dict 2 items #3–4", 9],
+      ["Space", "opts dict 2 items #3–4", 7],
+      ["ArrowDown", "mask float32[2, 3] #5", 7],
+      ["Home", "x float32[2, 3] #0", 7],
     ];
     for (const [key, row, rowCount] of steps) {
       await code.page.keyboard.press(key);
@@ -305,6 +320,22 @@ describe("the views", () => {
       "0 → 1 ['mask']",
       "1 → 0 ['image']",
     ]);
+  });
+
+  test("a model is compared with a stored signature, as the command compares them", async () => {
+    const stored = code.treespec("signature", "--output-format", "json", "kwargs.pt2");
+    code.write("baseline.json", stored.replace("float32", "int64"));
+    await compare("kwargs.pt2", "baseline.json");
+    const message = await card("Changes").locator("td div div").last().innerText();
+    assert(
+      code
+        .treespec("diff", "baseline.json", "kwargs.pt2")
+        .includes(`breaking: in_spec, at x: ${message}`),
+    );
+    code.write("baseline.json", stored);
+    await code.view.getByText("The signatures are the same").waitFor();
+    code.write("baseline.json", corpus("other/executorch.pte"));
+    await card("Not compared").getByText("the old file does not record").first().waitFor();
   });
 
   test("both views come back after a reload", async () => {

@@ -1,7 +1,7 @@
 /** A real VS Code (code-server) with the packaged extension installed, seen through Chromium. */
 
 import assert from "node:assert/strict";
-import { type ChildProcess, execFileSync, spawn } from "node:child_process";
+import { type ChildProcess, execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
@@ -201,6 +201,11 @@ export class Workbench {
 
   read(name: string): string {
     return fs.readFileSync(path.resolve(this.workspace, name), "utf8");
+  }
+
+  /** What the command prints in the workspace folder. */
+  treespec(...args: string[]): string {
+    return spawnSync(which("treespec"), args, { cwd: this.workspace, encoding: "utf8" }).stdout;
   }
 
   /** A script and not a link, since a linked Python would lose its virtual environment. */

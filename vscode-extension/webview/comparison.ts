@@ -5,13 +5,14 @@ import { badge, button, count, element, tableCard } from "./elements";
 import { tell } from "./host";
 
 const LISTS_ALL = "treespec diff --output-format json";
+const TONES = { breaking: "error", "possibly breaking": "warning", compatible: "good" } as const;
 
 export function comparisonPage(
   oldName: string,
   newName: string,
   comparison: Comparison,
 ): HTMLElement {
-  const { changes, moves } = comparison;
+  const { changes, notCompared, moves } = comparison;
   return element(
     "main",
     "",
@@ -19,12 +20,16 @@ export function comparisonPage(
       "header",
       "",
       element("h1", "", oldName, element("span", "muted", " → "), newName),
-      verdict(comparison),
+      summary(comparison),
       button("secondary", "Swap Old and New", () => tell({ kind: "swap" })),
     ),
-    tableCard("Changes", changes, LISTS_ALL, ({ isBreaking, where, message }) => [
-      isBreaking ? badge("error", "breaking") : badge("good", "compatible"),
+    tableCard("Changes", changes, LISTS_ALL, ({ verdict, where, message }) => [
+      badge(TONES[verdict], verdict),
       element("div", "", element("div", "code", where), element("div", "", message)),
+    ]),
+    tableCard("Not compared", notCompared, LISTS_ALL, (text) => [
+      badge("warning", "not compared"),
+      text,
     ]),
     tableCard("Leaves that move", moves, LISTS_ALL, ({ oldIndex, newIndex, where }) => [
       element("span", "code", `${oldIndex} → ${newIndex}`),
@@ -33,9 +38,10 @@ export function comparisonPage(
   );
 }
 
-function verdict({ breakingCount, changes }: Comparison): HTMLElement {
+function summary({ breakingCount, changes, hasLeaves }: Comparison): HTMLElement {
   if (breakingCount) {
     return badge("error", count(breakingCount, "breaking change"));
   }
-  return badge("good", changes.total ? "Compatible" : "The structures are the same");
+  const same = `The ${hasLeaves ? "signatures" : "structures"} are the same`;
+  return badge("good", changes.total ? "Compatible" : same);
 }

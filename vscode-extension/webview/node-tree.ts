@@ -40,11 +40,11 @@ export class NodeTree implements RowSource<NodeRow> {
       element("span", "leaves", row.leaves),
     );
     line.role = "treeitem";
-    line.ariaLevel = String(row.path.length + 1);
-    line.ariaPosInSet = String((row.path.at(-1) ?? 0) + 1);
+    line.ariaLevel = String(row.level + 1);
+    line.ariaPosInSet = String(row.position + 1);
     line.ariaSetSize = String(row.siblings);
     line.ariaExpanded = row.isOpen === null ? null : String(row.isOpen);
-    line.style.setProperty("--depth", String(Math.min(row.path.length, DEEPEST_INDENT)));
+    line.style.setProperty("--depth", String(Math.min(row.level, DEEPEST_INDENT)));
     return line;
   }
 
@@ -83,9 +83,9 @@ export class NodeTree implements RowSource<NodeRow> {
 }
 
 /** In characters. Names may be clipped, but a dtype and a shape are always readable. */
-function leastWidth({ path, key, type, detail, leaves, severity }: NodeRow): number {
+function leastWidth({ level, key, type, detail, leaves, severity }: NodeRow): number {
   const names = Math.min(key.length + type.length, WIDEST_PART);
-  const indent = 2 * Math.min(path.length, DEEPEST_INDENT);
+  const indent = 2 * Math.min(level, DEEPEST_INDENT);
   return (
     indent +
     names +

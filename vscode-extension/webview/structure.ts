@@ -1,4 +1,4 @@
-/** The page for one file: its problems, each spec's tree and leaves, and the types that it needs. */
+/** The page for one file: its signature, its problems, each spec, and the types that it needs. */
 
 import type { NeededType, Problem, Spec, Structure } from "../src/view/protocol";
 import {
@@ -16,6 +16,7 @@ import {
 import { ask, tell } from "./host";
 import { LeafTable } from "./leaf-table";
 import { type Jump, NodeTree } from "./node-tree";
+import { signatureCard } from "./signature";
 
 const TONES = { registered: "good", conditional: "warning", unregistered: "error" } as const;
 
@@ -23,6 +24,7 @@ const TONES = { registered: "good", conditional: "warning", unregistered: "error
 export class StructurePage {
   private readonly title = element("h1", "");
   private readonly verdict = element("span", "verdict", element("span", "muted", "Reading…"));
+  private readonly signature = element("div", "");
   private readonly problems = element("div", "problems");
   private readonly specs = element("div", "specs");
   private readonly moreSpecs = element("div", "");
@@ -31,6 +33,7 @@ export class StructurePage {
     "main",
     "",
     element("header", "", this.title, this.verdict),
+    this.signature,
     this.problems,
     this.specs,
     this.moreSpecs,
@@ -63,8 +66,8 @@ export class StructurePage {
     this.showFindings(structure);
   }
 
-  private showFindings({ problems, types, specs }: Structure): void {
-    const serialized = JSON.stringify([problems, types, specs.total]);
+  private showFindings({ signature, problems, types, specs }: Structure): void {
+    const serialized = JSON.stringify([signature, problems, types, specs.total]);
     if (serialized === this.shownFindings) {
       return;
     }
@@ -76,6 +79,7 @@ export class StructurePage {
       ? badge("good", "No problems")
       : badge("warning", "This file holds no treespec");
     fill(this.verdict, problems.total ? badge(tone, count(problems.total, "problem")) : clean);
+    fill(this.signature, signatureCard(signature));
     fill(this.problems, tableCard("Problems", problems, "treespec check", problemCells));
     fill(this.types, tableCard("Types needed to load it", types, "treespec types", typeCells));
   }

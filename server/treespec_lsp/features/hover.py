@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from treespec_core._internal import COLUMNS, LEAF, Reference, count, print_spec
+from treespec_lsp.analysis.signature_lines import file_signature
 from treespec_lsp.contract.labels import label
 from treespec_lsp.contract.leaves import caption
 from treespec_lsp.features.markup import Block, Code, CodeBlock, Paragraph, with_code
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 MOST_NODES = 200
 MOST_LINES = 60
+MOST_SIGNATURE_NODES = 5000
 
 _LONGEST_KEY = 200
 _KEY_OF_STRING = re.compile(r'"([^"]*)"\s*:\s*"\Z')
@@ -37,9 +39,9 @@ def hover(specs: Sequence[LocatedSpec], offset: int, types: "KnownTypes | None")
     if spot is None:
         spec = spec_at(specs, offset)  # The envelope stands for the root.
         spec, key = (spec, None) if spec else _spec_keyed_at(specs, offset)
-        return Hover(list(_describe(spec, 0, types)), key) if spec and spec.nodes else None
+        return Hover(list(_describe(specs, spec, 0, types)), key) if spec and spec.nodes else None
     spec, child = spot.spec, child_named_at(spot)
-    blocks = list(_describe(spec, spot.node if child is None else child, types))
+    blocks = list(_describe(specs, spec, spot.node if child is None else child, types))
     if spec.nodes[spot.node] is LEAF:
         return Hover(blocks, spec.source.embedding.to_file(spec.node_value(spot.node).span))
     is_token = spot.is_key or not isinstance(spot.cursor.value.data, list | dict)
@@ -66,9 +68,7 @@ def summary(spec: LocatedSpec, index: int) -> str:
 
 def _leaf_caption(spec: LocatedSpec, index: int) -> str:
     return (
-        caption(spec.contract.leaf(spec.extents.leaves_before[index]))
-        if spec.nodes[index] is LEAF
-        else ""
+        caption(spec.leaf(spec.extents.leaves_before[index])) if spec.nodes[index] is LEAF else ""
     )
 
 
@@ -81,7 +81,9 @@ def _leaves(spec: LocatedSpec, index: int) -> str:
     return f"{node.kind.label}, {f'leaf {leaves.start}' if leaves else 'no leaves'}"
 
 
-def _describe(spec: LocatedSpec, index: int, types: "KnownTypes | None") -> Iterator[Block]:
+def _describe(
+    specs: Sequence[LocatedSpec], spec: LocatedSpec, index: int, types: "KnownTypes | None"
+) -> Iterator[Block]:
     name, key_path = label(spec.contract, index), spec.contract.key_path(index)
     stated = _leaf_caption(spec, index)
     heading: Paragraph = [Code(name or "root", is_bold=True), f": {_leaves(spec, index)}"]
@@ -89,8 +91,10 @@ def _describe(spec: LocatedSpec, index: int, types: "KnownTypes | None") -> Iter
     yield from _drawing(spec, index)
     if key_path and key_path != name:
         yield ["Key path: ", Code(key_path)]
-    if signature := _signature(spec, index):
-        yield ["Called as ", Code(signature)]
+    if spec.source.role == "input":
+        yield from _signature(spec, [each for each in specs if each.inputs is spec])
+    elif call := _bare_call(spec, index):
+        yield ["Called as ", Code(call)]
     for reference in references_of(spec.nodes[index]):
         if reference.role in REGISTERED_ROLES:
             yield _origin(spec, reference, types)
@@ -112,16 +116,22 @@ def _drawing(spec: LocatedSpec, index: int) -> Iterator[Block]:
         yield [note, Code("treespec show"), " prints them all."]
 
 
-def _signature(spec: LocatedSpec, index: int) -> str | None:
+def _signature(inputs: LocatedSpec, outputs: list[LocatedSpec]) -> Iterator[Block]:
+    program = [spec for spec in (inputs, *outputs) if spec.is_valid]
+    if inputs.is_valid and sum(len(spec.nodes) for spec in program) <= MOST_SIGNATURE_NODES:
+        lines = file_signature(program, None)
+        yield ["Signature:"]
+        yield CodeBlock(lines if len(lines) <= MOST_LINES else [*lines[:MOST_LINES], "..."])
+
+
+def _bare_call(spec: LocatedSpec, index: int) -> str | None:
     call = spec.contract.call
     # A bare spec may have the shape of a call by chance, so only its top suggests one.
-    if call is None or not (spec.source.role or index in (0, call.args, call.kwargs)):
+    if call is None or index not in (0, call.args, call.kwargs):
         return None
-    positions = range(min(spec.nodes[call.args].arity, MOST_NODES))
-    positional = call.positional_names or [f"args[{position}]" for position in positions]
+    positional = [f"args[{each}]" for each in range(min(spec.nodes[call.args].arity, MOST_NODES))]
     keywords = [f"{name}=..." for name in spec.nodes[call.kwargs].context[:MOST_NODES]]
-    program = (spec.name or "").rpartition("/")[0] if spec.source.role else ""
-    return f"{program or 'forward'}({', '.join([*positional, *keywords])})"
+    return f"forward({', '.join([*positional, *keywords])})"
 
 
 def _origin(spec: LocatedSpec, reference: Reference, types: "KnownTypes | None") -> Paragraph:

@@ -51,7 +51,7 @@ def _hints(spec: LocatedSpec, within: Span) -> Iterator[Hint]:
             leaf = spec.extents.leaves_before[placed.node]
             yield Hint(
                 end,
-                clipped(f"#{leaf} {caption(spec.contract.leaf(leaf))}".rstrip(), _WIDEST_HINT),
+                clipped(f"#{leaf} {caption(spec.leaf(leaf))}".rstrip(), _WIDEST_HINT),
                 "leaf",
             )
         pending.append(_children_from(placed, within.start))

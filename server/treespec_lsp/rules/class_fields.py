@@ -23,7 +23,7 @@ from treespec_lsp.specs.located import LocatedSpec
 if TYPE_CHECKING:
     from treespec_lsp.discovery import Field, TypeRegistration
 
-_SAVE_AGAIN = "if the class has changed since the spec was saved, save it again"
+_SAVE_AGAIN = "save the spec again if the class has changed since"
 
 
 class _Fault(NamedTuple):
@@ -121,7 +121,7 @@ def _key_value_cache(node: WireNode, found: TypeRegistration) -> Iterator[_Fault
             (),
             f"the context of {quote(found.name, 160)} holds only keys, as an older transformers "
             "wrote it; the installed one needs [keys, the window of each layer]",
-            "the file loads, but the cache cannot be unflattened; export the model again",
+            "export the model again: this file loads, but its cache cannot be unflattened",
         )
     else:
         yield _wrong_shape(found, "[keys, the window of each layer]")
@@ -142,7 +142,7 @@ def _fields(
     owner = quote(found.name, 160)
     if len(with_child) != node.arity:
         message = f"{owner} lists {count(len(with_child), 'field')} but has {_children(node)}"
-        yield _Fault(COUNT, at, message, "each child needs one field, in the same order")
+        yield _Fault(COUNT, at, message, "give each child one field, in the same order")
     has_own_fields = found.layout in ("dataclass", "model-output", "namedtuple")
     fields = found.cls.fields if found.cls and has_own_fields else None
     known = [field.name for field in fields or ()]

@@ -55,30 +55,35 @@ RULE = Rule(
     good=_index_file("int", "str"),
 )
 
-_FAILS_LATE = "the program loads, and then fails when it is called"
+_FAILS_LATE = "export the model again: this one loads, and then fails when it is called"
 # What holds each kind of list, what it calls an input and an output, and what a wrong count does.
 _LISTS: dict[ListKind, tuple[str, str, str, str]] = {
     "signature": ("its list of leaves", "item", "item", "write the signature again"),
     "graph": ("the graph", "user input", "user output", _FAILS_LATE),
     "submodule": ("the submodule", "input", "output", _FAILS_LATE),
-    "compiled-model": ("the compiled model", "input", "output", "calling it fails"),
+    "compiled-model": (
+        "the compiled model",
+        "input",
+        "output",
+        "compile it again: calling it fails",
+    ),
     "function": (
         "the function",
         "argument",
         "result",
-        "the runtime cannot match the values with the function",
+        "export it again: the runtime cannot match the values with the function",
     ),
     "data-format": (
         "data_format",
         "item",
         "item",
-        "reading fails, or silently puts values under the wrong keys",
+        "write the data set again: reading fails, or silently puts values under the wrong keys",
     ),
     "output-signature": (
         "output_signature",
         "item",
         "item",
-        "the function's results cannot be put back together",
+        "export it again: the function's results cannot be put back together",
     ),
 }
 
@@ -89,7 +94,7 @@ def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
         return
     if spec.source.role and spec.dialect != "torch" and not spec.source.facts.is_stored_signature:
         message = f"{spec.name} is in the native dialect, and this file's loader reads only torch's"
-        yield Finding(RULE, Site(None), message, "`treespec convert --to torch` writes that")
+        yield Finding(RULE, Site(None), message, "run `treespec convert --to torch`")
         return
     # A child too many or too few shows in several of these, and the first says it best.
     for findings in (_call(spec), _namedtuples(spec), _leaf_count(spec), _twin(spec, project)):
@@ -122,7 +127,7 @@ def _call(spec: LocatedSpec) -> Iterator[Finding]:
     if call is None or spec.nodes[call.args].kind.type is not tuple:
         if facts.is_call and spec.is_valid:
             message = f"{spec.name} has to be (args, kwargs): a tuple of a tuple and a dict"
-            yield Finding(RULE, Site(0, ("type",)), message, "the program fails when it is called")
+            yield Finding(RULE, Site(0, ("type",)), message, _FAILS_LATE)
         return
     positional, keywords = spec.nodes[call.args].arity, spec.nodes[call.kwargs].context
     if facts.arg_names and call.positional_names is None:
@@ -131,7 +136,7 @@ def _call(spec: LocatedSpec) -> Iterator[Finding]:
             facts.arg_names.span,
             f"forward_arg_names has {count(len(facts.arg_names.names), 'name')}, but {spec.name} "
             f"has {positional} positional and {count(len(keywords), 'keyword argument')}",
-            "ExportedProgram.module() fails with a TypeError",
+            "export the model again: ExportedProgram.module() fails with a TypeError",
         )
     elif listed := facts.arg_names or facts.kwarg_names:
         names = listed.names[positional:] if facts.arg_names else listed.names
@@ -175,8 +180,8 @@ def _workers(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
     where = Path(usual.spec.document.path).name
     where += f" and {count(usual.size - 1, 'other worker')}" if usual.size > 1 else ""
     hint = (
-        "each worker takes the structure of its first sample for all; the length of a list "
-        "is structure, so store one that varies as an array"
+        "give every sample one structure, and store a list whose length varies as an array; "
+        "each worker takes the structure of its first sample for all"
     )
     findings = chain(
         _difference(spec, usual.spec, where, hint),

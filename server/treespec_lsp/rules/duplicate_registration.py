@@ -60,7 +60,7 @@ def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
             if each.cls and each.place
         )
         message = f"{len(claims)} classes are registered as {quote(info.name, 160)}: {listed}"
-        hint = f"{_OUTCOMES[spec.notation]}; give each class a name of its own"
+        hint = f"give each class a name of its own; {_OUTCOMES[spec.notation]}"
         related = [it for each in claims for it in related_source(each.place, "registered here")]
         for site in spec.sites(node, reference.at):
             yield Finding(RULE, site, message, hint, related=related)

@@ -38,7 +38,9 @@ RULE = Rule(
         "`children_specs`, the name of the attribute in Python, was used as the key.",
         "The text from `treespec_dumps` went through `json.dump` and was encoded twice.",
     ],
-    solutions=["Mend the marked key or value. `treespec check --fix` does it where that is safe."],
+    solutions=[
+        "Correct the marked key or value. `treespec check --fix` does it where that is safe."
+    ],
     prevention=["Write the text from `treespec_dumps` to the file as it is."],
     related=["invalid-json", "unknown-version", "invalid-context"],
     bad={"spec.treespec": f"[1, {LEAF.replace('children_spec', 'children_specs')}]"},
@@ -78,7 +80,7 @@ def _check_envelope(document: Any, dialect: Dialect) -> Iterator[Finding]:
             RULE,
             Site(None),
             "the treespec is encoded twice: it is a JSON string that holds the real one",
-            "treespec_dumps returns JSON text; write that as it is, without json.dump",
+            "write the text from treespec_dumps as it is, without json.dump",
             [Fix("Decode the string", Site(None), document, is_safe=True)],
         )
     elif isinstance(document, list) and violations:
@@ -86,7 +88,7 @@ def _check_envelope(document: Any, dialect: Dialect) -> Iterator[Finding]:
         yield Finding(RULE, Site(None, (2,)), message)
     elif isinstance(document, dict) and "children_spec" in document:
         message = "a treespec has an envelope around its root; found a bare node"
-        yield Finding(RULE, Site(None), message, "torch writes [1, NODE]")
+        yield Finding(RULE, Site(None), message, "write it as [1, NODE], as torch does")
     elif violations:
         message = "a treespec is [1, NODE], or an object with 'version' and 'root'"
         yield Finding(RULE, Site(None), f"{message}; found {describe_json(document)}")

@@ -40,6 +40,6 @@ def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
     if spec.dialect == "torch":
         noun, hint = "protocol", f"torch reads only the number {known}"
     else:
-        noun, hint = "version", f"this release reads version {known}; a newer one may read the file"
+        noun, hint = "version", f"update treespec: this release reads only version {known}"
     fixes = [Fix(f"Use the number {known}", site, known, is_safe=True)] if version == known else []
     yield Finding(RULE, site, f"unknown {noun}: found {describe_json(version)}", hint, fixes)

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 
@@ -43,26 +44,26 @@ def of_tree(tree):
 
 def drawn(structure, folds=None):
     return [
-        "  " * len(row.path) + " ".join(filter(None, [row.key, row.type, row.detail, row.leaves]))
+        "  " * row.level + " ".join(filter(None, [row.key, row.type, row.detail, row.leaves]))
         for row in structure.tree_rows(ALL, folds or {}).items
     ]
 
 
 def test_a_signature_is_drawn_with_its_argument_names():
     assert "\n".join(drawn(of_file("pt2/kwargs.pt2").structures[0])).replace("\u2013", "-") == (
-        "tuple 2 items #0-6\n"
-        "  args tuple 2 items #0-2\n"
-        "    x float32[2, 3] #0\n"
-        "    pair list 2 items #1-2\n"
-        "      [0] float32[2, 3] #1\n"
-        "      [1] float32[2, 3] #2\n"
-        "  kwargs dict 3 items #3-6\n"
-        "    opts dict 2 items #3-4\n"
-        "      ['scale'] 2.0 #3\n"
-        "      ['name'] 'a' #4\n"
-        "    mask float32[2, 3] #5\n"
-        "    bias None #6"
+        "x float32[2, 3] #0\n"
+        "pair list 2 items #1-2\n"
+        "  [0] float32[2, 3] #1\n"
+        "  [1] float32[2, 3] #2\n"
+        "opts dict 2 items #3-4\n"
+        "  ['scale'] 2.0 #3\n"
+        "  ['name'] 'a' #4\n"
+        "mask float32[2, 3] #5\n"
+        "bias None #6"
     )
+    rows = of_file("pt2/kwargs.pt2").structures[0].tree_rows(ALL, {}).items
+    arguments = [(row.position, row.siblings, row.parent_row) for row in rows if row.level == 0]
+    assert arguments == [(position, 5, None) for position in range(5)]
 
 
 def test_a_wide_node_and_its_children_start_folded():
@@ -181,3 +182,33 @@ def test_a_faulty_node_is_marked_and_not_hidden_by_a_fold():
     [marked] = (row for row in rows if row.severity)
     assert (marked.path, marked.severity) == ((0, 0), "error")
     assert "'a'" in marked.problem
+
+
+@pytest.mark.parametrize("name", ["pt2/dataclass.pt2", "litdata/nested/index.json"])
+def test_the_signature_is_that_of_the_command(treespec, tmp_path, name):
+    lines = of_file(name).signature(NO_SOURCES).items
+    assert (
+        "\n".join([*lines, ""]) == treespec("signature", shutil.copy(CORPUS / name, tmp_path)).out
+    )
+
+
+def test_a_bare_spec_has_no_signature():
+    assert of_text(dump([0])).signature(NO_SOURCES).total == 0
+
+
+def test_a_model_is_compared_with_a_stored_signature(treespec):
+    stored = treespec("signature", "--output-format", "json", CORPUS / "pt2/kwargs.pt2").out
+    model = of_file("pt2/kwargs.pt2")
+    same = model.differences_from(of_text(stored, "model.json"))
+    assert (same.changes.total, same.has_leaves) == (0, True)
+    changed = model.differences_from(of_text(stored.replace("float32", "int64", 1), "model.json"))
+    assert [(row.where, row.verdict) for row in changed.changes.items] == [
+        ("in_spec, at x", "breaking")
+    ]
+
+
+def test_what_a_file_does_not_record_is_listed_as_not_compared():
+    differences = of_file("other/executorch.pte").differences_from(
+        of_file("other/executorch_edge.pt2")
+    )
+    assert any("neither file records the names" in each for each in differences.not_compared.items)

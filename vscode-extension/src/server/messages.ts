@@ -3,10 +3,13 @@
 import { existsSync, readFileSync } from "node:fs";
 import * as path from "node:path";
 import * as vscode from "vscode";
+import { ErrorCodes, ResponseError } from "vscode-languageclient/node";
 import type { Action, Notice } from "../view/protocol";
+import { messageOf } from "./programs";
+import type { FoundServer } from "./search";
 import type { ServerState } from "./server";
 
-export const SHOW_LOG: Action = { title: "Show Log", command: "treespec.showLog" };
+const SHOW_LOG: Action = { title: "Show Log", command: "treespec.showLog" };
 const INSTALL: Action = { title: "Install", command: "treespec.installServer" };
 const MANAGE_TRUST: Action = { title: "Manage Trust", command: "workbench.trust.manage" };
 const IGNORED_SETTING = "Restricted Mode ignores this workspace's treespec.serverPath.";
@@ -37,6 +40,20 @@ export function noticeFor(state: Exclude<ServerState, { kind: "running" }>): Not
   }
 }
 
+/** A server answers "method not found" for a request, or a version of one, that it lacks. */
+export function noticeForFailure(error: unknown, server: FoundServer): Notice {
+  const isMismatch = error instanceof ResponseError && error.code === ErrorCodes.MethodNotFound;
+  const text = isMismatch
+    ? `This needs a server of the same release as the extension, and ${server.program} is treespec ${server.version}. Update the older of the two, or name another server in treespec.serverPath.`
+    : messageOf(error);
+  return { text, actions: [SHOW_LOG] };
+}
+
+/** A notification turns `[text](target)` into a link, and our text may quote a file or a program. */
+export function withoutLinks(text: string): string {
+  return text.replaceAll("](", "] (");
+}
+
 /**
  * Shows one notification at a time, for as long as it is true.
  *
@@ -51,8 +68,7 @@ export class Notifier {
     if (!notice) {
       return;
     }
-    // A notification turns `[text](target)` into a link, and this text may quote another program.
-    const text = notice.text.slice(0, LONGEST_TEXT).replaceAll("](", "] (");
+    const text = withoutLinks(notice.text.slice(0, LONGEST_TEXT));
     const links = notice.actions.map(({ title, command }) => `[${title}](command:${command})`);
     const title = `${text} ${links.join(" · ")}`;
     const closed = new Promise<void>((resolve) => {

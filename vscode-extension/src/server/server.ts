@@ -75,6 +75,16 @@ export class Server {
     }
   }
 
+  /** The state once a start that is under way has ended. If no server runs, the user is told. */
+  async whenSettled(): Promise<ServerState> {
+    this.demand();
+    await this.queue;
+    if (this.state.kind !== "running") {
+      this.notifier.show(this.state);
+    }
+    return this.state;
+  }
+
   /** Reasons that come in a burst share one restart. */
   restart(reason: string): Promise<void> {
     this.log.info(`starting the server, because ${reason}`);

@@ -3,12 +3,11 @@
 import { randomUUID } from "node:crypto";
 import * as path from "node:path";
 import * as vscode from "vscode";
-import { ErrorCodes, ResponseError } from "vscode-languageclient/node";
-import { noticeFor, SHOW_LOG } from "../server/messages";
-import { messageOf } from "../server/programs";
+import { noticeFor, noticeForFailure } from "../server/messages";
 import type { Server } from "../server/server";
 import { afterRename, followChanges, isSame } from "./changes";
-import type { FromWebview, Notice, Place, RequestName, Subject, ToWebview } from "./protocol";
+import type { FromWebview, RequestName, Subject, ToWebview } from "./protocol";
+import { reveal } from "./reveal";
 
 export const STRUCTURE = "treespec.structure";
 export const COMPARISON = "treespec.comparison";
@@ -57,9 +56,11 @@ export class Panel {
       case "ask":
         return this.answer(message.id, message.name, message.params);
       case "reveal":
-        return this.reveal(message.place, message.keepFocus);
+        return reveal(message.place, message.keepFocus);
       case "run":
         return vscode.commands.executeCommand<void>(message.command, this.uri);
+      case "copy":
+        return vscode.commands.executeCommand<void>("treespec.copyText", message.text);
       case "swap":
         [this.uri, this.oldUri] = [this.oldUri ?? this.uri, this.uri];
         return this.refresh();
@@ -114,25 +115,8 @@ export class Panel {
     try {
       this.post({ kind: "answer", id, result: await state.client.ask(name, this.uri, params) });
     } catch (error) {
-      this.post({ kind: "refusal", id, notice: explain(error, state.found) });
+      this.post({ kind: "refusal", id, notice: noticeForFailure(error, state.found) });
     }
-  }
-
-  private async reveal(
-    { uri, range: { start, end } }: Place,
-    preserveFocus: boolean,
-  ): Promise<void> {
-    const target = vscode.Uri.parse(uri);
-    const holder = vscode.window.tabGroups.all.find((group) =>
-      group.tabs.some(
-        ({ input }) => input instanceof vscode.TabInputText && isSame(input.uri, target),
-      ),
-    );
-    await vscode.commands.executeCommand("vscode.open", target, {
-      viewColumn: holder?.viewColumn ?? vscode.ViewColumn.Beside,
-      selection: new vscode.Range(start.line, start.character, end.line, end.character),
-      preserveFocus,
-    });
   }
 
   private post(message: ToWebview): void {
@@ -140,15 +124,6 @@ export class Panel {
       void this.host.webview.postMessage(message);
     }
   }
-}
-
-/** A server answers "method not found" for a version of the protocol that it does not speak. */
-function explain(error: unknown, server: { version: string; program: string }): Notice {
-  const isMismatch = error instanceof ResponseError && error.code === ErrorCodes.MethodNotFound;
-  const text = isMismatch
-    ? `This view needs a server of the same release as the extension, and ${server.program} is treespec ${server.version}. Update the older of the two, or name another server in treespec.serverPath.`
-    : messageOf(error);
-  return { text, actions: [SHOW_LOG] };
 }
 
 /** No text from a file is ever part of this HTML, and the policy allows only our two assets. */

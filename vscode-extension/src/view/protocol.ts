@@ -47,6 +47,8 @@ export interface Place {
 }
 
 export interface Structure {
+  /** The lines that `treespec signature` prints; none for a file of bare specs. */
+  signature: Page<string>;
   specs: Page<Spec>;
   problems: Page<Problem>;
   types: Page<NeededType>;
@@ -67,6 +69,9 @@ export interface Spec {
 
 export interface NodeRow {
   path: NodePath;
+  /** From 0. A call's arguments are at the top, without the nodes that only group them. */
+  level: number;
+  position: number;
   parentRow: number | null;
   siblings: number;
   key: string;
@@ -105,9 +110,14 @@ export interface NeededType {
   place: Place | null;
 }
 
+export type Verdict = "breaking" | "possibly breaking" | "compatible";
+
 export interface Comparison {
   breakingCount: number;
-  changes: Page<{ where: string; isBreaking: boolean; message: string }>;
+  /** Whether dtypes and sizes were compared too, and not the trees alone. */
+  hasLeaves: boolean;
+  changes: Page<{ where: string; verdict: Verdict; message: string }>;
+  notCompared: Page<string>;
   moves: Page<{ where: string; oldIndex: number; newIndex: number }>;
 }
 
@@ -145,4 +155,5 @@ export type FromWebview =
   | { kind: "ask"; id: number; name: RequestName; params: object }
   | { kind: "reveal"; place: Place; keepFocus: boolean }
   | { kind: "run"; command: Action["command"] }
+  | { kind: "copy"; text: string }
   | { kind: "swap" };

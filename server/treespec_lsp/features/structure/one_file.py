@@ -1,4 +1,4 @@
-"""What the structure view says of a file: its problems, its types, and how it has changed."""
+"""What the structure view says of a file: its signature, problems, types and changes."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -7,8 +7,9 @@ from attrs import frozen
 
 from treespec_lsp.analysis.analyse import Analysis, analyse
 from treespec_lsp.analysis.needed_types import needed_types
+from treespec_lsp.analysis.signature_lines import file_signature
 from treespec_lsp.config import Config
-from treespec_lsp.contract.compare import Change, Move, PairingError
+from treespec_lsp.contract.compare import PairingError
 from treespec_lsp.contract.diff.programs import compare_programs
 from treespec_lsp.contract.model import Contract
 from treespec_lsp.diagnostics import Diagnostic, Severity, details_of
@@ -22,6 +23,7 @@ from treespec_lsp.text.ranges import FileRange
 
 MOST_SPECS = 24
 MOST_LISTED = 200
+MOST_SIGNATURE_LINES = 2000
 
 _WORST_FIRST = ("unregistered", "conditional", "registered")
 
@@ -52,7 +54,7 @@ class TypeRow:
 @frozen
 class ChangeRow:
     where: str
-    is_breaking: bool
+    verdict: str
     message: str
 
 
@@ -65,8 +67,12 @@ class MoveRow:
 
 @frozen
 class Differences:
+    """`has_leaves` says whether dtypes and sizes were compared, and not the trees alone."""
+
     breaking_count: int
+    has_leaves: bool
     changes: Page[ChangeRow]
+    not_compared: Page[str]
     moves: Page[MoveRow]
 
 
@@ -90,6 +96,12 @@ class FileStructure:
     def summaries(self) -> Page[Summary]:
         shown = self.structures[:MOST_SPECS]
         return Page(len(self.structures), [structure.summary() for structure in shown])
+
+    def signature(self, project: Project) -> Page[str]:
+        """The lines that `treespec signature` prints. A spec that has no role has none."""
+        specs = [spec for spec in self.specs if spec.source.role]
+        lines = file_signature(specs, lambda _: project) if all(it.is_valid for it in specs) else []
+        return Page(len(lines), lines[:MOST_SIGNATURE_LINES])
 
     def problems(self, locate: Callable[[Span], object]) -> Page[ProblemRow]:
         """Errors first. `locate` gives each its `place`, in the terms of the editor."""
@@ -118,18 +130,29 @@ class FileStructure:
 
     def differences_from(self, old: "FileStructure") -> Differences:
         """Raises `ComparisonError` where `treespec diff` refuses too."""
+        sides = old._contracts(), self._contracts()
         try:
-            comparison = compare_programs(old._contracts(), self._contracts())
+            comparison = compare_programs(*sides)
         except PairingError as error:
             raise ComparisonError(
                 f"The files cannot be compared, as {displayed(str(error))}. "
                 "The command treespec diff can choose one, with --spec."
             ) from None
         changes = sorted(comparison.distinct_changes, key=lambda change: not change.breaking)
+        rows = [
+            ChangeRow(_where(it.spec, it.place), it.verdict, displayed(it.message))
+            for it in changes
+        ]
+        moves = [
+            MoveRow(_where(it.spec, it.label), it.old_index, it.new_index)
+            for it in comparison.moves
+        ]
         return Differences(
             sum(change.breaking for change in changes),
-            _capped([ChangeRow(_where(it), it.breaking, displayed(it.message)) for it in changes]),
-            _capped([MoveRow(_where(it), it.old_index, it.new_index) for it in comparison.moves]),
+            all(any(contract.leaves for contract in side) for side in sides),
+            _capped(rows),
+            _capped([displayed(str(each)) for each in comparison.not_compared]),
+            _capped(moves),
         )
 
     def _contracts(self) -> list[Contract]:
@@ -159,8 +182,8 @@ def _problem(diagnostic: Diagnostic, locate: Callable[[Span], object]) -> Proble
     )
 
 
-def _where(row: Change | Move) -> str:
-    return displayed(", at ".join(filter(None, [row.spec, row.label])) or "the root")
+def _where(spec: str | None, label: str) -> str:
+    return displayed(", at ".join(filter(None, [spec, label])) or "the root")
 
 
 def _capped(items: Sequence[Item]) -> Page[Item]:

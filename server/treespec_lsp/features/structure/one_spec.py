@@ -61,6 +61,8 @@ class TreeRow:
     """
 
     path: NodePath
+    level: int
+    position: int
     parent_row: int | None
     siblings: int
     key: str
@@ -94,10 +96,11 @@ class Structure:
     def summary(self) -> Summary:
         spec = self.spec
         leaf_count = spec.tree.num_leaves
-        rows = list(map(_cells, set(spec.contract.leaves)))
+        rows = list(map(_cells, set(map(spec.leaf, range(len(spec.contract.leaves))))))
         columns = [column for column in _COLUMNS if any(column in row for row in rows)]
         namespace = spec.namespace and f"namespace {spec.namespace!r}"
-        caption = " · ".join(filter(None, [spec.name, f"{spec.dialect} dialect", namespace]))
+        notation = spec.notation if spec.source.textless else f"{spec.dialect} dialect"
+        caption = " · ".join(filter(None, [spec.name, notation, namespace]))
         title = _TITLES[spec.source.role]
         return Summary(title, displayed(caption), leaf_count, columns, spec.has_valid_shape)
 
@@ -108,6 +111,9 @@ class Structure:
         visible: list[int] = []
         index = 0
         while index < len(nodes):
+            if index in self._hidden:
+                index += 1
+                continue
             visible.append(index)
             index = index + 1 if self._is_open(index, chosen) else ends[index]
         rows = [self._tree_row(each, visible, chosen) for each in visible[window]]
@@ -133,6 +139,13 @@ class Structure:
                 return None
             index = self.spec.contract.child_index(index, position)
         return index
+
+    @cached_property
+    def _hidden(self) -> set[int]:
+        """The three nodes that only group a program's arguments, unless one has a problem."""
+        call = self._call if self.spec.source.role else None
+        groups = {0, call.args, call.kwargs} if call else set()
+        return groups if groups.isdisjoint(self._problems) else set()
 
     @cached_property
     def _problems(self) -> dict[int, Diagnostic]:
@@ -170,16 +183,30 @@ class Structure:
         spec, extents = self.spec, self.spec.extents
         node, parent, leaves = spec.nodes[index], extents.parents[index], extents.leaf_range(index)
         if node is LEAF:
-            type_name, detail = "", str(spec.contract.leaf(leaves.start)) or "*"
+            type_name, detail = "", str(spec.leaf(leaves.start)) or "*"
         else:
             type_name = node.kind.label
             detail = "" if node.kind.type is type(None) else count(node.arity, "item")
         ends = dict.fromkeys([*leaves[:1], *leaves[-1:]])
         problem = self._problems.get(index)
-        return TreeRow(
-            self._path(index),
-            bisect_left(visible, parent) if index else None,
+        path, call = self._path(index), self._call
+        level, position, siblings = (
+            len(path),
+            sum(path[-1:]),
             spec.nodes[parent].arity if index else 1,
+        )
+        if call and self._hidden:
+            level -= 2
+            if level == 0:
+                positional = spec.nodes[call.args].arity
+                position += positional if parent == call.kwargs else 0
+                siblings = positional + spec.nodes[call.kwargs].arity
+        return TreeRow(
+            path,
+            level,
+            position,
+            bisect_left(visible, parent) if level else None,
+            siblings,
             displayed(self._key(index)) if index else "",
             displayed(type_name),
             displayed(detail),
@@ -194,6 +221,7 @@ class Structure:
         parent = extents.parents[index]
         if call and (
             parent == 0
+            or parent in self._hidden
             or (parent == call.args and call.positional_names)
             or (parent == call.kwargs and call.has_named_kwargs)
         ):
@@ -201,8 +229,8 @@ class Structure:
         return step(self.spec.nodes[parent], extents.positions[index]).removeprefix(".")
 
     def _leaf(self, number: int) -> LeafEntry:
-        index = bisect_left(self.spec.extents.leaves_before, number + 1) - 1
-        cells = _cells(self.spec.contract.leaf(number))
+        index = self.spec.contract.leaf_index(number)
+        cells = _cells(self.spec.leaf(number))
         name = displayed(label(self.spec.contract, index) or "*")
         return LeafEntry(
             self._path(index), number, name, *(displayed(cells.get(it, "")) for it in _COLUMNS)

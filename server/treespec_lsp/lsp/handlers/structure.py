@@ -112,10 +112,11 @@ async def _structure(session: Session, params: _FileParams) -> object:
     def describe(views: list[View]) -> object:
         file = _file(params.uri, views)
         return {
+            "signature": file.signature(views[0].project) if views else _NO_ROWS,
             "specs": file.summaries(),
             "problems": file.problems(partial(_location, views)),
             "types": file.needed_types(views[0].project, locate) if views else _NO_ROWS,
-            "isText": _is_text(views),
+            "isText": _is_text(views) and not any(spec.source.textless for spec in file.specs),
         }
 
     return await session.ask_file(params.uri, describe)
