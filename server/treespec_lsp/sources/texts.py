@@ -135,7 +135,7 @@ def _read_json(name: str, text: str, member: str | None, reader: JsonReader) -> 
     if bare.is_spec(text, json.root.data):
         return bare.contents(text, json)
     container = JsonContainer(name, Embedding(text), json, json.root, member is not None)
-    if pick(json.root.data, object, "treespec_signature") is not None:
+    if "treespec_signature" in (pick(json.root.data, dict) or ()):
         from treespec_lsp.sources import stored_signature
 
         stored_signature.read(container)

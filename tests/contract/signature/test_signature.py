@@ -178,6 +178,7 @@ def test_a_stored_signature_stands_in_for_its_model(treespec, tmp_path, path):
     ("old", "new", "fault"),
     [
         ('"treespec_signature": 1', '"treespec_signature": 2', ("unknown-version", "2")),
+        ('"treespec_signature": 1', '"treespec_signature": null', ("unknown-version", "null")),
         ('"dtype": "int64"', '"dtype": 7', ("schema-violation", "7")),
         ('"role": "input"', '"roll": "input"', ("schema-violation", "{")),
         ('{"label": "mode", "constant": "sum"},', "", ("container-mismatch", '"leaves"')),
@@ -186,6 +187,14 @@ def test_a_stored_signature_stands_in_for_its_model(treespec, tmp_path, path):
 )
 def test_check_validates_it(old, new, fault):
     assert faults(GOLDEN.read_text().replace(old, new), "s.json") == [fault]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_it_may_be_saved_in_any_way(printed, encoding):
+    text = json.dumps(json.loads(GOLDEN.read_text()), indent=4, sort_keys=True)
+    saved = text.replace("\n", "\r\n").encode(encoding)
+
+    assert printed(saved, "--output-format=json", name="s.json") == GOLDEN.read_text()
 
 
 def test_it_is_written_over_a_signature_but_over_nothing_else(treespec, write):
