@@ -191,15 +191,16 @@ def test_no_reference_is_leaked_or_lost(operation):
         return len(gc.get_objects()), [sys.getrefcount(it) for it in watched]
 
     run_and_count()
-    objects, references = run_and_count()
+    (objects, references), last = run_and_count(), run_and_count()
     blocks = sys.getallocatedblocks()
     for _ in range(4):
         last = run_and_count()
+    grown = sys.getallocatedblocks() - blocks
     # A leak shows in each of the four runs. Other threads may hold `True` or a string meanwhile.
     changes = zip(watched, references, last[1], strict=True)
     assert [it for it, before, after in changes if abs(after - before) >= 4] == []
     assert last[0] - objects < 10
-    assert sys.getallocatedblocks() - blocks < 20
+    assert grown < 20
 
 
 def test_nothing_is_leaked_by_a_call_that_stops_half_way():
