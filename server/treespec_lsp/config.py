@@ -27,6 +27,7 @@ class Config:
         exclude: Patterns, as in `.gitignore`, for what a walk passes over.
         rules: `"error"`, `"warning"` or `"off"` by rule name.
         root: The project's folder.
+        entry: The program that loads the files, as a file or a module. Only what it reaches counts.
     """
 
     __module__ = "treespec_lsp"
@@ -38,6 +39,7 @@ class Config:
     exclude: Sequence[str] = ()
     rules: Mapping[str, str] = field(default_factory=dict)
     root: StrPath = "."
+    entry: StrPath | None = None
 
 
 def resolve_path(config: Config, path: StrPath) -> Path:

@@ -13,7 +13,7 @@ import pytest
 
 import treespec_lsp
 from tests.discovery.patterns import NATIVE_NAMES, PROJECT, TORCH_CALLS, TORCH_NAMES
-from tests.discovery.workspace import write_files
+from tests.discovery.workspace import torch_spec, write_files
 from treespec_core._internal import BUILT_IN_NAMES
 from treespec_lsp.config import Config
 from treespec_lsp.discovery import KnownTypes
@@ -192,3 +192,64 @@ def test_the_interpreter_never_fails_on_real_code(tmp_path, caplog, package):
             program.try_entry_points(program.load_file(path))
     assert len(codebase.finder.workspace_files) > 10
     assert [record.exc_text for record in caplog.records if record.exc_info] == []
+
+
+REGISTRIES = """
+#- boxes.py
+import collections, dataclasses
+import jax, optree, torch
+import torch.utils._pytree as pytree
+import treespec_core
+from litdata.utilities import _pytree as lit
+F = (lambda box: ([1], None), lambda children, context: None)
+class Ours: ...
+class Theirs: ...
+class Jaxed: ...
+class Opted: ...
+Pair = collections.namedtuple("Pair", "a b")
+lit.register_pytree_node(Ours, *F, serialized_type_name="boxes.Ours")
+lit._register_namedtuple(Pair, serialized_type_name="boxes.LitPair")
+pytree.register_pytree_node(Theirs, *F, serialized_type_name="boxes.Torched")
+jax.tree_util.register_pytree_node(Jaxed, *F)
+optree.register_pytree_node(Opted, *F, namespace="space")
+treespec_core.register_from("torch")
+treespec_core.register_from("jax", Jaxed)
+treespec_core.register_from("optree", Opted)
+#- verdicts.py
+import json, sys, boxes
+for text in json.loads(sys.argv[1]):
+    try:
+        print(bool(boxes.lit.treespec_loads(text)) or True)
+    except NotImplementedError:
+        print(False)
+"""
+
+
+@pytest.fixture(scope="module")
+def registries(tmp_path_factory):
+    config = project(tmp_path_factory.mktemp("registries"), REGISTRIES)
+    return config, really_registered(config, ["boxes"])
+
+
+def test_litdata_and_adopted_registrations(registries):
+    config, real = registries
+    types = KnownTypes(config)
+    ours = {key: types.lookup(key[2], key[0], key[1]) for key in real if "boxes" in key[2]}
+    assert {key[:2] for key in ours} >= {("litdata", ""), ("native", ""), ("native", "space")}
+    assert len(ours) == 6
+    assert {key: (it.status, essence(it.registration)) for key, it in ours.items()} == {
+        key: ("registered", essence(real[key])) for key in ours
+    }
+
+
+@pytest.mark.parametrize("snapshot", [None, "snapshot.json"])
+def test_a_litdata_spec_is_judged_by_litdatas_registry(registries, snapshot):
+    config = replace(registries[0], snapshot=snapshot)
+    specs = [torch_spec(name, "null") for name in ("boxes.Ours", "boxes.Torched", "torch.Size")]
+    command = [sys.executable, "verdicts.py", json.dumps(specs)]
+    real = subprocess.run(command, cwd=config.root, capture_output=True, text=True).stdout.split()
+    ours, path = [], config.root / "index.json"
+    for spec in specs:
+        path.write_text(json.dumps({"chunks": [], "config": {"data_spec": spec}}))
+        ours.append(str(treespec_lsp.check(path, config).diagnostics == []))
+    assert ours == real == ["True", "False", "False"]

@@ -10,6 +10,7 @@ from treespec_lsp import rules
 from treespec_lsp.contract.labels import label
 from treespec_lsp.diagnostics import Details, Diagnostic, Edit, Excerpt, Severity
 from treespec_lsp.project.project import Project
+from treespec_lsp.rules.framework.loading import needs_python
 from treespec_lsp.rules.framework.records import Finding, Fix
 from treespec_lsp.sources.common.records import Document
 from treespec_lsp.specs.located import LocatedSpec, Site, locate_specs
@@ -92,7 +93,7 @@ def _findings(
             if any(node.problems for node in spec.notable_nodes):
                 checks += rules.NODE_CHECKS
             is_loaded = not spec.source.facts.is_stored_signature
-            if with_types and is_loaded and any(node.references for node in spec.notable_nodes):
+            if with_types and is_loaded and needs_python(spec):
                 checks += rules.TYPE_CHECKS
         for check in checks:
             for finding in check(spec, project):

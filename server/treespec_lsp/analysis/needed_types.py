@@ -1,12 +1,18 @@
-"""The custom types that a process needs in order to load some specs."""
+"""All that a process needs in order to load some specs: types, operators, and their imports."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from treespec_lsp.discovery import TypeInfo
+from treespec_lsp.discovery import Resolved, TypeInfo
+from treespec_lsp.discovery.answers import PackageAbsent
+from treespec_lsp.discovery.records import AsScript, TypeRegistration
 from treespec_lsp.project.project import Project
+from treespec_lsp.rules.framework.loading import named_operators, pickled_classes
 from treespec_lsp.rules.framework.named_types import named_types
+from treespec_lsp.sources.common.records import PickledName
 from treespec_lsp.specs.located import LocatedSpec
+
+ProjectOf = Callable[[str], Project]
 
 
 class NeededType(NamedTuple):
@@ -15,9 +21,25 @@ class NeededType(NamedTuple):
     info: TypeInfo
 
 
-def needed_types(
-    specs: Iterable[LocatedSpec], project_of: Callable[[str], Project]
-) -> list[NeededType]:
+class LoadingNeeds(NamedTuple):
+    """What loading needs.
+
+    Attributes:
+        sample_classes: What torch imports by itself, as it unpickles the sample inputs.
+        imports: The modules to import first, sorted.
+        calls: The calls to make after those imports, as code.
+        unplaced: The types and operators that no import or call is known to provide.
+    """
+
+    types: list[NeededType]
+    operators: list[TypeInfo]
+    sample_classes: dict[PickledName, Resolved]
+    imports: list[str]
+    calls: list[str]
+    unplaced: list[TypeInfo]
+
+
+def needed_types(specs: Iterable[LocatedSpec], project_of: ProjectOf) -> list[NeededType]:
     """Each type once, by name, unless the settings of two files give different answers for it."""
     found = dict.fromkeys(
         NeededType(spec.notation, spec.namespace, named.info)
@@ -25,3 +47,28 @@ def needed_types(
         for named in named_types(spec, project_of(spec.document.path))
     )
     return sorted(found, key=lambda it: (it.info.name, it.dialect, it.namespace))
+
+
+def loading_needs(specs: Sequence[LocatedSpec], project_of: ProjectOf) -> LoadingNeeds:
+    types, located = (
+        needed_types(specs, project_of),
+        [(it, project_of(it.document.path)) for it in specs],
+    )
+    called = dict.fromkeys(info for each in located for _, info in named_operators(*each))
+    operators = sorted(called, key=lambda info: info.name)
+    steps = {info: _provider(info) for info in (*(each.info for each in types), *operators)}
+    return LoadingNeeds(
+        types,
+        operators,
+        {name: found for each in located for name, found in pickled_classes(*each)},
+        sorted({step.module for step in steps.values() if step and step.module}),
+        sorted({step.call for step in steps.values() if step and step.call}),
+        [info for info, step in steps.items() if step is None],
+    )
+
+
+def _provider(info: TypeInfo) -> TypeRegistration | None:
+    """The registration that another program can make, by an import and perhaps a call."""
+    obstacle = getattr(info, "condition", getattr(info, "reason", None))
+    found = obstacle.usual if isinstance(obstacle, PackageAbsent) else info.registration
+    return found if found and found.module and not isinstance(found.trigger, AsScript) else None

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from treespec_lsp.contract.signature.printing import signature_lines, signatures
 from treespec_lsp.project.project import Project
-from treespec_lsp.rules.framework.records import references
+from treespec_lsp.rules.framework.loading import needs_python
 from treespec_lsp.specs.located import LocatedSpec
 from treespec_lsp.text.inert import inert
 
@@ -19,11 +19,15 @@ def file_signature(
 
 
 def _imports(specs: Sequence[LocatedSpec], project_of: Callable[[str], Project]) -> list[str]:
-    if not any(any(references(spec, "type", "namedtuple")) for spec in specs):
+    if not any(map(needs_python, specs)):
         return []
-    from treespec_lsp.analysis.needed_types import needed_types
+    from treespec_lsp.analysis.needed_types import loading_needs
 
-    infos = [each.info for each in needed_types(specs, project_of)]
-    modules = {info.name: info.registration and info.registration.module for info in infos}
-    lines = sorted({f"import {module}" for module in modules.values() if module})
-    return lines + [f"# Needs {name}." for name, module in modules.items() if not module]
+    needs = loading_needs(specs, project_of)
+    pickled = (name for name in needs.sample_classes if name.module not in needs.imports)
+    return [
+        *(f"import {module}" for module in needs.imports),
+        *needs.calls,
+        *(f"# Needs {info.name}." for info in needs.unplaced),
+        *(f"# Loading imports {'.'.join(name)}, for the sample inputs." for name in pickled),
+    ]

@@ -37,7 +37,7 @@ class KnownTypes:
 
     Nothing is read until a question needs it, and no answer depends on an earlier question. Any
     thread may ask; a question that needs source code waits while another is being answered. Every
-    method but `updated` can raise `SettingsError`, for a bad `python` or `snapshot` setting.
+    method but `updated` can raise `SettingsError`, for a bad `python`, `snapshot` or `entry`.
 
     Args:
         overlays: Unsaved text by absolute path, to be read in place of what is on disk.
@@ -57,7 +57,18 @@ class KnownTypes:
         with self._lock:
             if self.config.python is not None:
                 _ = self.codebase.finder
+            if self.config.entry is not None:
+                self.entry_file()
             _ = self._snapshot
+
+    def entry_file(self) -> Path:
+        """The file that the `entry` setting names."""
+        with self._lock:
+            return reach.find_entry(self.codebase, str(self.config.entry)).path
+
+    def is_decided_by_snapshot(self, registry: Registry) -> bool:
+        """Whether a snapshot decides what that registry holds."""
+        return self._snapshot is not None and registry in self._snapshot.registries
 
     def lookup(
         self, name: str, registry: Registry, namespace: str = "", shape: NodeShape | None = None
@@ -105,6 +116,12 @@ class KnownTypes:
                 target, is_plain=target.is_plain or self._is_known_class(module, qualname)
             )
 
+    def resolve_in_entry(self, qualname: str) -> Resolved:
+        """`resolve` for `__main__`, when the program of the `entry` setting is running."""
+        with self._lock:
+            found = self.codebase.result(resolve.resolve_in_file, self.entry_file(), qualname)
+            return Resolved("missing", Missing("in-script", qualname)) if found.missing else found
+
     def class_seen_from(self, path: Path, dotted: str) -> ClassInfo | None:
         """The one class that a dotted name is sure to mean in a file.
 
@@ -137,7 +154,7 @@ class KnownTypes:
     def names(self, registry: Registry, namespace: str = "") -> list[str]:
         """The custom names of the workspace and of `known-types`, or of the snapshot, sorted."""
         with self._lock:
-            if self._snapshot is not None:
+            if self._snapshot and self.is_decided_by_snapshot(registry):
                 scopes = {(registry, namespace), (registry, "")}
                 return sorted({key[2] for key in self._snapshot.entries if key[:2] in scopes})
             claims = evidence.workspace_claims(self.codebase)
@@ -192,7 +209,7 @@ class KnownTypes:
 
     def _look_up(self, question: Question, shape: NodeShape | None) -> TypeInfo:
         self.validate()
-        if self._snapshot is not None and question.registry in self._snapshot.registries:
+        if self._snapshot and self.is_decided_by_snapshot(question.registry):
             return self._look_up_in_snapshot(self._snapshot, question)
         found = Evidence(self.codebase, question.name)
         info = lookup.find(found, question)

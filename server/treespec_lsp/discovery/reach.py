@@ -10,6 +10,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from treespec_lsp.config import SettingsError, resolve_path
 from treespec_lsp.discovery.records import AsScript, Loader
@@ -44,13 +45,18 @@ class Reached:
     names: set[str] = field(default_factory=set)
 
 
+class EntryFile(NamedTuple):
+    module: str
+    path: Path
+
+
 def reaches(codebase: Codebase, loader: Loader, claim: Claim) -> bool | None:
     """Whether `loader` makes the registration. `None` when that depends on a call's arguments."""
     entry = find_entry(codebase, loader.entry) if loader.entry is not None else None
     reached = codebase.result(_follow, entry, loader.imports, loader.importer)
     trigger = claim.registration.trigger
     if isinstance(trigger, AsScript):
-        return entry is not None and claim.path == entry[1].file
+        return entry is not None and claim.path == entry.path
     package = (trigger.module or "").partition(".")[0]
     if claim.function is not None:
         qualname, has_parameters = claim.function
@@ -66,7 +72,7 @@ def reaches(codebase: Codebase, loader: Loader, claim: Claim) -> bool | None:
     return claim.path in codebase.result(_installed_files, starts, package)
 
 
-def find_entry(codebase: Codebase, entry: str) -> tuple[str, Location]:
+def find_entry(codebase: Codebase, entry: str) -> EntryFile:
     """The module that the `entry` setting names. Raises `SettingsError`."""
     path, finder = resolve_path(codebase.config, entry), codebase.finder
     if path in codebase.overlays or os.path.isfile(path):
@@ -84,19 +90,19 @@ def find_entry(codebase: Codebase, entry: str) -> tuple[str, Location]:
             f"the 'entry' setting names {location.file}, which fails to {failure.step}{line}: "
             f"{failure.cause}"
         )
-    return name, location
+    return EntryFile(name, location.file)
 
 
 def _follow(
     reader: Reader,
-    entry: tuple[str, Location] | None,
+    entry: EntryFile | None,
     imports: tuple[str, ...],
     importer: Path | None,
 ) -> Reached:
     follower = _Follower(reader)
     if entry:
-        follower.import_name(entry[0].rpartition(".")[0], None)
-        follower.add_module(*entry, is_main=True)
+        follower.import_name(entry.module.rpartition(".")[0], None)
+        follower.add_module(entry.module, Location.of_file(entry.path), is_main=True)
     for dotted in imports:
         follower.import_name(dotted, importer)
         follower.use_name(dotted, importer)

@@ -1,5 +1,6 @@
 """Works out what importing a module and walking a qualified name in it would give."""
 
+import ast
 import builtins
 import difflib
 import re
@@ -14,6 +15,7 @@ from treespec_lsp.python.interpreter import attributes, classes
 from treespec_lsp.python.interpreter.options import MISSING, Constant, External, Value, options
 from treespec_lsp.python.interpreter.program import Program
 from treespec_lsp.python.interpreter.values import Class, Function, Module
+from treespec_lsp.python.words import as_bytes
 
 _PLAIN_CLASSES = frozenset(
     {f"builtins.{name}" for name in ("dict", "frozenset", "list", "set", "tuple", "object")}
@@ -47,6 +49,15 @@ def resolve(reader: Reader, module_name: str, qualname: str) -> Resolved:
         for location in reader.find_all(module_name)
     ] or [_absent_module(program, module_name)]
     return next((each for each in found if each.kind != "missing"), found[0])
+
+
+def resolve_in_file(reader: Reader, path: Path, qualname: str) -> Resolved:
+    program = Program(reader, RegistrationObserver(reader))
+    module = program.load_file(path)
+    blocks = (each for each in module.entry_points if isinstance(each, ast.If))
+    if any(as_bytes(qualname) in reader.source(path).text_of(each) for each in blocks):
+        return UNRESOLVED  # The `__main__` block may bind it.
+    return _resolve_in(program, module, qualname)
 
 
 def class_seen_from(reader: Reader, path: Path, dotted: str) -> ClassInfo | None:

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from treespec_core._internal import quote
 from treespec_lsp.project.project import Project
 from treespec_lsp.rules.framework.example_specs import spec_file, torch_module
+from treespec_lsp.rules.framework.loading import entry_reaches
 from treespec_lsp.rules.framework.named_types import named_types, related_source
 from treespec_lsp.rules.framework.records import Finding, Rule
 from treespec_lsp.specs.located import LocatedSpec
@@ -32,7 +33,7 @@ RULE = Rule(
         "the workspace is seen without that.",
     ],
     prevention=["Register each class at the top of the module that defines it."],
-    related=["unregistered-type"],
+    related=["unregistered-type", "missing-import"],
     bad={**_SPEC, "shop.py": torch_module("def setup():", f"    {_CALL}")},
     good={**_SPEC, "shop.py": torch_module(_CALL)},
 )
@@ -40,7 +41,10 @@ RULE = Rule(
 
 def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
     for node, reference, info in named_types(spec, project):
+        # With an entry, the call is either made or reported as missing.
         if info.status == "conditional" and info.registration:
+            if entry_reaches(spec, project, info) is not None:
+                continue
             from treespec_lsp.rules.framework.type_wording import advice, cause
 
             message = f"{quote(info.name, 160)} is {cause(info)}"

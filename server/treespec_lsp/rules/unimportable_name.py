@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from treespec_core._internal import quote
 from treespec_lsp.project.project import Project
 from treespec_lsp.rules.framework.example_specs import defaultdict_file
+from treespec_lsp.rules.framework.loading import pickled_classes
 from treespec_lsp.rules.framework.named_types import (
     NamedImport,
     named_imports,
@@ -12,12 +13,12 @@ from treespec_lsp.rules.framework.named_types import (
     renamings,
 )
 from treespec_lsp.rules.framework.records import Finding, Rule
-from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.specs.located import LocatedSpec, Site
 
 RULE = Rule(
     name="unimportable-name",
     severity="error",
-    summary="A factory, enum or class that a context names will not resolve.",
+    summary="A factory, enum or class that the file names will not resolve.",
     message_pattern=r"(cannot import|the enum|the factory) .+",
     meaning="A defaultdict's factory, an enum key, the classes of a tagged context and a native "
     "namedtuple without a registered name are stored as a module and a name. The loader imports "
@@ -26,6 +27,7 @@ RULE = Rule(
     triggers=[
         "The name is `<lambda>`, lies inside a function, or is in `__main__`.",
         "The module is in neither the workspace nor the environment, or lacks the name.",
+        "A class in the pickled sample inputs of a `.pt2` has moved, whatever its serialized name.",
         "The enum has no such member. torch cannot load a combination of flags.",
         "A factory is not callable, or in the torch dialect is nested in a class.",
     ],
@@ -35,6 +37,7 @@ RULE = Rule(
     ],
     solutions=[
         "Define the factory, enum or class at the top of an importable module, and save again.",
+        "For sample inputs, keep the old name importable, or save with `example_inputs = None`.",
         "If only the loader has the package, add `package.*` to `known-types`.",
     ],
     prevention=["Use plain dicts with string keys in what a model takes and returns."],
@@ -59,6 +62,7 @@ def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
                 yield Finding(RULE, site, *fault)
         elif named.reference.role == "enum":
             yield from _member(spec, named)
+    yield from _sample_inputs(spec, project)
 
 
 def import_failure(reason: object) -> tuple[str, str | None] | None:
@@ -92,6 +96,31 @@ def fault_of(named: NamedImport) -> tuple[str, str | None] | None:
         if not is_enum and not (target.kind == "value" and node.dialect == "torch"):
             return f"the enum {name} is not an enum class", None
     return None
+
+
+def _sample_inputs(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
+    for (module, qualname), found in pickled_classes(spec, project):
+        if not (found.missing and (failure := import_failure(found.missing))):
+            continue
+        named = list(named_types(spec, project))
+        own = next((it for it in named if it.info.cls and it.info.cls.qualname == qualname), None)
+        # A package that is absent or only declared is one fault, which its type has shown already.
+        is_unseen = any(it.info.registration is None for it in named)
+        if found.missing.kind == "module" and own is None and is_unseen:
+            continue
+        cls = own.info.cls if own else None
+        way_out = "set `example_inputs = None` on the program and save it again"
+        if cls and cls.module != module:
+            holder = "the loading script" if module == "__main__" else f"the module {module}"
+            way_out = f"put `from {cls.module} import {qualname}` in {holder}, or {way_out}"
+        name = quote(f"{module}.{qualname}", 160)
+        yield Finding(
+            RULE,
+            next(iter(spec.sites(own.node, own.reference.at))) if own else Site(0),
+            f"cannot import {name}, which the sample inputs hold: {failure[0]}",
+            way_out,
+            related=related_source(cls.place if cls else None, "the class is here now"),
+        )
 
 
 def _member(spec: LocatedSpec, named: NamedImport) -> Iterator[Finding]:

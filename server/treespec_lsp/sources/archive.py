@@ -4,7 +4,7 @@ import zipfile
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from treespec_lsp.sources import packing
+from treespec_lsp.sources import packing, sample_inputs
 from treespec_lsp.sources.common.records import (
     RE_EXPORT_HINT,
     Contents,
@@ -50,6 +50,8 @@ def read_archive(path: str, stream: BinaryIO) -> Iterator[Document]:
             for spec in document.contents.specs
         ]
         document.contents = document.contents._replace(specs=specs)
+        if name.endswith(".json") and (samples := entries.get(sample_inputs.member_for(name))):
+            document.pickled_names = sample_inputs.pickled_names(archive, samples)
         taken.update(spec.name for spec in specs)
         is_intact &= document.is_fully_read
         if specs and name.endswith(".json") and document.encoding != "utf-8":

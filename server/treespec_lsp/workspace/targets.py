@@ -158,7 +158,7 @@ def open_project(config: Config) -> Project:
     for root in config.source_roots or ():
         if not os.path.isdir(folder := resolve_path(config, root)):
             raise SettingsError(f"source-roots: {folder} is not a folder")
-    if config.python is not None or config.snapshot is not None:
+    if any(each is not None for each in (config.python, config.snapshot, config.entry)):
         project.types.validate()
     return project
 

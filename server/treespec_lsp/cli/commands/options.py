@@ -49,6 +49,9 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
         group.add_argument(flag, metavar=metavar, help=text, action="extend", type=_split)
     group.add_argument("--python", metavar="PATH", help="the environment to read; never run")
     group.add_argument("--snapshot", metavar="FILE", help="decides alone what is registered")
+    group.add_argument(
+        "--entry", metavar="FILE", help="the file or module that loads; only what it reaches counts"
+    )
 
 
 def find_targets(
@@ -91,12 +94,15 @@ def read_piped(path: str) -> bytes:
 def config_lookup(options: argparse.Namespace) -> ConfigLookup:
     overrides: dict[str, Any] = {
         name: value
-        for name in (*_LIST_SETTINGS, "python", "snapshot")
+        for name in (*_LIST_SETTINGS, "python", "snapshot", "entry")
         if (value := getattr(options, name)) is not None
     }
     # A path in a flag starts at the working folder, not at the project's root.
-    for name in overrides.keys() & {"python", "snapshot"}:
-        overrides[name] = _absolute(overrides[name])
+    for name in overrides.keys() & {"python", "snapshot", "entry"}:
+        value = overrides[name]
+        # A bare name that is no file is a command on the PATH, or a module.
+        is_path = os.path.lexists(value) or os.path.dirname(value) or value.endswith(".py")
+        overrides[name] = _absolute(value) if is_path or name == "snapshot" else value
     if "source_roots" in overrides:
         overrides["source_roots"] = list(map(_absolute, overrides["source_roots"]))
     overrides["rules"] = dict(item.partition("=")[::2] for item in overrides.get("rules", ()))

@@ -32,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=lambda text: text.split(","),
         help="a folder to put first on the import path",
     )
-    parser.set_defaults(known_types=None, exclude=None, rules=None, snapshot=None)
+    parser.set_defaults(known_types=None, exclude=None, rules=None, snapshot=None, entry=None)
 
 
 def run(options: argparse.Namespace) -> int:

@@ -44,15 +44,6 @@ NO_NAME = "NO_SERIALIZED_TYPE_NAME_FOUND"
 RENAMED_FIELDS = (("cache_params", "cache"), ("past_key_values", "cache"))
 RENAMING_METACLASS = "_BCCacheNameMeta"
 
-# The namespaces of the operators that `torch.export.load` has without any other import.
-_OPERATOR_NAMESPACES = frozenset(
-    """
-    _c10d_functional _c10d_functional_autograd _dtensor _inductor_test _native _quantized _test aten
-    c10d c10d_functional cuda debug_mode_ops debugprims export flex_lib fsdp higher_order inductor
-    inductor_prims mkl mkldnn mkldnn_prepacked onednn onnx onnx_symbolic prim prims profiler
-    quantization quantized rngprims sparse static_runtime streams symm_mem
-    """.split()  # noqa: SIM905
-)
 _FIELDLESS_BASES = ("torch.nn.Module", "typing_extensions.")
 
 
@@ -65,10 +56,6 @@ def usual_registration(name: str) -> TypeRegistration | None:
         call = OnCall(CACHE_EXPORTER, f"{CACHE_EXPORTER}.register_pytree_node({word})")
         trigger = call if is_cache else OnImport(module)
     return TypeRegistration(name, "torch", trigger) if trigger else None
-
-
-def is_torchs_own(operator: str) -> bool:
-    return operator.partition("::")[0] in _OPERATOR_NAMESPACES
 
 
 def is_model_output(bases: Sequence[str]) -> bool:

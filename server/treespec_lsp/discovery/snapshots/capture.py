@@ -17,6 +17,7 @@ from treespec_lsp.discovery.scan import library_facts
 from treespec_lsp.discovery.scan.registries import REGISTRIES
 from treespec_lsp.discovery.snapshots.reader import FORMAT, VERSION
 from treespec_lsp.python.environment import find_environment
+from treespec_lsp.sources.common.operators import is_torchs_own
 
 _OUTPUT_LINES_SHOWN = 10
 # The layout of a registration shows in the name of its unflatten function, or of its node's kind.
@@ -96,7 +97,7 @@ def _document(report: dict[str, Any], steps: Sequence[str]) -> dict[str, Any]:
         ]
         return sorted(found, key=lambda it: (it["dialect"], it["namespace"], it["name"]))
 
-    operators = (it for it in report["operators"] if not library_facts.is_torchs_own(it["name"]))
+    operators = (it for it in report["operators"] if not is_torchs_own(it["name"]))
     return {
         "format": FORMAT,
         "version": VERSION,

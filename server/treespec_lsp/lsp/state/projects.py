@@ -104,7 +104,7 @@ class Projects:
             open_project(config)
         except SettingsError as error:
             self._report(f"{error}. The default paths apply until this is corrected.")
-            config = replace(config, source_roots=None, python=None, snapshot=None)
+            config = replace(config, source_roots=None, python=None, snapshot=None, entry=None)
         return self._with_interpreter(config, working)
 
     def _with_interpreter(self, config: Config, workspace_folder: Path) -> Config:

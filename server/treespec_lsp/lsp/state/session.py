@@ -25,6 +25,7 @@ from treespec_lsp.lsp.state.documents import Buffer, SpecRevision, View, path_of
 from treespec_lsp.lsp.state.index import TypeIndex
 from treespec_lsp.lsp.state.projects import Projects
 from treespec_lsp.project.project import Project
+from treespec_lsp.rules.framework.loading import needs_python
 from treespec_lsp.specs.located import LocatedSpec
 from treespec_lsp.text.inert import inert
 
@@ -187,4 +188,4 @@ class Session:
 
 
 def _names_types(specs: list[LocatedSpec]) -> bool:
-    return any(node.references for spec in specs for node in spec.notable_nodes)
+    return any(map(needs_python, specs))

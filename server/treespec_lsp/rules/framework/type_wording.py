@@ -69,6 +69,15 @@ def advice(info: TypeInfo) -> str | None:
     return f"call `{info.condition.call}` before loading; if the loader does, {_DECLARE}"
 
 
+def addition(info: TypeInfo, file: str) -> str:
+    """What a program that lacks a registration has to add."""
+    found = info.registration
+    if found is None or found.module is None or isinstance(found.trigger, AsScript):
+        return f"move its registration to the top of a module, and import that in {file}"
+    call = f" and `{found.call}`" if found.call else ""
+    return f"add `import {found.module}`{call} to {file}, before the file is loaded"
+
+
 def import_failure(missing: Missing) -> tuple[str, str | None]:
     """Why a name cannot be imported, and what to do."""
     name, owner = missing.name, missing.owner
@@ -184,6 +193,10 @@ def _absence(info: Unregistered) -> str:
 
 def _remedy(info: Unregistered) -> str | None:
     fix, root = info.fix, info.question.root
+    if info.question.registry == "operator":
+        if isinstance(info.reason, answers.NotInSnapshot):
+            return "import its definition where the model is loaded, and take the snapshot again"
+        return f"import the package that defines it before loading, and {_DECLARE}"
     match info.reason:
         case answers.Placeholder():
             return f"give that type a `serialized_type_name`, {_SAVE_AGAIN}"

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from treespec_lsp.contract.leaves import NO_TENSOR, Leaf
 from treespec_lsp.contract.model import Constraints, Contract, Role
+from treespec_lsp.sources.common.operators import operators_in
 from treespec_lsp.text.embedding import Embedding
 from treespec_lsp.text.json_reader import JsonText, Value
 from treespec_lsp.text.json_tokens import JsonError
@@ -144,15 +145,35 @@ class Contents(NamedTuple):
     errors: Sequence[JsonError] = ()
 
 
+class PickledName(NamedTuple):
+    """A class or function that a pickle imports."""
+
+    module: str
+    qualname: str
+
+
 @dataclass
 class Document:
-    """A file's text, or that of one member of an archive. Offsets count in `text`."""
+    """A file's text, or that of one member of an archive. Offsets count in `text`.
+
+    Attributes:
+        pickled_names: For a program in an archive, what its sample inputs name.
+    """
 
     path: str
     member: str | None = None
     text: str = ""
     contents: Contents = field(default_factory=Contents)
     encoding: str = "utf-8"
+    pickled_names: Sequence[PickledName] = ()
+
+    @cached_property
+    def operators(self) -> dict[str, Span]:
+        """The operators outside torch's own that an exported graph calls."""
+        is_graph = (
+            any(it.facts.is_call for it in self.contents.specs) and "graph_module" in self.text
+        )
+        return operators_in(self.text) if is_graph else {}
 
     @property
     def is_bare(self) -> bool:

@@ -1,0 +1,83 @@
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from treespec_core._internal import quote
+from treespec_lsp.project.project import Project
+from treespec_lsp.rules.framework.example_specs import spec_file, torch_module
+from treespec_lsp.rules.framework.loading import entry_reaches, named_operators
+from treespec_lsp.rules.framework.named_types import named_types, related_source
+from treespec_lsp.rules.framework.records import Finding, Rule
+from treespec_lsp.specs.located import LocatedSpec, Site
+from treespec_lsp.text.lines import Span
+
+if TYPE_CHECKING:
+    from treespec_lsp.discovery import TypeInfo
+
+
+def _project(serving_code: str) -> dict[str, str]:
+    call = 'torch.export.register_dataclass(Batch, serialized_type_name="shop.Batch")'
+    return {
+        **spec_file("shop.Batch", '[["tokens"], []]', 1),
+        "shop.py": torch_module(call),
+        "serve.py": serving_code,
+        "treespec.toml": 'entry = "serve.py"\n',
+    }
+
+
+RULE = Rule(
+    name="missing-import",
+    severity="error",
+    summary="The process that loads the file lacks a type or an operator.",
+    message_pattern=r".+ (never registers|never defines|does not hold) .+",
+    meaning="A registration counts only in a process that has run it. With `entry` set, only what "
+    "that program's imports and calls reach counts, with the modules of the classes in the sample "
+    "inputs, which torch imports by itself. A snapshot that lists operators is held to them too.",
+    triggers=[
+        "Nothing that the entry imports leads to the module that registers the type or operator.",
+        "The import is under `if TYPE_CHECKING`, or in a function that nothing calls.",
+        "The registration needs a call that the entry does not make.",
+        "The graph calls an operator that the snapshot does not hold.",
+    ],
+    common_situations=[
+        "A model returns a transformers output, and the server has only `import transformers`, "
+        "which is lazy and registers nothing.",
+        "A formatter removed an import that looked unused.",
+    ],
+    solutions=[
+        "Add the import or the call that the diagnostic names, before the file is loaded.",
+        "If the program imports it by a name that it computes, add the type to `known-types`.",
+    ],
+    prevention=["Set `entry` to the serving program, and check models in CI."],
+    related=["unregistered-type", "conditional-registration", "unknown-operator"],
+    bad=_project("import torch\n"),
+    good=_project("import torch\n\nimport shop\n"),
+)
+
+
+def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
+    reported = set()
+    for node, reference, info in named_types(spec, project):
+        if info.name not in reported and entry_reaches(spec, project, info) is False:
+            reported.add(info.name)
+            yield _finding(next(iter(spec.sites(node, reference.at))), info, project)
+    for span, info in named_operators(spec, project):
+        if entry_reaches(spec, project, info) is False:
+            yield _finding(span, info, project)
+        elif info.status == "unregistered" and project.types.is_decided_by_snapshot("operator"):
+            from treespec_lsp.rules.framework.type_wording import advice
+
+            message = f"the snapshot does not hold the operator {quote(info.name, 160)}"
+            yield Finding(RULE, span, message, advice(info))
+
+
+def _finding(where: Site | Span, info: "TypeInfo", project: Project) -> Finding:
+    from treespec_lsp.rules.framework.type_wording import addition, short_path
+
+    entry, found = short_path(project.types.entry_file(), project.types.root), info.registration
+    is_operator = info.question.registry == "operator"
+    verb = "defines the operator" if is_operator else "registers"
+    related = related_source(
+        found.place if found else None, f"{'defined' if is_operator else 'registered'} here"
+    )
+    message = f"{entry} never {verb} {quote(info.name, 160)}"
+    return Finding(RULE, where, message, addition(info, entry), (), related, info.name)
