@@ -70,7 +70,7 @@ export class Notifier {
     }
     const text = withoutLinks(notice.text.slice(0, LONGEST_TEXT));
     const links = notice.actions.map(({ title, command }) => `[${title}](command:${command})`);
-    const title = `${text} ${links.join(" · ")}`;
+    const title = `${text.replace(/[^.?]$/, "$&.")} ${links.join(" · ")}`;
     const closed = new Promise<void>((resolve) => {
       this.close = resolve;
     });
