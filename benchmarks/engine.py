@@ -96,6 +96,19 @@ class LayerState(NamedTuple):
     down: Any
 
 
+TREES: dict[str, Callable[[], Any]] = {
+    "model, 15": lambda: model(1),
+    MODEL: lambda: model(1_000 // 10 - 1, heads=7),
+    SORTED_MODEL: lambda: model(1_000 // 10 - 1, heads=7),
+    LARGE_MODEL: lambda: model(100_000 // 10 - 1, heads=7),
+    "dataclasses, 1,000": lambda: [Block(*(Linear(0, 0) for _ in range(5))) for _ in range(100)],
+    "with meta fields, 1,000": lambda: [Block(*(Conv(0, 0) for _ in range(5))) for _ in range(100)],
+    "namedtuples, 1,000": lambda: [
+        LayerState(*(Moments(0, 0) for _ in range(5))) for _ in range(100)
+    ],
+}
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description="Time the engine against its peers.")
     parser.add_argument("--rounds", type=int, default=15, help="turns for each library")
@@ -112,25 +125,15 @@ def main() -> int:
 
 
 def time_everything(rounds: int) -> Results:
-    trees = {
-        "model, 15": model(1),
-        MODEL: model(1_000 // 10 - 1, heads=7),
-        SORTED_MODEL: model(1_000 // 10 - 1, heads=7),
-        LARGE_MODEL: model(100_000 // 10 - 1, heads=7),
-        "dataclasses, 1,000": [Block(*(Linear(0, 0) for _ in range(5))) for _ in range(100)],
-        "with meta fields, 1,000": [Block(*(Conv(0, 0) for _ in range(5))) for _ in range(100)],
-        "namedtuples, 1,000": [LayerState(*(Moments(0, 0) for _ in range(5))) for _ in range(100)],
-    }
     print(f"How many times faster the {KERNEL_NAME} kernel is; under 1 it is slower.\n")
     print(f"| Tree, leaves | Operation | µs a leaf | {' | '.join(PEERS)} |")
     print("| --- | --- |" + " ---: |" * (1 + len(PEERS)))
     results: Results = {}
-    for title, tree in trees.items():
+    for title, make in TREES.items():
+        tree = make()
         leaves = len(pytree.tree_leaves(tree))
         with pytree.dict_insertion_ordered(title != SORTED_MODEL):
-            for operation, calls in operations(
-                tree, with_text="model" in title.split(", ")
-            ).items():
+            for operation, calls in operations(tree, with_text=title.startswith("model")).items():
                 seconds = best_times(calls, rounds if leaves < 10_000 else max(rounds // 3, 1))
                 times = results[title, operation] = {k: t / leaves for k, t in seconds.items()}
                 ours = times["engine"]
@@ -247,8 +250,12 @@ def report_targets(results: Results, rounds: int) -> int:
         )
         target = f"every row at least as fast as {peer}; the closest is `{operation}` on {title}"
         rows.append((target, ratio, ratio >= 1))
+    # Timed again, in turns: the two rows of the table may be a minute apart.
+    sizes = {title: operations(TREES[title](), with_text=True) for title in (MODEL, LARGE_MODEL)}
     for operation in dict.fromkeys(operation for operation, _, _ in TARGETS):
-        small, large = (results[title, operation]["engine"] for title in (MODEL, LARGE_MODEL))
+        calls = {title: found[operation]["engine"] for title, found in sizes.items()}
+        seconds = best_times(calls, rounds)
+        small, large = seconds[MODEL], seconds[LARGE_MODEL] / 100
         target = f"`{operation}` at most {MOST_GROWTH:g}x the time a leaf at 100,000 leaves"
         rows.append((target, large / small, large / small <= MOST_GROWTH))
     # The package imports its modules on first use, so the second statement is the worst case.

@@ -11,8 +11,13 @@ from types import FunctionType as _FunctionType
 from treespec_core._moved import install_old_modules as _install_old_modules
 
 if _typing.TYPE_CHECKING:
-    from treespec_core._codec.decoding import unflatten_from_context
-    from treespec_core._codec.encoding import ContextProblem, context_problems, flatten_to_context
+    from treespec_core._base.dialects import SERIALIZATION_PROTOCOL
+    from treespec_core._codec.functions import (
+        context_problems,
+        flatten_to_context,
+        unflatten_from_context,
+    )
+    from treespec_core._codec.problem import ContextProblem
     from treespec_core._interop.adopting import register_from
     from treespec_core._interop.specs import treespec_from, treespec_pprint
     from treespec_core._model.keys import (
@@ -97,16 +102,15 @@ if _typing.TYPE_CHECKING:
         register_generic,
         register_node,
     )
-    from treespec_core._registering.object_graph import register_object_graph
     from treespec_core._registering.reexport import reexport
     from treespec_core._registering.registration import (
         is_registered,
         register_namedtuple,
+        register_object_graph,
         register_pytree_node,
         register_pytree_node_class,
         unregister_pytree_node,
     )
-    from treespec_core._stored.records import SERIALIZATION_PROTOCOL
     from treespec_core._structure.constructors import (
         LeafSpec,
         treespec_defaultdict,
@@ -135,8 +139,7 @@ if _typing.TYPE_CHECKING:
         treespec_widest,
     )
     from treespec_core._structure.spec import TreeSpec
-    from treespec_core._wire.dumping import treespec_dumps
-    from treespec_core._wire.loading import treespec_loads
+    from treespec_core._wire.dumps import treespec_dumps, treespec_loads
 
 __all__ = [
     "SERIALIZATION_PROTOCOL",
@@ -248,8 +251,9 @@ __all__ = [
 ]
 
 _NAMES_BY_MODULE = {
-    "_codec.decoding": "unflatten_from_context",
-    "_codec.encoding": "ContextProblem context_problems flatten_to_context",
+    "_base.dialects": "SERIALIZATION_PROTOCOL",
+    "_codec.functions": "context_problems flatten_to_context unflatten_from_context",
+    "_codec.problem": "ContextProblem",
     "_interop.adopting": "register_from",
     "_interop.specs": "treespec_from treespec_pprint",
     "_model.keys": "GetAttrKey KeyPath MappingKey PyTreeAccessor SequenceKey key_get keystr",
@@ -283,13 +287,11 @@ _NAMES_BY_MODULE = {
     "_registering.dataclasses": (
         "dataclass field make_dataclass register_dataclass register_generic register_node"
     ),
-    "_registering.object_graph": "register_object_graph",
     "_registering.reexport": "reexport",
     "_registering.registration": (
-        "is_registered register_namedtuple register_pytree_node register_pytree_node_class "
-        "unregister_pytree_node"
+        "is_registered register_namedtuple register_object_graph register_pytree_node "
+        "register_pytree_node_class unregister_pytree_node"
     ),
-    "_stored.records": "SERIALIZATION_PROTOCOL",
     "_structure.constructors": (
         "LeafSpec treespec_defaultdict treespec_deque treespec_dict treespec_from_collection "
         "treespec_leaf treespec_list treespec_namedtuple treespec_none treespec_ordereddict "
@@ -302,8 +304,7 @@ _NAMES_BY_MODULE = {
         "treespec_subspecs treespec_widest"
     ),
     "_structure.spec": "TreeSpec",
-    "_wire.dumping": "treespec_dumps",
-    "_wire.loading": "treespec_loads",
+    "_wire.dumps": "treespec_dumps treespec_loads",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 

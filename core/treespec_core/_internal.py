@@ -3,6 +3,7 @@
 The two packages ship together, so these names carry no promise to anyone else.
 """
 
+from treespec_core._base.dialects import Dialect
 from treespec_core._base.json_text import dump_json, is_names
 from treespec_core._base.layout import Doc, Group, lay_out
 from treespec_core._base.wording import count, describe_json, quote
@@ -19,9 +20,8 @@ from treespec_core._model.containers import (
 )
 from treespec_core._model.keys import KeyEntry
 from treespec_core._model.nodes import LEAF, MAX_DEPTH, Extents, Kind, Node
-from treespec_core._ops.diff import located_differences, paired_leaves
 from treespec_core._stored.decoding import BUILT_IN_NAMES, NAMEDTUPLE, decode_node
-from treespec_core._stored.records import Dialect, Options, Problem, Reference, Steps, WireNode
+from treespec_core._stored.records import Options, Problem, Reference, Steps, WireNode
 from treespec_core._stored.torch_fields import (
     NONE_AT,
     TORCH_FIELDS_FORM,
@@ -39,6 +39,7 @@ from treespec_core._stored.unresolved import (
 )
 from treespec_core._structure.pprint import COLUMNS, draw, print_spec
 from treespec_core._structure.spec import extents_of, nodes_of, subspec
+from treespec_core._wire.pairing import located_differences, paired_leaves
 from treespec_core._wire.reading import (
     ENVELOPE_KEYS,
     NODE_KEYS,

@@ -28,8 +28,9 @@ _PRIVATE_NAMES = {
     ),
 }
 _WITH_PUBLIC_NAMES_ONLY = (
-    "_broadcast _constructors _dataclasses _diff _difference _flatten _leaf_meta _map _namedtuples "
-    "_paths _queries _reductions _reexport _registration _transpose"
+    "_broadcast _codec.decoding _codec.encoding _constructors _dataclasses _diff _difference "
+    "_flatten _leaf_meta _map _namedtuples _paths _queries _reductions _reexport _registration "
+    "_transpose _wire.dumping _wire.loading"
 )
 
 
@@ -43,6 +44,8 @@ def install_old_modules() -> None:
 def _find(old: str, name: str) -> object:
     package = sys.modules["treespec_core"]
     names, new = _PRIVATE_NAMES.get(old, ("", ""))
+    if name == "_find_singleton":  # It is asked for the kinds of torch too, which this defines.
+        import_module("treespec_core._stored.unresolved")
     if name in names.split():
         return getattr(import_module(f"treespec_core.{new}"), name)
     if name in package.__all__:

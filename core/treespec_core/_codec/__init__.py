@@ -1,5 +1,5 @@
 """The tagged context codec: any object graph as JSON data, with its arrays taken out as leaves.
 
-`encoding` and `decoding` work on live objects. `_stored.tagged` checks and draws the same contexts
+`encoder` and `decoder` work on live objects. `_stored.tagged` checks and draws the same contexts
 without rebuilding anything.
 """

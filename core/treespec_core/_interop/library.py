@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from treespec_core._codec.decoding import unflatten_from_context
-from treespec_core._codec.encoding import Encoder
+from treespec_core._codec.decoder import check_and_decode
+from treespec_core._codec.encoder import Encoder
 from treespec_core._model.nodes import Kind
 from treespec_core._model.registry import NodeRegistryEntry
 from treespec_core._registering.custom import CustomKind
@@ -62,4 +62,4 @@ def dump_metadata(context: Any) -> dict[str, Any]:
 def load_metadata(stored: Any) -> Any:
     if not isinstance(stored, dict) or stored.keys() != {"metadata"}:
         raise ValueError("its context should have the form {'metadata': ...}")
-    return unflatten_from_context(stored["metadata"], ())
+    return check_and_decode(stored["metadata"], ())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NoReturn, TypeAlias
 
 from treespec_core._base.layout import printable
@@ -185,3 +185,13 @@ def describe_place(path: Iterable[KeyEntry]) -> str:
     if len(steps) > 24:
         steps[12:-12] = [f"...({len(steps) - 24} more)..."]
     return printable("".join(steps) or "the root")
+
+
+def repeated(names: Sequence[str]) -> str | None:
+    """The first field name that appears a second time."""
+    seen = set()
+    for name in names:
+        if name in seen:
+            return name
+        seen.add(name)
+    return None

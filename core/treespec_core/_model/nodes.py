@@ -124,7 +124,6 @@ def singleton(kind: _K, family: str = "custom") -> _K:
 
 
 def _find_singleton(label: str) -> Kind:
-    # A pickled spec names `TreeSpec` first, and importing that defines every singleton.
     return _SINGLETONS[label]
 
 

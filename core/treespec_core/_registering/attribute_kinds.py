@@ -12,20 +12,21 @@ from operator import attrgetter
 from typing import Any
 
 from treespec_core._base.deep import equal, show
+from treespec_core._base.dialects import Dialect
 from treespec_core._base.layout import Doc
 from treespec_core._base.wording import count
 from treespec_core._codec.classes import attributes_of, set_attributes
-from treespec_core._codec.decoding import decode
-from treespec_core._codec.encoding import Encoder
+from treespec_core._codec.decoder import decode
+from treespec_core._codec.encoder import Encoder
 from treespec_core._model.containers import draw_call
-from treespec_core._model.keys import GetAttrKey, KeyEntry
+from treespec_core._model.keys import GetAttrKey, KeyEntry, repeated
 from treespec_core._model.nodes import Attributes, Node, note_rebuilding
 from treespec_core._model.registry import NodeRegistryEntry
 from treespec_core._model.shortcuts import Form, Shortcut
 from treespec_core._registering.custom import CustomKind
 from treespec_core._stored.contexts import torch_record
 from treespec_core._stored.custom_nodes import as_record
-from treespec_core._stored.records import Dialect, WireNode
+from treespec_core._stored.records import WireNode
 from treespec_core._stored.torch_fields import TORCH_FIELDS_FORM
 
 _UNSET = object()
@@ -95,16 +96,6 @@ def _store(name: str, value: Any) -> Any:
             "there does not equal a copy of itself"
         )
     return stored
-
-
-def repeated(names: Sequence[str]) -> str | None:
-    """The first name that appears a second time."""
-    seen = set()
-    for name in names:
-        if name in seen:
-            return name
-        seen.add(name)
-    return None
 
 
 class DataclassKind(RecordKind):

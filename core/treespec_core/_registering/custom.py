@@ -1,4 +1,4 @@
-"""Registered node types: what a registration holds, and the kind that acts on it."""
+"""The kind of a class with flatten and unflatten functions. It imports the code for dumps late."""
 
 from __future__ import annotations
 
@@ -11,10 +11,10 @@ from collections.abc import (
     MutableSet,
     Sequence,
 )
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from treespec_core._base.deep import show
-from treespec_core._base.json_text import is_names
+from treespec_core._base.dialects import Dialect
 from treespec_core._base.layout import Doc
 from treespec_core._base.wording import count
 from treespec_core._model.containers import draw_call, draw_opaque
@@ -27,8 +27,9 @@ from treespec_core._model.registry import (
     find_by_class,
 )
 from treespec_core._registering.child_keys import child_key
-from treespec_core._stored.contexts import dump_custom_context, load_custom_context
-from treespec_core._stored.records import Dialect, WireNode
+
+if TYPE_CHECKING:
+    from treespec_core._stored.records import WireNode
 
 # Key functions written for torch or JAX give those libraries' keys, known here by class name.
 _FOREIGN_KEYS: dict[str, tuple[Callable[[Any], KeyEntry], str]] = {
@@ -156,6 +157,8 @@ class CustomKind(Kind):
 
     def dump_context(self, node: Node, dialect: Dialect) -> Any:
         """The JSON value that stands as the node's `context` in a file."""
+        from treespec_core._stored.contexts import dump_custom_context
+
         return dump_custom_context(self.entry, node.context, dialect)
 
     def load_node(self, stored: WireNode) -> Node:
@@ -164,6 +167,9 @@ class CustomKind(Kind):
         The problems of `stored` come from guessing what its context means. They count only for
         a kind that does use the form that was guessed.
         """
+        from treespec_core._base.json_text import is_names
+        from treespec_core._stored.contexts import load_custom_context
+
         context = load_custom_context(self.entry, stored)
         # Entries are not stored, but a mapping's context is nearly always its keys.
         has_keys = issubclass(self.type, Mapping) and is_names(context)

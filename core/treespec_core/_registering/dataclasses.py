@@ -1,6 +1,6 @@
 """The calls that make a class a node by its fields.
 
-`dataclasses` takes longer to import than this whole package, so each function imports it.
+`dataclasses` and the kinds are slow to import, so each function imports what it needs.
 """
 
 from __future__ import annotations
@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any, dataclass_transform, overload
 
+from treespec_core._model.keys import repeated
 from treespec_core._model.registry import add_registration, check_namespace, check_registrable
-from treespec_core._registering.attribute_kinds import DataclassKind, GenericKind, repeated
 from treespec_core._registering.reexport import calling_module
 from treespec_core._registering.registration import ClassT, call_or_decorate
 
@@ -181,6 +181,8 @@ def register_dataclass(
     """
     import dataclasses
 
+    from treespec_core._registering.attribute_kinds import DataclassKind
+
     check_registrable(cls, namespace)
     name = cls.__qualname__
     if not dataclasses.is_dataclass(cls):
@@ -273,6 +275,8 @@ def register_generic(
         TypeError: `cls` is not a class.
         ValueError: It is already registered in `namespace`, or a field is listed twice.
     """
+    from treespec_core._registering.attribute_kinds import GenericKind
+
     check_registrable(cls, namespace)
     kind = GenericKind(cls, serialized_type_name, namespace)
     if fields is not None:

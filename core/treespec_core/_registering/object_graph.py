@@ -6,48 +6,26 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
+from treespec_core._base.dialects import Dialect
 from treespec_core._base.layout import Doc
 from treespec_core._codec.classes import class_path
-from treespec_core._codec.decoding import decode
-from treespec_core._codec.encoding import Encoder
+from treespec_core._codec.decoder import decode
+from treespec_core._codec.encoder import Encoder
 from treespec_core._model.keys import KeyEntry, KeyPath, MappingKey, key_get, keystr
 from treespec_core._model.nodes import Node
-from treespec_core._model.registry import NodeRegistryEntry, add_registration, check_registrable
+from treespec_core._model.registry import NodeRegistryEntry
 from treespec_core._registering.custom import CustomKind
-from treespec_core._registering.registration import ClassT
 from treespec_core._stored import tagged
 from treespec_core._stored.contexts import graph_context
-from treespec_core._stored.records import Dialect, Findings, WireNode
+from treespec_core._stored.records import Findings, WireNode
 from treespec_core._stored.unresolved import UnresolvedGraph
 
 
-def register_object_graph(
-    cls: ClassT, *, serialized_type_name: str | None = None, namespace: str = ""
-) -> ClassT:
-    """Register a class, such as a cache, as one node whose leaves are all the arrays inside it.
-
-    All else goes into the context through `flatten_to_context`. To exchange dumps with
-    transformers, give its name for the class, `module:qualname`. It works as a decorator too.
-
-    >>> import numpy as np
-    >>> @pytree.register_object_graph
-    ... class Cache:
-    ...     def __init__(self):
-    ...         self.layers, self.window = [{"keys": np.zeros(2)}], 128
-    >>> pytree.tree_structure(Cache())
-    TreeSpec(Cache(layers=[{'keys': *}], window=128))
-    >>> pytree.tree_accessors(Cache())
-    [PyTreeAccessor(*.layers[0]['keys'])]
-
-    Raises:
-        TypeError: `cls` is not a class.
-        ValueError: It or its name is already registered in `namespace`.
-    """
-    check_registrable(cls, namespace)
+def graph_kind(cls: type, serialized_type_name: str | None, namespace: str) -> GraphKind:
     flatten, unflatten = partial(_flatten, cls), partial(_unflatten, cls)
-    entry = NodeRegistryEntry(cls, flatten, unflatten, serialized_type_name, namespace=namespace)
-    add_registration(GraphKind(entry), entry)
-    return cls
+    return GraphKind(
+        NodeRegistryEntry(cls, flatten, unflatten, serialized_type_name, namespace=namespace)
+    )
 
 
 def _flatten(cls: type, value: Any) -> tuple[list[Any], Any]:

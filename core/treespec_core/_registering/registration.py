@@ -242,6 +242,36 @@ def namedtuple_registration(
     return kind, entry
 
 
+def register_object_graph(
+    cls: ClassT, *, serialized_type_name: str | None = None, namespace: str = ""
+) -> ClassT:
+    """Register a class, such as a cache, as one node whose leaves are all the arrays inside it.
+
+    All else goes into the context through `flatten_to_context`. To exchange dumps with
+    transformers, give its name for the class, `module:qualname`. It works as a decorator too.
+
+    >>> import numpy as np
+    >>> @pytree.register_object_graph
+    ... class Cache:
+    ...     def __init__(self):
+    ...         self.layers, self.window = [{"keys": np.zeros(2)}], 128
+    >>> pytree.tree_structure(Cache())
+    TreeSpec(Cache(layers=[{'keys': *}], window=128))
+    >>> pytree.tree_accessors(Cache())
+    [PyTreeAccessor(*.layers[0]['keys'])]
+
+    Raises:
+        TypeError: `cls` is not a class.
+        ValueError: It or its name is already registered in `namespace`.
+    """
+    from treespec_core._registering.object_graph import graph_kind
+
+    check_registrable(cls, namespace)
+    kind = graph_kind(cls, serialized_type_name, namespace)
+    add_registration(kind, kind.entry)
+    return cls
+
+
 def is_registered(cls: type, *, namespace: str = "") -> bool:
     """Whether instances of `cls` are nodes: registered, built in, namedtuples or structseqs.
 

@@ -9,12 +9,13 @@ from math import isfinite
 from typing import Any
 
 from treespec_core._base.deep import equal, pack, show, unpack
+from treespec_core._base.dialects import Dialect
 from treespec_core._base.import_names import import_enum, name_of
 from treespec_core._base.json_text import NAN, dump_json, parse_json
 from treespec_core._base.wording import describe_json
 from treespec_core._model.nodes import MAX_DEPTH
 from treespec_core._model.registry import NodeRegistryEntry
-from treespec_core._stored.records import Dialect, WireNode
+from treespec_core._stored.records import WireNode
 from treespec_core._stored.torch_fields import TorchFields
 from treespec_core._stored.unresolved import EnumName
 

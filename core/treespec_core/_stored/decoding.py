@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
+from treespec_core._base.dialects import Dialect
 from treespec_core._base.json_text import is_names, parse_json
 from treespec_core._base.wording import count, describe_json, quote
 from treespec_core._model.containers import (
@@ -22,15 +23,7 @@ from treespec_core._model.containers import (
 from treespec_core._model.nodes import Kind
 from treespec_core._stored.custom_nodes import decode_custom
 from treespec_core._stored.key_lists import check_count, decode_keys
-from treespec_core._stored.records import (
-    Dialect,
-    Findings,
-    Options,
-    Reference,
-    Role,
-    Steps,
-    WireNode,
-)
+from treespec_core._stored.records import Findings, Options, Reference, Role, Steps, WireNode
 from treespec_core._stored.unresolved import (
     TORCH_KINDS,
     BrokenKind,

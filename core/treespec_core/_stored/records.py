@@ -4,12 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from treespec_core._base.deep import Packed, pack, unpack
+from treespec_core._base.dialects import Dialect
 from treespec_core._model.nodes import Kind, Node
-
-Dialect: TypeAlias = Literal["native", "torch"]
-
-SERIALIZATION_PROTOCOL = 1
-"""The newest version of the native format, and the only one of torch's."""
 
 Steps: TypeAlias = tuple[str | int, ...]
 """The keys and indices that lead to a JSON value."""

@@ -148,6 +148,9 @@ class _TorchSequence(SequenceKind):
         # torch rebuilds a Size as a tuple too, since its leaves need not be integers.
         return tuple(children) if self is TORCH_SIZE else _torch_class(self.type, list)(children)
 
+    def __reduce__(self) -> str:
+        return "TORCH_SIZE" if self is TORCH_SIZE else "IMMUTABLE_LIST"
+
 
 class _TorchMapping(MappingKind):
     def match(self, node: Node, value: Any) -> Iterable[Any] | None:
@@ -156,6 +159,9 @@ class _TorchMapping(MappingKind):
 
     def build(self, node: Node, items: dict[Any, Any]) -> Any:
         return _torch_class(self.type, dict)(items)
+
+    def __reduce__(self) -> str:
+        return "IMMUTABLE_DICT"
 
 
 def _torch_class(name: str, plain: type) -> Any:

@@ -2,19 +2,16 @@
 
 Here, as in torch and optree, the three dict types stand in for one another and pair their values
 by key, and neither a deque's maxlen nor a defaultdict's factory counts.
+
+The code that compares nodes is imported late: flattening and mapping trees that fit need none.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from treespec_core._base.deep import show
 from treespec_core._kernel.active import kernel
-from treespec_core._model.containers import DEQUE, MappingKind
 from treespec_core._model.keys import KeyPath
 from treespec_core._model.nodes import LEAF, Extents, Node
-from treespec_core._model.registry import find_kind, kind_table
-from treespec_core._structure.compare import compare, compare_names, describe, mismatch
-from treespec_core._structure.compare_contexts import shorten
 from treespec_core._structure.difference import Difference, StructureError
 from treespec_core._structure.pprint import namespace_of
 
@@ -40,44 +37,13 @@ def flatten_up_to(
     found = kernel.match(nodes, tree)
     if isinstance(found, list):
         return found
+    from treespec_core._structure.aligning import describe_mismatch
+
     index, value = found
     if namespace is None:
         namespace = namespace_of(nodes)
-    difference = _describe_mismatch(nodes[index], value, none_is_leaf, namespace)
+    difference = describe_mismatch(nodes[index], value, none_is_leaf, namespace)
     raise _error(Extents(nodes).path(index), difference)
-
-
-def _describe_mismatch(node: Node, value: Any, none_is_leaf: bool, namespace: str) -> Difference:
-    is_same_type = type(value) is node.kind.type
-    kinds = kind_table(namespace, none_is_leaf)
-    kind = node.kind if is_same_type else find_kind(kinds, type(value))
-    if kind is None:
-        found = "None" if value is None else f"a leaf of type {type(value).__name__}"
-        return mismatch("leaf-vs-subtree", describe(node), found)
-    aligned = _align(node, kind.open(value)[0])
-    if isinstance(aligned, Difference):
-        return aligned
-    return mismatch("type-changed", node.kind.label, f"a {kind.label} that flattens differently")
-
-
-def _align(node: Node, other: Node) -> Sequence[int] | Difference:
-    """For each child of `node`, the position of its partner in `other`; or why there is none."""
-    if node == other:
-        return range(node.arity)
-    if isinstance(node.kind, MappingKind) and isinstance(other.kind, MappingKind):
-        keys, other_keys = node.kind.entries(node), other.kind.entries(other)
-        differences, pairs = compare_names(node, other, keys, other_keys)
-        if len(pairs) < max(node.arity, other.arity):
-            sides = [shorten(show(list(side))) for side in (keys, other_keys)]
-            message = f"{differences[0].message} (expected the keys {sides[0]}, found {sides[1]})"
-            return differences[0]._replace(message=message)
-    elif node.kind is DEQUE is other.kind and node.arity == other.arity:
-        return range(node.arity)
-    else:
-        differences, pairs = compare(node, other)
-        if differences:
-            return differences[0]
-    return [position for _, position in pairs]
 
 
 def _error(path: KeyPath, difference: Difference) -> StructureError:
@@ -89,12 +55,14 @@ def paired_nodes(first: Extents, second: Extents) -> Iterator[tuple[int, int]]:
 
     It does not descend where either is a leaf, and raises `StructureError` where they disagree.
     """
+    from treespec_core._structure.aligning import align
+
     pending = [(0, 0)]
     while pending:
         index, other_index = pending.pop()
         node, other = first.nodes[index], second.nodes[other_index]
         if node is not LEAF and other is not LEAF:
-            aligned = _align(node, other)
+            aligned = align(node, other)
             if isinstance(aligned, Difference):
                 raise _error(first.path(index), aligned)
             others = second.children(other_index)
@@ -105,6 +73,8 @@ def paired_nodes(first: Extents, second: Extents) -> Iterator[tuple[int, int]]:
 
 def check_prefix(prefix: Extents, full: Extents) -> bool:
     """Raise `StructureError` unless `prefix` is a prefix of `full`; tell if `full` is deeper."""
+    from treespec_core._structure.compare import compare
+
     is_deeper = False
     for index, other_index in paired_nodes(prefix, full):
         node, other = prefix.nodes[index], full.nodes[other_index]

@@ -3,15 +3,10 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from treespec_core._base.dialects import SERIALIZATION_PROTOCOL
 from treespec_core._model.nodes import LEAF, MAX_DEPTH, Node
 from treespec_core._stored.decoding import BUILT_IN_NAMES, decode_node
-from treespec_core._stored.records import (
-    SERIALIZATION_PROTOCOL,
-    Options,
-    Reference,
-    Steps,
-    WireNode,
-)
+from treespec_core._stored.records import Options, Reference, Steps, WireNode
 from treespec_core._stored.unresolved import BrokenKind
 from treespec_core._structure.spec import TreeSpec
 

@@ -220,6 +220,7 @@ def test_importing_loads_nothing_heavy():
     heavy = {
         "dataclasses",
         "inspect",
+        "json",
         "numpy",
         "torch",
         "jax",

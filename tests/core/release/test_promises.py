@@ -38,6 +38,12 @@ def test_a_released_pickle_has_its_value_in_a_fresh_process(path):
     run_python(LOAD_AND_CHECK, path)
 
 
+def test_a_new_pickle_imports_the_kinds_that_it_needs(tmp_path):
+    path = tmp_path / "loaded_torch_types.pickle"
+    path.write_bytes(pickle.dumps(CASES[path.stem][0]()))
+    run_python(LOAD_AND_CHECK, path)
+
+
 def test_public_classes_and_functions_pickle_under_their_public_path():
     for name, member in public_objects().items():
         assert pickle.dumps(member, protocol=0).startswith(f"ctreespec_core\n{name}\n".encode())

@@ -1,4 +1,4 @@
-"""`treespec_loads`."""
+"""Raises the first fault of a dump, and turns its names into classes."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import gc
 import json
 from typing import Any
 
+from treespec_core._base.dialects import SERIALIZATION_PROTOCOL
 from treespec_core._base.import_names import import_enum, import_name
 from treespec_core._base.json_text import parse_json
 from treespec_core._base.wording import count, describe_json
@@ -15,30 +16,13 @@ from treespec_core._model.namedtuples import named_tuple_kind
 from treespec_core._model.nodes import MAX_DEPTH, Kind, Node
 from treespec_core._model.registry import describe, find_by_name
 from treespec_core._registering.custom import CustomKind
-from treespec_core._stored.records import SERIALIZATION_PROTOCOL, WireNode
+from treespec_core._stored.records import WireNode
 from treespec_core._stored.unresolved import EnumName, ImportName, NamedKeysKind, UnresolvedTuple
 from treespec_core._structure.spec import TreeSpec, extents_of, nodes_of
 from treespec_core._wire.reading import NODE_KEYS, Reading, read_envelope, read_nodes
 
 
-def treespec_loads(data: str | bytes, *, resolve: bool = True) -> TreeSpec:
-    """Read a dump in either dialect.
-
-    >>> text = '''[1, {"type": "shop.Order", "context": "[[\\\\"total\\\\"], []]",
-    ...     "children_spec": [{"type": null, "context": null, "children_spec": []}]}]'''
-    >>> pytree.treespec_loads(text, resolve=False)
-    TreeSpec(shop.Order(total=*))
-
-    Args:
-        data: The text of the dump, or the bytes of a file in UTF-8 or UTF-16.
-        resolve: Look custom types up in the registry, and import the factories, enums and
-            namedtuple classes that the text names. With `False` nothing is imported: the spec
-            prints, compares, slices, diffs and dumps, and only unflattening raises.
-
-    Raises:
-        ValueError: The text is not a valid dump, or a name cannot be resolved. The message
-            gives the path of the node.
-    """
+def load_spec(data: str | bytes, resolve: bool) -> TreeSpec:
     # Parsing makes two containers for each leaf, and no cycles. On a large dump the garbage
     # collector would take several times as long as the parser to scan them, so it is paused.
     was_collecting = gc.isenabled()

@@ -1,10 +1,11 @@
-"""`treespec_dumps`."""
+"""Writes a spec as the text of a dump."""
 
 from __future__ import annotations
 
 import json
 from typing import Any, cast
 
+from treespec_core._base.dialects import SERIALIZATION_PROTOCOL, Dialect
 from treespec_core._base.import_names import name_of
 from treespec_core._base.json_text import dump_json
 from treespec_core._model.containers import DEFAULT_DICT, DICT, MappingKind, NamedTupleKind
@@ -20,7 +21,7 @@ from treespec_core._stored.contexts import (
     torch_text,
 )
 from treespec_core._stored.decoding import KINDS, NAMEDTUPLE, STRUCTSEQ
-from treespec_core._stored.records import SERIALIZATION_PROTOCOL, Dialect, WireNode
+from treespec_core._stored.records import WireNode
 from treespec_core._stored.unresolved import (
     ImportName,
     UnresolvedGraph,
@@ -34,27 +35,8 @@ _NAMES = {dialect: {kind: name for name, kind in kinds.items()} for dialect, kin
 _TEXT = frozenset({str})
 
 
-def treespec_dumps(
-    treespec: TreeSpec, protocol: int | None = None, *, dialect: Dialect = "native"
-) -> str:
-    """Write `treespec` as JSON that `treespec_loads` reads back equal.
-
-    >>> pytree.treespec_dumps(pytree.tree_structure([]), dialect="torch")
-    '[1, {"type": "builtins.list", "context": "null", "children_spec": []}]'
-
-    Args:
-        treespec: The spec to write.
-        protocol: The version of the format; the newest by default.
-        dialect: `"native"`, or `"torch"` for the very bytes that torch writes.
-
-    Raises:
-        TypeError: A key or a context is not JSON data, and its type has no hooks.
-        ValueError: The protocol or dialect is unknown, a class or factory has no stable name,
-            or the dialect cannot hold some node. Either error names the type and its path.
-    """
+def write_spec(treespec: TreeSpec, dialect: Dialect) -> str:
     nodes = nodes_of(treespec)
-    if protocol is not None and (type(protocol) is not int or protocol != SERIALIZATION_PROTOCOL):
-        raise ValueError(f"unknown protocol {protocol!r}; the only one is {SERIALIZATION_PROTOCOL}")
     if dialect not in KINDS:
         raise ValueError(f"unknown dialect {dialect!r}; choose 'native' or 'torch'")
     namespace = treespec.namespace

@@ -21,20 +21,7 @@ from treespec_core._stored import tagged
 from treespec_core._stored.records import Findings
 
 
-def unflatten_from_context(context: Any, leaves: Iterable[Any]) -> Any:
-    """The object that `context` describes, with `leaves` in the places of its arrays.
-
-    Classes are found only in modules that are already imported. Instances are made without
-    `__init__`; only a subclass of a built-in container is called, with its items.
-
-    >>> context = {"_t": "obj", "p": "types:SimpleNamespace", "s": {"w": {"_t": "tensor", "i": 0}}}
-    >>> pytree.unflatten_from_context(context, ["new"])
-    namespace(w='new')
-
-    Raises:
-        ValueError: The context is malformed, does not use each leaf once, or names something
-            that is not a class of the right sort in an imported module.
-    """
+def check_and_decode(context: Any, leaves: Iterable[Any]) -> Any:
     given = list(leaves)
     findings = Findings()
     tagged.inspect(context, len(given), findings)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from enum import Enum, Flag
 from math import isfinite
 from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 from treespec_core._base.json_text import NAN
 from treespec_core._codec.classes import (
@@ -16,7 +16,8 @@ from treespec_core._codec.classes import (
     find_class,
     hides_state,
 )
-from treespec_core._codec.decoding import call_container, numpy_scalar
+from treespec_core._codec.decoder import call_container, numpy_scalar
+from treespec_core._codec.problem import ContextProblem
 from treespec_core._model.keys import GetAttrKey, KeyEntry, MappingKey, SequenceKey, describe_place
 from treespec_core._model.namedtuples import CAN_BE_SUBCLASSED
 from treespec_core._model.nodes import MAX_DEPTH
@@ -37,67 +38,8 @@ _Trail: TypeAlias = "tuple[_Trail, Callable[[Any], KeyEntry], Any] | None"
 _Part: TypeAlias = tuple[Any, Any, Any, Callable[[Any], KeyEntry], Any]
 
 
-class _Place(NamedTuple):
-    path: str
-    type: type[Any]
-
-
-class ContextProblem(_Place):
-    """A value that the codec cannot store: the pair `(path, type)`, with a `reason`.
-
-    >>> (problem,) = pytree.context_problems({"hooks": [print]})
-    >>> problem.path, problem.reason
-    ("['hooks'][0]", 'it is a function')
-
-    Attributes:
-        path: The way to the value, such as `layers[3].window`; `""` for the object itself.
-        type: Its class.
-        reason: Why it cannot be stored.
-    """
-
-    __module__ = "treespec_core"
-    reason = ""
-
-    def __str__(self) -> str:
-        return f"cannot store {self.type.__name__} at {self.path or 'the root'}: {self.reason}"
-
-
 class _Refusal(Exception):
     """Why one value cannot be stored."""
-
-
-def flatten_to_context(obj: Any) -> tuple[list[Any], Any]:
-    """The arrays inside `obj`, and JSON data that describes all the rest of it.
-
-    Wherever transformers' codec can save and restore an object, the context is the same as its.
-    An array that is used twice gives two leaves.
-
-    >>> import numpy as np
-    >>> pytree.flatten_to_context({"keys": np.zeros(1), "window": (4,)})
-    ([array([0.])], {'keys': {'_t': 'tensor', 'i': 0},
-                     'window': {'_t': 'seq', 'p': 'builtins:tuple', 'v': [4]}})
-
-    Raises:
-        TypeError: A value cannot be stored. The message names its type and its path.
-        ValueError: The graph has a cycle, or is deeper than 1,000 levels.
-    """
-    encoder = Encoder()
-    return encoder.leaves, encoder.encode(obj)
-
-
-def context_problems(obj: Any) -> list[ContextProblem]:
-    """Every value inside `obj` that `flatten_to_context` would refuse.
-
-    >>> from types import SimpleNamespace
-    >>> state = SimpleNamespace(layers=[{"hook": len}], rows=iter([]))
-    >>> for path, cls in pytree.context_problems(state):
-    ...     print(path, cls.__name__)
-    layers[0]['hook'] builtin_function_or_method
-    rows list_iterator
-    """
-    encoder = Encoder(collects_problems=True)
-    encoder.encode(obj)
-    return encoder.problems
 
 
 class Encoder:
