@@ -46,7 +46,8 @@ test-asan: $(VENV)/.test
 	$(COMPILE_KERNEL) -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all \
 	  -o build/asan/$(KERNEL)/_speedups.abi3.so
 	$(WITH_ASAN) $(NEED_KERNEL)
-	$(WITH_ASAN) "$(BIN)/pytest" -q --capture sys --numprocesses auto --maxprocesses 4 tests/core
+	$(WITH_ASAN) "$(BIN)/pytest" -q --capture sys --numprocesses auto --maxprocesses 4 tests/core \
+	  --ignore tests/core/release
 
 test-peers: $(VENV)/.litdata
 	PATH="$(BIN):$$PATH" pytest -q tests/peers

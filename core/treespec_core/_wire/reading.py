@@ -23,14 +23,14 @@ class Envelope(NamedTuple):
         root_at: The way to the root node; `None` if there is none to read.
         version_at: The way to the version; `None` if there is none.
         is_known_version: False only for a version that is there and not ours.
-        is_sound: Whether nothing else is wrong.
+        is_valid: Whether nothing else is wrong.
     """
 
     options: Options
     root_at: Steps | None
     version_at: Steps | None
     is_known_version: bool
-    is_sound: bool
+    is_valid: bool
 
 
 class Reading(NamedTuple):

@@ -66,7 +66,7 @@ def _read(data: str | bytes) -> tuple[Reading, str]:
             f"unknown treespec version: found {version}; this release reads version "
             f"{SERIALIZATION_PROTOCOL}"
         )
-    if not envelope.is_sound or not envelope.root_at:
+    if not envelope.is_valid or not envelope.root_at:
         raise ValueError(
             "not a treespec dump: expected [1, NODE], or an object with 'namespace', "
             "'none_is_leaf', 'root' and 'version'"

@@ -7,7 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import treespec_core as pytree
-from treespec_core._internal import NAMEDTUPLE, NODE_KEYS, Dialect
+from treespec_core._internal import NAMEDTUPLE, NODE_KEYS, Dialect, TorchFields
 from treespec_lsp.rules.framework.type_wording import description
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ def custom_node(info: "TypeInfo", dialect: Dialect) -> Template | None:
     context: Any
     match info.registration.layout, dialect:
         case "dataclass", "torch":
-            context = json.dumps([fields, []])
+            context = TorchFields(fields).text()
         case "model-output", "torch":
             context = json.dumps(fields)
         case "namedtuple", "torch":

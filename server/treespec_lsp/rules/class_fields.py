@@ -10,7 +10,18 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from treespec_core._internal import Steps, WireNode, count, describe_json, is_names, quote
+from treespec_core._internal import (
+    NONE_AT,
+    TORCH_FIELDS_FORM,
+    WITH_CHILD_AT,
+    Steps,
+    WireNode,
+    count,
+    describe_json,
+    is_names,
+    quote,
+    read_torch_fields,
+)
 from treespec_lsp.project.project import Project
 from treespec_lsp.rules.child_count_mismatch import RULE as COUNT
 from treespec_lsp.rules.container_mismatch import RULE as CONTAINER
@@ -92,12 +103,11 @@ def _jax_node(node: WireNode, found: TypeRegistration) -> Iterator[_Fault]:
 
 
 def _torch_dataclass(node: WireNode, found: TypeRegistration) -> Iterator[_Fault]:
-    value = node.value
-    if isinstance(value, list) and len(value) == 2 and all(map(is_names, value)):
-        others = [(name, (1, position)) for position, name in enumerate(value[1])]
-        yield from _fields(node, found, (0,), value[0], others)
-    else:
-        yield _wrong_shape(found, "[[fields with a child], [fields that were None]]")
+    if (listed := read_torch_fields(node.value)) is None:
+        yield _wrong_shape(found, TORCH_FIELDS_FORM)
+        return
+    others = [(name, (*NONE_AT, position)) for position, name in enumerate(listed.none)]
+    yield from _fields(node, found, WITH_CHILD_AT, [*listed.with_child], others)
 
 
 def _native_record(node: WireNode, found: TypeRegistration) -> Iterator[_Fault]:

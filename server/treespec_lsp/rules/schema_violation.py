@@ -60,7 +60,7 @@ def check_document(document: Document) -> Iterator[Finding]:
 
 
 def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
-    if spec.json.root is not None and not spec.envelope.is_sound:
+    if spec.json.root is not None and not spec.envelope.is_valid:
         yield from _check_envelope(spec.json.root.data, spec.dialect)
     for index, stored in spec.reading.malformed if spec.reading else ():
         violations = node_violations(stored, spec.dialect)

@@ -21,7 +21,7 @@ def format_spec(spec: LocatedSpec, *, compact: bool = False, indent: str = "  ")
     top, reading = spec.json.root, spec.reading
     if spec.json.errors:
         raise FormatError(f"invalid JSON: {spec.json.errors[0].message}")
-    if top is None or reading is None or not (spec.has_valid_shape and spec.envelope.is_sound):
+    if top is None or reading is None or not (spec.has_valid_shape and spec.envelope.is_valid):
         raise FormatError("it does not have the shape of a treespec")
     newline = "" if compact else "\r\n" if "\r\n" in spec.source.embedding.text else "\n"
     if spec.dialect == "torch":
