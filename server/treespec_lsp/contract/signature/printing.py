@@ -76,6 +76,11 @@ def where_clauses(inputs: Contract) -> list[str]:
     return clauses + list(map(spell, inputs.constraints.guards or ()))
 
 
+def one_line(contract: Contract, root: int) -> str:
+    """The part of a normal form under the node `root`."""
+    return lay_out(_fold(_draw(contract, root)), None)
+
+
 def _call(name: str, inputs: Contract | None) -> list[str]:
     if inputs is None or (call := inputs.call) is None:
         return [f"{name}(...)"]
