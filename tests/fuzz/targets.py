@@ -13,8 +13,9 @@ from treespec_lsp.contract.compare import compare_contracts
 from treespec_lsp.contract.labels import leaf_rows
 from treespec_lsp.contract.leaves import caption
 from treespec_lsp.diagnostics import details_of
-from treespec_lsp.sources.logs import LogError, compare_log
+from treespec_lsp.sources.logs import LogError, compare_log, log_document
 from treespec_lsp.specs.formatting import FormatError, format_spec
+from treespec_lsp.specs.located import locate_specs
 from treespec_lsp.text.embedding import Embedding
 from treespec_lsp.text.json_reader import read_json
 from treespec_lsp.text.lines import Span
@@ -77,6 +78,9 @@ def use(spec, text, is_faultless):
     )
     for offset in range(0, len(text), 1 + len(text) // 8):
         assert spec.node_at(offset) in (None, *range(len(spec.nodes)))
+    if spec.source.textless:
+        assert not compare_contracts([spec.contract], [spec.contract]).changes
+        return
     if is_faultless:
         assert repr(treespec_loads(spec.source.embedding.text, resolve=False))
         assert not compare_contracts([spec.contract], [spec.contract]).changes
@@ -88,6 +92,9 @@ def use(spec, text, is_faultless):
 
 
 def pasted_error(data):
+    if document := log_document("log", data.decode("utf-8", "replace")):
+        for spec in locate_specs(document):
+            use(spec, "", is_faultless=True)
     with contextlib.suppress(LogError):
         assert all(
             change.message for change in compare_log(data.decode("utf-8", "replace")).changes
@@ -141,4 +148,7 @@ TARGETS = {
     "pte": Target(file_named("model.pte"), corpus("other/*.pte")),
     "pt2": Target(file_named("model.pt2"), corpus("pt2/named*")),
     "log": Target(pasted_error, [each.encode() for each in _LOGS]),
+    "real-log": Target(pasted_error, corpus("../logs/*.log")),
+    "jax-export": Target(file_named("model"), corpus("../jax/*.jax")),
+    "orbax": Target(file_named("_METADATA"), corpus("../jax/orbax/*/_METADATA")),
 }

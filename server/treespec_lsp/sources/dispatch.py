@@ -16,6 +16,7 @@ from treespec_lsp.sources.common.records import (
     too_large,
 )
 from treespec_lsp.sources.data.litdata import is_index_beside_chunks
+from treespec_lsp.sources.jax import orbax
 from treespec_lsp.sources.pytorch import executorch
 from treespec_lsp.sources.scanning import pieces_of
 from treespec_lsp.sources.texts import START, is_worth_loading, is_worth_reading, read_encoded
@@ -105,7 +106,7 @@ def _read_by_content(path: str, stream: BinaryIO, named: bool) -> Iterator[Docum
         yield blocked(path, None, _LFS_POINTER)
     elif head[:1] == b"\x80" and head[1:2] in (b"\x02", b"\x03", b"\x04", b"\x05"):
         yield blocked(path, None, _PICKLE)
-    elif (document := _read_text(path, stream, head, named)) and any(document.contents):
+    elif (document := _read_unmarked(path, stream, head, named)) and any(document.contents):
         yield document
     elif promised := _BINARY_KINDS.get(path[-4:].lower()):
         # A failed download leaves an error page, in HTML or in JSON, under the model's name.
@@ -115,14 +116,29 @@ def _read_by_content(path: str, stream: BinaryIO, named: bool) -> Iterator[Docum
         yield blocked(path, None, Obstacle("no-spec", "the file is empty, so it holds no treespec"))
 
 
+def _read_unmarked(path: str, stream: BinaryIO, head: bytes, named: bool) -> Document | None:
+    """A file that no magic bytes give away."""
+    if named and b"\0" in head:
+        from treespec_lsp.sources.jax import export
+
+        if export.is_export(stream):
+            return export.read_export(path, stream)
+    return _read_text(path, stream, head, named)
+
+
 def _read_text(path: str, stream: BinaryIO, head: bytes, named: bool) -> Document | None:
     encoding = detect_encoding(head)
-    if not is_worth_reading(path, head.decode(encoding, "replace"), named):
+    start = head.decode(encoding, "replace")
+    if not is_worth_reading(path, start, named):
         return None
-    if len(head) < _HEAD_BYTES:
+    is_checkpoint = orbax.is_metadata(path, start)
+    if len(head) < _HEAD_BYTES and not is_checkpoint:
         return read_encoded(path, None, head, named)
     if (size := stream.seek(0, os.SEEK_END)) > MAX_TEXT_BYTES:
         return blocked(path, None, too_large(size))
+    if is_checkpoint:
+        stream.seek(0)
+        return orbax.read_metadata(path, stream.read(size))
     if size > START and not (named or is_worth_loading(path, pieces_of(stream, encoding))):
         return None
     stream.seek(0)

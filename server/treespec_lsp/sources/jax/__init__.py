@@ -1,0 +1,1 @@
+"""The files of JAX and of its libraries. They hold trees, but no serialized treespec."""
