@@ -206,6 +206,7 @@ def test_an_unflattened_module(treespec, capsys):
     ("sample", "chunk_size", "line"),
     [
         ({"a": 1}, 4, "sample['b']: dict lacks 'b'"),
+        ({"a": 1, "b": 2.5}, 4, "float"),
         ({"a": 1, "b": 2}, 8, "config['chunk_size']: expected 4, found 8"),
     ],
 )

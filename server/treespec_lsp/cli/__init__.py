@@ -19,7 +19,7 @@ _COMMANDS = {
     "snapshot": "import modules in a subprocess, and print the registry as JSON",
     "format": "lay out files that are one spec",
     "convert": "write a spec in the native or the torch dialect",
-    "explain": "say what a rule means and how to mend it",
+    "explain": "say what a rule, or the error in a log, means and what to change",
     "server": "run the language server on standard input and output",
 }
 _INTERRUPTED = 130

@@ -10,6 +10,7 @@ from treespec_lsp.lsp.handlers import (
     code_lens,
     completion,
     diagnostics,
+    explain_error,
     formatting,
     hover,
     inlay_hints,
@@ -41,6 +42,7 @@ HANDLERS = (
     actions,
     formatting,
     structure,
+    explain_error,
 )
 
 

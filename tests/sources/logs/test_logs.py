@@ -81,6 +81,7 @@ KEEPERS = {
     "one JSON record": lambda log: json.dumps({"level": "ERROR", "exc_info": log}),
     "grep": lambda log: re.sub(r"Tree|\*", "\x1b[01;31m\x1b[K\\g<0>\x1b[m\x1b[K", log),
     "title and link": lambda log: log.replace("Tree", "\x1b]0;job\x07\x1b(BTree\x1b]8;;\x1b\\"),
+    "web page": lambda log: log.replace(" ", "\xa0"),
     "pytest": each_line("E       {}\n"),
 }
 
@@ -126,6 +127,11 @@ def pair(first, second):
 @pytest.mark.parametrize(
     ("log", "said"),
     [
+        (
+            "primals have tree structure PyTreeDef(((*,), {'a': *})) whereas tangents have tree "
+            "structure PyTreeDef(((*,), {}))",
+            "[1]['a']: dict lacks 'a'",
+        ),
         (pair("{(0, 1): *}", "{'(0, 1)': *}"), "the key (0, 1) became '(0, 1)'"),
         (pair("{<Band.LOW: 1>: [*]}", "{<Band.LOW: 1>: (*,)}"), "expected list, found tuple"),
         (
@@ -191,3 +197,37 @@ def test_no_difference_is_invented_and_none_is_denied(treespec, log, said):
 
 def test_equal_structures_in_a_log_without_an_error_are_the_same(treespec):
     assert treespec("diff", "-", stdin="PyTreeDef([*])\nPyTreeDef([*])\n").status == 0
+
+
+@pytest.mark.parametrize("keeper", KEEPERS)
+def test_show_lays_out_one_printed_structure(treespec, keeper):
+    log = "PyTreeDef({'other': *})\n" + KEEPERS[keeper](read("one-printed-spec-a"))
+
+    outcome = treespec("show", "--leaves", "-", stdin=log)
+
+    assert outcome.status == 0
+    assert outcome.out.split()[1::2] == ["['pos']", "['vel'][0]", "['vel'][1]"]
+
+
+def test_show_lays_out_both_sides_of_an_error(treespec):
+    specs = treespec("show", LOGS / "litdata-merge-log-a.log", "--output-format=json").json["specs"]
+
+    assert [(it["name"], it["leaves"][-1]["label"], it["dialect"]) for it in specs] == [
+        ("expected", "sample['caption']", "log"),
+        ("found", "sample['speaker']", "log"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("log", "said"),
+    [("nothing here", "holds no treespec"), ("\n\nPyTreeDef({'a': *", "line 3: it is cut short")],
+)
+def test_show_refuses_a_log_without_a_complete_structure(treespec, log, said):
+    outcome = treespec("show", "-", stdin=log)
+
+    assert outcome.status == 2
+    assert said in outcome.err
+
+
+def test_a_log_is_nothing_to_check(treespec):
+    assert "no-treespec" in treespec("check", LOGS / "one-printed-spec-a.log").out

@@ -1,13 +1,20 @@
 """`treespec explain`."""
 
 import argparse
-from typing import Any
+import os
+import sys
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from treespec_lsp.analysis.explanations import explanation
 from treespec_lsp.cli.commands import options as shared
+from treespec_lsp.cli.commands.inputs import read_log, read_valid_inputs
 from treespec_lsp.cli.output.terminal import (
     FINE,
     CommandError,
+    Palette,
     table,
     write,
     write_json,
@@ -15,28 +22,77 @@ from treespec_lsp.cli.output.terminal import (
 )
 from treespec_lsp.rules import RULES
 from treespec_lsp.rules.framework.records import Rule
+from treespec_lsp.text.inert import inert
 from treespec_lsp.workspace.settings import suggest
+from treespec_lsp.workspace.targets import open_project
+
+if TYPE_CHECKING:
+    from treespec_lsp.analysis.errors.explain import Explanation
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("rule", nargs="?", metavar="RULE", help="without one, lists the rules")
+    parser.add_argument(
+        "subject",
+        nargs="?",
+        metavar="RULE|LOG",
+        help="a rule, a log or -; without one, lists the rules",
+    )
+    parser.add_argument("--model", metavar="FILE", help="the model that raised the log's error")
+    parser.set_defaults(spec=None)
     shared.add_output_format(parser)
+    shared.add_colour(parser)
+    shared.add_settings(parser)
 
 
 def run(options: argparse.Namespace) -> int:
-    is_json = options.output_format == "json"
-    if options.rule is None:
+    subject, is_json = options.subject, options.output_format == "json"
+    if options.model and (subject is None or subject in RULES):
+        raise CommandError("--model goes with a log")
+    if subject is None:
         if is_json:
             write_json({"rules": list(map(_record, RULES.values()))})
         else:
             write_lines(table([[r.name, r.severity, r.summary] for r in RULES.values()]))
-    elif options.rule not in RULES:
-        raise CommandError(f"unknown rule {options.rule!r}; {suggest(options.rule, list(RULES))}")
+    elif subject in RULES and is_json:
+        write_json(_record(RULES[subject]))
+    elif subject in RULES:
+        write(explanation(RULES[subject]))
     elif is_json:
-        write_json(_record(RULES[options.rule]))
+        write_json(_record(_explain_log(options).as_rule()))
     else:
-        write(explanation(RULES[options.rule]))
+        write_lines(_lines(_explain_log(options), Palette(sys.stdout, options.color)))
     return FINE
+
+
+def _explain_log(options: argparse.Namespace) -> "Explanation":
+    from treespec_lsp.analysis.errors.explain import explain_log
+    from treespec_lsp.sources.logs import LogError
+
+    path = options.subject
+    if not (shared.is_piped(path) or os.path.lexists(path)):
+        raise CommandError(f"unknown rule {path!r}, and no such file; {suggest(path, list(RULES))}")
+    if path == options.model == shared.STDIN:
+        raise CommandError("only the log or the model can be read from `-`")
+    log = read_log(path)
+    model = read_valid_inputs(options, options.model).contracts if options.model else ()
+    try:
+        # A log may be kept anywhere, so the working folder decides the project.
+        return explain_log(
+            log, lambda: open_project(shared.config_lookup(options)(Path.cwd())).types, model
+        )
+    except LogError as error:
+        raise CommandError(f"{path}: {error}") from None
+
+
+def _lines(explained: "Explanation", paint: Palette) -> Iterator[str]:
+    line, general, findings = explained
+    yield f"{paint('error', general.name)} on line {line}: {paint('bold', findings.summary)}"
+    for block in filter(None, (findings.facts, findings.signature)):
+        yield ""
+        yield from (f"  {inert(each)}" for each in block)
+    yield ""
+    yield from (f"{paint('good', 'help')}: {inert(step)}" for step in explained.steps)
+    yield from textwrap.wrap(f"note: {general.meaning}", 100, subsequent_indent=" " * 6)
 
 
 def _record(rule: Rule) -> dict[str, Any]:

@@ -29,13 +29,13 @@ from treespec_lsp.sources.common.trees import KeyedKind, tree_of
 from treespec_lsp.sources.logs.scanner import Scanner
 from treespec_lsp.sources.logs.values import class_name, read_key, read_value
 
-START = r"PyTree(?:Def|Spec)\((?=\s*(?:[*(\[{]|[\w.]+[(),]))"
+START = r"PyTree(?:Def|Spec)\((?=\s*+(?:[*(\[{]|[\w.]+[(),]))"
 
 _HEAD = re.compile(r"PyTree(?:Def|Spec)\(")
-_TAIL = re.compile(r"(,\s*NoneIsLeaf)?(?:,\s*namespace=(?:'[^'\n]*'|\"[^\"\n]*\"))?\s*\)")
-_ATOM = re.compile(r"\s*(\*|None\b)")
+_TAIL = re.compile(r"(,\s*+NoneIsLeaf)?(?:,\s*+namespace=(?:'[^'\n]*'|\"[^\"\n]*\"))?\s*+\)")
+_ATOM = re.compile(r"\s*+(\*|None\b)")
 _OPENER = re.compile(
-    r"""\s*(?:
+    r"""\s*+(?:
         Custom(?:Tree)?Node\((?P<custom>[\w.]+|<class\ '[^'\n]+'>)\[
       | (?P<plain>OrderedDict\(\{?|defaultdict\(|deque\(\[?|[(\[{])
       | (?P<namedtuple>[\w.]+)\(
@@ -43,25 +43,25 @@ _OPENER = re.compile(
     re.X,
 )
 _PLAIN: dict[str, tuple[Kind, re.Pattern[str]]] = {
-    opener: (kind, re.compile(rf"\s*{closer}"))
+    opener: (kind, re.compile(rf"\s*+{closer}"))
     for opener, kind, closer in [
-        ("(", TUPLE, r",?\s*\)"),
+        ("(", TUPLE, r",?\s*+\)"),
         ("[", LIST, r"\]"),
         ("{", DICT, r"\}"),
         ("OrderedDict({", ORDERED_DICT, r"\}\)"),
         ("OrderedDict(", ORDERED_DICT, r"\)"),
         ("defaultdict(", DEFAULT_DICT, r"\}\)"),
-        ("deque([", DEQUE, r"\](?:,\s*maxlen=(?P<maxlen>\d{1,20}))?\)"),
+        ("deque([", DEQUE, r"\](?:,\s*+maxlen=(?P<maxlen>\d{1,20}))?\)"),
         ("deque(", DEQUE, r"(?:maxlen=(?P<maxlen>\d{1,20}))?\)"),
     ]
 }
-_CUSTOM_CHILDREN = re.compile(r"\],\s*\[(?=\s*(?:[*(\[{]|\]\)|None\b|[\w.]+\())")
-_CUSTOM_CLOSER = re.compile(r"\s*\]\)")
-_ROUND_CLOSER = re.compile(r"\s*\)")
-_AFTER_FACTORY = re.compile(r",\s*\{")
-_FIELD = re.compile(r"\s*(\w+)=")
+_CUSTOM_CHILDREN = re.compile(r"\],\s*+\[(?=\s*+(?:[*(\[{]|\]\)|None\b|[\w.]+\())")
+_CUSTOM_CLOSER = re.compile(r"\s*+\]\)")
+_ROUND_CLOSER = re.compile(r"\s*+\)")
+_AFTER_FACTORY = re.compile(r",\s*+\{")
+_FIELD = re.compile(r"\s*+(\w+)=")
 _COLON = re.compile(r":")
-_COMMA = re.compile(r"\s*,")
+_COMMA = re.compile(r"\s*+,")
 _MAPPING_NAME = re.compile(r"(?:Dict|dict|Map|Mapping)$|(?:^|\.)State$")
 
 

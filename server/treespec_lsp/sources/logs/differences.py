@@ -6,12 +6,14 @@ from dataclasses import replace
 from treespec_core import TreeSpec
 from treespec_core._internal import LEAF, Node, extents_of, located_differences, nodes_of, quote
 from treespec_lsp.contract.compare import Change, Comparison, compare_contracts
+from treespec_lsp.contract.diff.programs import compare_programs
 from treespec_lsp.contract.model import Contract
 from treespec_lsp.sources.common.trees import tree_of
 from treespec_lsp.sources.logs.bracket_repr import with_more_keys
 from treespec_lsp.sources.logs.errors import LoggedError
 from treespec_lsp.sources.logs.notations import Structure
 from treespec_lsp.sources.logs.scanner import LogError
+from treespec_lsp.sources.logs.wordings import CALL_CAUSES, OTHER_PAIR
 
 _IN_ANY_ORDER = ("keyword-mismatch", "prefix-mismatch", "key-mismatch")
 _NEW_OBJECT = (
@@ -58,10 +60,12 @@ def _compare(
         old_tree, new_tree = with_more_keys([old.tree, new.tree])
         if error.wording.cause == "prefix-mismatch":
             old_tree = _cut_to_prefix(old_tree, new_tree)
-        old, new = replace(old, tree=old_tree), replace(new, tree=new_tree)
+        may_be_call = error.wording.cause in CALL_CAUSES or error.wording is OTHER_PAIR
+        old = replace(old, tree=old_tree, may_be_call=may_be_call)
+        new = replace(new, tree=new_tree, may_be_call=may_be_call)
     if model is not None:
         old, new = _with_names(old, model), _with_names(new, model)
-    comparison = compare_contracts([old], [new])
+    comparison = (compare_programs if old.leaves else compare_contracts)([old], [new])
     changes = [*comparison.changes, *_changed_settings(expected, found)]
     if error.wording.cause in _IN_ANY_ORDER:
         changes = [it for it in changes if it.kind != "keys-reordered"] or changes

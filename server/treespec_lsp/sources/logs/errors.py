@@ -20,6 +20,7 @@ _TRACEBACK = re.compile(r"Traceback \(most recent call last\)|^.{0,80}?File \"",
 _SAYS_EXPECTED = re.compile(r"\b(?:expect|want|should|requir)\w*\W*(?:\w+\W+){0,4}$", re.I)
 _SAYS_FOUND = re.compile(r"\b(?:got|found|actual|received|given)\W*(?:\w+\W+){0,3}$", re.I)
 _MOST_ATTEMPTS = 20
+_MOST_LEADS = 1000
 _MOST_STRUCTURES = 200
 
 
@@ -63,6 +64,8 @@ def find_error(log: str, *, with_structures: bool = False) -> LoggedError | None
     """
     wordings = [it for it in WORDINGS if not with_structures or "{found" in it.template]
     streams = list(split_streams(log))
+    # Looking for one word is far quicker than compiling a pattern.
+    wordings = [it for it in wordings if max(_lead(it).split(), key=len) in streams[-1].text]
     failures: list[LogError] = []
     attempts = ((it, *each) for it in streams for each in _starts(it, wordings))
     for stream, offset, wording in islice(attempts, _MOST_ATTEMPTS):
@@ -78,8 +81,12 @@ def find_error(log: str, *, with_structures: bool = False) -> LoggedError | None
             try:
                 if error := find(stream):
                     return error
+            except _OneStructureError:
+                raise
             except LogError as failure:
                 failures.append(failure)
+                if len(failures) == _MOST_ATTEMPTS:
+                    break
         if failures:
             raise failures[0]
     return None
@@ -129,24 +136,32 @@ def _steps(template: str) -> list[_Step]:
     return steps or [_Step(re.compile(pattern_of(template)), None, None)]
 
 
+@cache
 def pattern_of(template: str) -> str:
     """The regular expression for a template, with any text in place of a structure."""
 
     def convert(piece: str) -> str:
         if piece[1:-1] in DETAILS and piece[0] == "{":
             return f"(?P<{piece[1:-1]}>{DETAILS[piece[1:-1]]})"
-        return {"...": _GAP, " ": r"\s+"}.get(piece) or re.escape(piece)
+        return {"...": _GAP, " ": r"\s++"}.get(piece) or re.escape(piece)
 
     return "".join(map(convert, _TEMPLATE_PIECE.split(_STRUCTURE_FIELD.sub("...", template))))
 
 
+@cache
+def _lead(wording: Wording) -> str:
+    """The words that a wording starts with."""
+    return re.split(r"\{|\.\.\.", wording.template)[0]
+
+
 def _starts(stream: Stream, wordings: list[Wording]) -> Iterator[tuple[int, Wording]]:
     def starts_of(wording: Wording) -> Iterator[tuple[int, Wording]]:
-        # Looking for one word is far quicker than compiling the pattern.
-        words = _TEMPLATE_PIECE.split(_STRUCTURE_FIELD.split(wording.template)[0])[::2]
-        if max(words, key=len) in stream.text:
-            for match in _steps(wording.template)[0].words.finditer(stream.text):
-                yield match.start(), wording
+        text = stream.text
+        for lead in islice(re.finditer(pattern_of(_lead(wording)), text), _MOST_LEADS):
+            # A traceback quotes source code, in which a message is a call's argument.
+            is_code = text.endswith((", '", ', "'), 0, lead.start())
+            if not is_code and _steps(wording.template)[0].words.match(text, lead.start()):
+                yield lead.start(), wording
 
     return merge(*map(starts_of, wordings), key=lambda start: start[0])
 

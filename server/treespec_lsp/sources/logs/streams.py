@@ -9,17 +9,17 @@ from treespec_lsp.sources.logs.scanner import Stream
 _TERMINAL_CODE = re.compile(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])"
 )
-_LINE_END = re.compile(r"\r*\n|\r")
+_LINE_END = re.compile(r"\r?\n|\r")
 # Kubernetes and other runtimes mark the parts of a long line with P, and its last part with F.
 _CONTAINER_LINE = re.compile(r"\S+ (stdout|stderr) ([PF])(?: |$)")
 _PROCESS = re.compile(
-    r"""(?<![a-z])(?:rank|default|worker|pid|process)[ _=:-]{0,2}\d+  # torchrun, Ray, loggers
+    r"""(?:rank|default|worker|pid|process)[ _=:-]{0,2}\d+            # torchrun, Ray, loggers
       | ^\ *\d+:(?=\ |$)                                             # srun --label
       | \[\d+(?:,\d+)?\](?=<std|:|\ )                                # mpirun, syslog
-      | ^[\w.-]+\ +\|                                                # docker compose
+      | ^[\w.-]++\ ++\|                                              # docker compose
       | \[pod/[^\]]+\]                                               # kubectl logs --prefix
     """,
-    re.I | re.X,
+    re.X,
 )
 _END_OF_PREFIX = re.compile(r"""['"*]|Tree(?:Spec|Def)\(|Error\b|Exception\b""")
 _LONGEST_PREFIX = 160
@@ -34,7 +34,7 @@ def split_streams(log: str) -> Iterator[Stream]:
     by_process: dict[tuple[str, ...], list[tuple[int, str]]] = {}
     process: tuple[str, ...] = ()
     for number, line in lines:
-        prefix = _END_OF_PREFIX.split(line[:_LONGEST_PREFIX], 1)[0]
+        prefix = _END_OF_PREFIX.split(line[:_LONGEST_PREFIX], 1)[0].lower()
         process = tuple(_PROCESS.findall(prefix)) or process
         by_process.setdefault(process, []).append((number, line))
     for each in [*by_process.values(), lines] if len(by_process) > 1 else [lines]:
@@ -58,7 +58,10 @@ def _plain_lines(log: str) -> Iterator[tuple[int, str]]:
 
 
 def _split_lines(text: str) -> list[str]:
-    return [text] if text.isprintable() else _LINE_END.split(_TERMINAL_CODE.sub("", text))
+    if text.isprintable():
+        return [text]
+    # Web pages and chats turn spaces into no-break spaces.
+    return _LINE_END.split(_TERMINAL_CODE.sub("", text).replace("\xa0", " "))
 
 
 def _unwrap(line: str) -> tuple[str, str, bool]:

@@ -28,10 +28,10 @@ from treespec_lsp.sources.logs.values import class_name, read_key, read_value
 
 START = r"(?<!Py)TreeSpec\([\w.]+,|LeafSpec\(\)"
 
-_OPEN = re.compile(r"TreeSpec\(([\w.]+),\s*")
-_CHILDREN = re.compile(r",\s*\[(?=\s*(?:\*|TreeSpec\(|LeafSpec\(|\]\)))\s*")
+_OPEN = re.compile(r"TreeSpec\(([\w.]+),\s*+")
+_CHILDREN = re.compile(r",\s*+\[(?=\s*+(?:\*|TreeSpec\(|LeafSpec\(|\]\)))\s*+")
 _LEAF = re.compile(r"\*|LeafSpec\(\)")
-_CLOSE = re.compile(r"\s*\]\)")
+_CLOSE = re.compile(r"\s*+\]\)")
 _COMMA = re.compile(r",[ \t]*")
 _CHILD = re.compile(rf"{START}|\*(?=[,\]])")
 # A logger may put anything before a child's line, and other lines between two children.

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 # A quote inside a word is an apostrophe.
-STRING = r"""(?<!\w)b?(?:'(?:[^'\\\n]++|\\.)*+'|"(?:[^"\\\n]++|\\.)*+")"""
+STRING = r"""(?<![\w\\])b?(?:'(?:[^'\\\n]++|\\.)*+'|"(?:[^"\\\n]++|\\.)*+")"""
 OBJECT = rf"(?<!\w)<\w(?:{STRING}|[^<>\n]|<[^<>\n]{{0,200}}+>){{0,400}}+>"
 """What `repr` gives for most objects. Any other `<` is just a character."""
 

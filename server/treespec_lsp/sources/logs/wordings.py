@@ -20,12 +20,13 @@ Cause = Literal[
     "no-serialized-name",
     "no-flatten-with-keys",
 ]
+CALL_CAUSES = ("call-mismatch", "keyword-mismatch")
 
 DETAILS = {
     "name": r"[^\s`{}]{1,500}",
     "class": r"<class '[^'\n]{1,500}'>",
     "guard": r"[^\n{][^\n]{0,2000}",
-    "input": r"\*\w{1,10}[\[.][^\n]{1,500}?",
+    "input": r"[^\s{][^\n]{0,500}?",
 }
 
 
@@ -125,3 +126,13 @@ WORDINGS = [Wording(*row) for row in (
 
 OTHER_PAIR = Wording("", "structure-mismatch", "{expected}...{found}")
 """Stands for two printed structures among words that no row has."""
+
+_IN_PROSE = "JAX's own message names the place where the trees differ"
+HINTS = {
+    "We ran into an error when deserializing": "torch logs the cause as a warning above that "
+    "error, so include it, or run `treespec check` on the file",
+    "pytree structure error": _IN_PROSE,
+    "pytree node metadata": _IN_PROSE,
+    "pytree structure, but they differ": _IN_PROSE,
+}
+"""What to say of a log that has these words, if no row matches."""

@@ -1,0 +1,74 @@
+"""Finds the error in a log, and hands it to what explains its cause."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from treespec_lsp.analysis.errors.calls import explain_guard, explain_structures
+from treespec_lsp.analysis.errors.causes import CAUSES
+from treespec_lsp.analysis.errors.findings import Findings
+from treespec_lsp.contract.model import Contract
+from treespec_lsp.rules.framework.records import Rule
+from treespec_lsp.sources.logs.errors import LoggedError, find_error, pattern_of
+from treespec_lsp.sources.logs.scanner import LogError
+from treespec_lsp.sources.logs.wordings import HINTS
+
+if TYPE_CHECKING:
+    from treespec_lsp.discovery import KnownTypes
+    from treespec_lsp.discovery.records import Registry
+
+
+class Explanation(NamedTuple):
+    """An error on a `line` of a log. `general` is what holds for every error of its cause."""
+
+    line: int
+    general: Rule
+    findings: Findings
+
+    @property
+    def steps(self) -> Sequence[str]:
+        return self.findings.steps or self.general.solutions
+
+    def as_rule(self) -> Rule:
+        """The general record, with this error's summary, facts and steps."""
+        summary, facts, _, signature, _ = self.findings
+        triggers = [*facts, "\n".join(signature)] if signature else facts
+        return self.general._replace(summary=summary, triggers=triggers, solutions=self.steps)
+
+
+def explain_log(
+    log: str, types: Callable[[], "KnownTypes"], model: Sequence[Contract] = ()
+) -> Explanation:
+    """Raises `LogError` if the log holds no error that we know.
+
+    Args:
+        types: Called only for an error that the project's Python bears on.
+        model: The contracts of the model that raised the error.
+    """
+    error = find_error(log)
+    if error is None or not error.was_raised:
+        hint = next((f"; {hint}" for words, hint in HINTS.items() if words in log), "")
+        raise LogError(f"found no error about a treespec that needs explaining{hint}")
+    if error.sides:
+        findings = explain_structures(error, model)
+    elif error.wording.cause == "guard-failed":
+        findings = explain_guard(error, model)
+    else:
+        from treespec_lsp.analysis.errors import registrations
+
+        explain = (
+            registrations.explain_name if "name" in error.details else registrations.explain_class
+        )
+        findings = explain(error, _registry(error, log), registrations.from_source_alone(types()))
+    general = CAUSES[error.wording.cause]._replace(
+        message_pattern=pattern_of(error.wording.template)
+    )
+    return Explanation(error.line, general, findings)
+
+
+def _registry(error: LoggedError, log: str) -> "Registry":
+    if error.wording.cause == "unknown-operator":
+        return "operator"
+    if error.wording.library == "jax":
+        return "jax-export"
+    # LitData has a copy of torch's code, which raises the same errors about its own registry.
+    return "litdata" if "litdata/utilities/_pytree.py" in log.replace("\\", "/") else "torch"
