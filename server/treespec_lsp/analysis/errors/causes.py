@@ -42,12 +42,13 @@ import os
 from litdata.streaming.writer import BinaryWriter
 
 os.mkdir("data")
+os.environ["DATA_OPTIMIZER_NUM_WORKERS"] = "2"
 for rank, sample in [("1", {}), ("0", {"id": 1, "score": 0.5})]:
     os.environ["DATA_OPTIMIZER_GLOBAL_RANK"] = rank
     writer = BinaryWriter("data", chunk_size=4)
     writer[0] = sample
     writer.done()
-writer.merge(2)
+writer.merge()
 """
 _STORE_A_SIGNATURE = "Read `treespec signature MODEL` before you write a call."
 _REGISTER_BESIDE = "Register each class beside its definition, under a literal name."
