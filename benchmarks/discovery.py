@@ -5,11 +5,21 @@ Nothing is kept between runs, so each is cold but for the operating system's fil
 
 import json
 import random
+import resource
+import shutil
+import statistics
 import sys
 import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 from check import CHECK, compare
+
+from treespec_lsp import Config
+from treespec_lsp.discovery import KnownTypes
 
 FILES = 5_000
 OUTPUTS = (
@@ -59,6 +69,47 @@ def main() -> None:
             write_spec(folder, type_name, "null")
             work = f"{kind} in a workspace of {FILES:,} files, against parsing them"
             compare(work, [*CHECK, "spec.json"], peer, folder)
+    with tempfile.TemporaryDirectory() as name:
+        editing(Path(name))
+
+
+def editing(folder: Path) -> None:
+    """What the server does for one open spec with transformers as the workspace, in CPU time."""
+    spec = find_spec("transformers")
+    assert spec and spec.origin
+    shutil.copytree(Path(spec.origin).parent, folder / "transformers")
+    (folder / ".gitignore").write_text("runs/\n")
+    types = KnownTypes(Config(root=folder, python=sys.executable))
+
+    def answer(path: Path | None = None, text: str | None = None) -> float:
+        nonlocal types
+        start = time.process_time()
+        types = types.updated(path, text) if path else types
+        types.warm()
+        assert types.lookup(OUTPUTS[0], "torch").status == "registered"
+        return time.process_time() - start
+
+    def keystroke(name: str, number: int) -> float:
+        path = folder / "transformers" / name
+        return answer(path, f"{path.read_text('utf-8')}\nx = {number}")
+
+    def checkpoint(number: int) -> float:
+        (folder / f"runs/{number}").mkdir(parents=True)
+        return answer(folder / f"runs/{number}")
+
+    print("\n| Work | Time | Share of the first index | Peak memory |\n| --- | --- | --- | --- |")
+    first = answer()
+    rows: dict[str, Callable[[int], float]] = {
+        "the first index": lambda number: first,
+        "a keystroke in an unrelated file": partial(keystroke, "models/bert/modeling_bert.py"),
+        "a keystroke in a file that registers": partial(keystroke, "integrations/executorch.py"),
+        "a new ignored folder": checkpoint,
+    }
+    for work, run in rows.items():
+        seconds = statistics.median(map(run, range(30)))
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        megabytes = peak >> (20 if sys.platform == "darwin" else 10)
+        print(f"| {work} | {seconds * 1000:,.0f} ms | {seconds / first:.3f} | {megabytes} MB |")
 
 
 def write_spec(folder: Path, name: str, context: str) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -255,3 +256,90 @@ def test_reported_cases(tmp_path, case, files, rules, phrases):
     assert [each.rule for each in report.diagnostics] == rules
     said = "\n".join(f"{each.message}\n{each.help}" for each in report.diagnostics)
     assert [phrase for phrase in phrases if phrase not in said] == []
+
+
+BATCH = torch_spec("shop.Batch", '[["tokens"], []]')
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "type Tokens = list[int]",
+        "type Pair[T: (int, str)] = tuple[T, T]",
+        "class Box[T, U: list[int]](typing.Protocol):\n    def get[V](self): ...",
+        "def first[\n    É,\n](items): ...",
+    ],
+)
+def test_the_type_syntax_of_python_3_12_is_read(tmp_path, line):
+    config = make_config(tmp_path, f"{SHOP}{line}\n")
+    assert check_text(config, BATCH) == []
+    assert errors(check_text(config, BATCH.replace("tokens", "token")))
+
+
+def test_a_file_that_cannot_be_parsed_or_opened_gives_a_warning(tmp_path, monkeypatch):
+    config = make_config(tmp_path, f"{SHOP}print $x\n")
+    (unparsed,) = check_text(config, BATCH)
+    read_bytes = Path.read_bytes
+
+    def refuse_python(path):
+        if path.suffix == ".py":
+            raise PermissionError(13, "Permission denied")
+        return read_bytes(path)
+
+    monkeypatch.setattr(Path, "read_bytes", refuse_python)
+    (unopened,) = check_text(config, BATCH)
+    assert {(it.rule, it.severity) for it in (unparsed, unopened)} == {
+        ("unverified-type", "warning")
+    }
+    assert "shop.py mentions it, but does not parse (line 29: invalid syntax)" in unparsed.message
+    assert "shop.py cannot be opened (Permission denied)" in unopened.message
+
+
+def test_without_an_environment_a_known_library_gets_one_warning(tmp_path, monkeypatch):
+    for name in ("VIRTUAL_ENV", "CONDA_PREFIX"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(sys, "path", [it for it in sys.path if "site-packages" not in it])
+    config = treespec_lsp.Config(root=tmp_path)
+    (cache,) = treespec_lsp.check(DATA / "corpus/bare/hf_static_cache.json", config).diagnostics
+    (output,) = check_text(config, torch_spec(OUTPUT, '["loss"]'))
+    (keyed,) = check_text(config, torch_spec("KeyedTensor", "null"))
+    assert {(it.rule, it.severity) for it in (cache, output, keyed)} == {
+        ("unverified-type", "warning")
+    }
+    assert output.help.startswith("`import transformers.modeling_outputs` before loading")
+    assert "--python" in output.help
+    assert errors(check_text(config, torch_spec("acme.Thing", "null")))
+
+
+def test_a_bad_entry_names_its_cause(tmp_path):
+    for entry, cause in (
+        ("absent.py", "no file and no module"),
+        ("broken", "fails to parse at line 1"),
+    ):
+        with pytest.raises(treespec_lsp.SettingsError, match=f"'entry' setting names .*{cause}"):
+            check_text(make_config(tmp_path, "#- broken.py\ndef (\n", entry=entry), BATCH)
+
+
+@pytest.mark.parametrize(
+    ("code", "rules"),
+    [
+        ("import web\napp = web.App()\n@app.on('start')\ndef start():\n    import shop", []),
+        (
+            "import web\nclass H(web.Base):\n    def load(self):\n        import shop\nH()",
+            [],
+        ),
+        ("def unused():\n    import shop", ["missing-import"]),
+        ("import acme", []),
+        ("import acme_lazy", ["missing-import"]),
+        ("import script", ["missing-import"]),
+        ("def main(batch: 'shop.Batch'): ...\nmain(1)", ["missing-import"]),
+    ],
+)
+def test_what_an_entry_reaches(tmp_path, code, rules):
+    others = (
+        "#- script.py\nif __name__ == '__main__':\n    import shop\n"
+        "#- acme/__init__.py\nfrom .inner import *\n#- acme/inner.py\ntry:\n    import shop\n"
+        "except ImportError: ...\n#- acme_lazy.py\ndef load():\n    import shop\n"
+    )
+    config = make_config(tmp_path, f"{SHOP}{others}#- serve.py\n{code}\n", entry="serve.py")
+    assert [each.rule for each in check_text(config, BATCH)] == rules

@@ -1,11 +1,20 @@
 """Finding the environment, and packages in it, by reading alone."""
 
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
 
-from tests.discovery.workspace import SITE, TRANSFORMERS, known_types, make_config, write_files
+from tests.discovery.workspace import (
+    SITE,
+    TRANSFORMERS,
+    known_types,
+    make_config,
+    torch_spec,
+    write_files,
+)
+from treespec_lsp.cli import main
 from treespec_lsp.config import Config, SettingsError
 from treespec_lsp.discovery import KnownTypes
 from treespec_lsp.python.environment import find_environment
@@ -109,3 +118,64 @@ def test_a_name_leads_to_its_own_files_and_no_others(tmp_path, monkeypatch):
 def test_a_folder_of_data_does_not_hide_a_package(tmp_path):
     types = known_types(tmp_path, f"#- acme/notes.txt\n#- $SITE/acme/__init__.py\n{ACME}")
     assert types.lookup("acme.A", "torch").status == "registered"
+
+
+def test_the_projects_environment_beats_conda_base_and_that_of_pre_commit(tmp_path, monkeypatch):
+    for name in ("conda", "py_env-python3", ".venv"):
+        write_files(tmp_path / name, "#- lib/python3.12/site-packages/a.py\n#- pyvenv.cfg\n")
+    monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "py_env-python3"))
+    monkeypatch.setenv("CONDA_PREFIX", str(tmp_path / "conda"))
+    monkeypatch.setenv("CONDA_DEFAULT_ENV", "base")
+    for root in (tmp_path, tmp_path / "packages/member"):
+        assert find_environment(Config(root=root)).prefix == tmp_path / ".venv"
+    shutil.rmtree(tmp_path / ".venv")
+    assert find_environment(Config(root=tmp_path)).prefix == tmp_path / "conda"
+
+
+@pytest.mark.parametrize(
+    ("files", "variable", "version"),
+    [
+        ("", "", "3.11.2"),
+        ("#- project/.python-version\n# Ours.\n3.12\n", "", "3.12.10"),
+        ("#- .python-version\n3.9\n3.12.9\n", "", "3.12.9"),
+        ("#- project/.python-version\n3.12\n", "3.11.2", "3.11.2"),
+    ],
+)
+def test_a_shim_of_pyenv(tmp_path, monkeypatch, files, variable, version):
+    write_files(tmp_path, f"#- pyenv/shims/python3\n#- pyenv/version\n3.11.2\n{files}")
+    for each in ("3.11.2", "3.12.9", "3.12.10"):
+        prefix = tmp_path / "pyenv/versions" / each
+        write_files(prefix, f"#- bin/python3\n#- lib/python{each[:4]}/site-packages/a.py\n")
+        (prefix / "bin/python3").chmod(0o755)
+    monkeypatch.setenv("PYENV_VERSION", variable)
+    config = Config(root=tmp_path / "project", python=tmp_path / "pyenv/shims/python3")
+    assert find_environment(config).prefix.name == version
+    monkeypatch.setenv("PYENV_VERSION", "2.7")
+    with pytest.raises(SettingsError, match=r"not installed or has no python3: 2\.7"):
+        find_environment(config)
+
+
+@pytest.mark.parametrize(
+    ("settings", "is_seen"),
+    [(None, True), ("home = /none", False), ("include-system-site-packages = true", True)],
+)
+def test_the_user_site(tmp_path, monkeypatch, settings, is_seen):
+    write_files(tmp_path, f"#- home/.local/lib/python3.11/site-packages/acme.py\n{ACME}")
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    for name in ("PYTHONUSERBASE", "PYTHONNOUSERSITE"):
+        monkeypatch.delenv(name, raising=False)
+    config = make_config(tmp_path / "project")
+    (config.root / "env/pyvenv.cfg").write_text(settings or "")
+    assert (KnownTypes(config).lookup("acme.A", "torch").status == "registered") == is_seen
+
+
+def test_the_flag_takes_a_command_on_the_path(tmp_path, monkeypatch, capsys):
+    write_files(
+        tmp_path, f"#- other/bin/python3\n#- other/lib/python3.12/site-packages/acme.py\n{ACME}"
+    )
+    write_files(tmp_path, f"#- project/a.json\n{torch_spec('acme.A', 'null')}\n")
+    (tmp_path / "other/bin/python3").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path / "other/bin"))
+    monkeypatch.chdir(tmp_path / "project")
+    assert main(["types", "a.json", "--python", "python3"]) == 0
+    assert "`import acme`" in capsys.readouterr().out

@@ -70,6 +70,7 @@ def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
         verdict = (
             f"is {cause(info)}" if info.status == "conditional" else "has no definition in sight"
         )
-        related = related_source(info.registration.place if info.registration else None, "the definition")
+        place = info.registration.place if info.registration else None
+        related = related_source(place, "the definition")
         message = f"the operator {quote(info.name, 160)} {verdict}"
         yield Finding(RULE, span, message, advice(info), (), related, info.name)

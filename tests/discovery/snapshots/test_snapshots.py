@@ -1,8 +1,11 @@
 """Reading a snapshot, and taking one."""
 
 import copy
+import io
 import json
+import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -146,3 +149,14 @@ def test_a_failed_import_is_explained(snapshot, source, words):
     assert (status, output) == (2, "")
     assert [word for word in words if word not in error] == []
     assert "Traceback" not in error
+
+
+def test_an_environment_that_holds_the_first_release(snapshot, tmp_path):
+    command = ["git", "archive", "--format=zip", "1ab5559:core"]
+    packed = subprocess.run(command, cwd=GOLDEN.parents[2], capture_output=True, check=True).stdout
+    zipfile.ZipFile(io.BytesIO(packed)).extractall(tmp_path)
+    is_old = f"assert pytree.__file__.startswith({str(tmp_path)!r})\n"
+    status, output, error = snapshot(f"{SHOP}{is_old}pytree.register_generic(Late)\n", "shop")
+    assert status == 0, error
+    listed = {each["name"]: each["layout"] for each in json.loads(output)["types"]}
+    assert listed == {"shop.Batch": "custom", "shop.Late": "attributes"}

@@ -197,3 +197,18 @@ def test_formatting_keeps_readable_text_readable_and_escapes_escaped(shop):
 def test_converting_gives_its_reason_to_refuse(shop, text, reason):
     with pytest.raises(Impossible, match=reason):
         outcome(text, "Convert to the native dialect", shop)
+
+
+def test_the_class_with_the_nodes_fields_is_registered_before_any_renaming(tmp_path):
+    head = "import dataclasses, torch\n@dataclasses.dataclass\nclass "
+    similar = "torch.export.register_dataclass(Orders, serialized_type_name='pkg.Orders')\n"
+    (tmp_path / "pkg").mkdir()
+    (tmp_path / "pkg/v1.py").write_text(f"{head}Order:\n    a: int\n")
+    (tmp_path / "pkg/v2.py").write_text(f"{head}Order:\n    x: int\n    y: int\n")
+    (tmp_path / "pkg/v3.py").write_text(f"{head}Orders:\n    a: int\n{similar}")
+    text = torch_spec(node("pkg.Order", '[["x", "y"], []]', LEAF, LEAF))
+    offered = list(actions(analysed(mark(text, "pkg.Order"), tmp_path), tmp_path).values())
+    assert [(each.title, each.is_preferred) for each in offered[:2]] == [
+        ("Register Order as 'pkg.Order' in pkg/v2.py", True),
+        ("Change to 'pkg.Orders'", False),
+    ]

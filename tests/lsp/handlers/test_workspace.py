@@ -209,3 +209,16 @@ def test_an_interpreter_that_is_gone_is_ignored_with_a_message(connect, project)
     client = connect().initialize(project, options={"python": str(project / "gone")})
     assert client.pushed(client.open(project / "spec.json", torch_spec(batch()))) == []
     assert "gone" in client.next("window/showMessage")["message"]
+
+
+def test_a_training_runs_checkpoints_are_no_work(client, project, spec, monkeypatch):
+    (project / ".gitignore").write_text("runs/\n")
+    builds, warm = [], KnownTypes.warm
+    monkeypatch.setattr(KnownTypes, "warm", lambda *args: builds.append(args) or warm(*args))
+    (project / "runs/1").mkdir(parents=True)
+    on_disk(client, project / "runs/1", CREATED)
+    for name in ("model.pth", "modeling.py", "config.json"):
+        (project / "runs/1" / name).write_text(REGISTERED)
+        on_disk(client, project / "runs/1" / name, CREATED)
+    pulled = client.request("textDocument/diagnostic", {"textDocument": {"uri": spec}})
+    assert (rules(pulled["items"]), builds) == (["unregistered-type"], [])

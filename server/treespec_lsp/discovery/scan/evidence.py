@@ -126,16 +126,21 @@ class Evidence:
         yield False
         if self._is_class_registered():
             return
+        # Files that have the word and call a registering function themselves are the likeliest.
+        calling = list(codebase.scan(package, search.may_register, self._word))
+        direct = [it for it in calling if search.calls_directly(it)]
+        for module in modules(direct):
+            self._add_installed([module], frozenset(), with_functions=False)
+            if self._is_class_registered():
+                return
+        yield False
         naming = list(codebase.scan(package, search.has_word, self._word))[:_MOST_MENTIONS]
         nearby = [*naming, *codebase.scan(package, search.names_a_registry)]
         nearby += [codebase.source(path) for path, name in names.items() if name == package]
         carriers = codebase.result(_carriers_among, tuple(it.path for it in nearby))
-        if "::" in self.name:  # An operator.
-            handing = list(codebase.scan(package, search.may_register, self._word))
-        else:
-            handing = [it for it in nearby if it.derived(search.hands_over, self._word, carriers)]
-        # Files that call a registering function themselves are the likeliest.
-        handing.sort(key=lambda it: b"register_pytree" not in it.data)
+        handing = direct + [
+            it for it in nearby if it.derived(search.hands_over, self._word, carriers)
+        ]
         for with_functions in (False, True):
             for module in dict.fromkeys([*modules(handing), *(defining * with_functions)]):
                 if self._is_class_registered():

@@ -136,6 +136,11 @@ def may_register(source: Source, word: bytes) -> bool:
     return word in source.data and source.derived(_calls_a_registrar) and has_word(source, word)
 
 
+def calls_directly(source: Source) -> bool:
+    """Whether the file spells one of torch's own functions that register or define."""
+    return any(it in source.data for it in (b"register_pytree_node", b"custom_op", b".define("))
+
+
 def has_word(source: Source, word: bytes) -> bool:
     return words.has_word(source.data, word)
 

@@ -20,10 +20,10 @@ from treespec_lsp.discovery.records import (
     Trigger,
     TypeRegistration,
 )
-from treespec_lsp.discovery.scan import library_facts
+from treespec_lsp.discovery.scan import library_facts, search
 from treespec_lsp.discovery.scan.observer import RegistrationObserver, Sighting
 from treespec_lsp.discovery.scan.search import Words
-from treespec_lsp.python.codebase import Reader
+from treespec_lsp.python.codebase import Codebase, Reader
 from treespec_lsp.python.interpreter import attributes, calls, classes
 from treespec_lsp.python.interpreter.options import External, Lazy, UnknownValue, Value, options
 from treespec_lsp.python.interpreter.program import Program
@@ -39,6 +39,7 @@ from treespec_lsp.python.words import as_bytes
 
 # The steps for trying all the functions of an installed module, which can have hundreds.
 _STEPS_FOR_INSTALLED_FUNCTIONS = 10_000
+_MANY_STARS = 50
 
 
 @dataclass(frozen=True)
@@ -121,12 +122,24 @@ def summarise_class_path(reader: Reader, name: str) -> ModuleSummary:
     module_name, locations, rest = split_path(reader, name)
     for location in locations:
         module = program.load(module_name, location)
-        # A misspelt submodule is not worth looking for behind every `import *`.
-        if not (len(rest) > 1 and rest[0].islower() and rest[0] not in module.variables):
+        if not _is_futile_to_look_for(rest, module, reader):
             with program.budget(module):
                 value = attributes.walk(module, rest, program)
                 found += [each for each in options(value) if isinstance(each, Class)]
     return _summary(program, observer.sightings, found)
+
+
+def _is_futile_to_look_for(names: list[str], module: Module, reader: Reader) -> bool:
+    """A library may import `*` from hundreds of modules, which a misspelt name would all load."""
+    if not names or names[0] in module.variables:
+        return False
+    if len(module.stars) > _MANY_STARS and not module.is_workspace and len(names) == 1:
+        return not reader.ask(_is_defined_in, module.name.partition(".")[0], as_bytes(names[0]))
+    return len(names) > 1 and names[0].islower()
+
+
+def _is_defined_in(codebase: Codebase, package: str, word: bytes) -> bool:
+    return bool(codebase.scan(package, search.defines, word))
 
 
 def split_path(reader: Reader, name: str) -> tuple[str, list[Location], list[str]]:
