@@ -67,6 +67,7 @@ def save(name, forward, sample=torch.ones(2), keeps_sample=True):
         program.example_inputs = None
     torch.export.save(program, f"{name}.pt2")
 batch = inputs.Batch(torch.ones(2))
+save("plain", lambda x: x + 1)
 save("input", lambda batch: batch.x + 1, batch)
 save("no_sample", lambda batch: batch.x + 1, batch, keeps_sample=False)
 save("output", lambda x: outputs.Result(x + 1))
@@ -84,7 +85,8 @@ for module in ("shop.old_place", "__main__"):
 # Runs each script in a process that has only torch, and prints whether it succeeds.
 _RUN_EACH = """
 import os, runpy, sys
-import torch.export.pt2_archive._package, torch._export.serde.serialize, torch._dynamo
+import torch
+torch.export.load("plain.pt2")  # The first load is slow, so the children share it.
 for script in sys.argv[1:]:
     if not (child := os.fork()):
         runpy.run_path(script, run_name="__main__")

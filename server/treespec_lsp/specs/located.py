@@ -135,7 +135,7 @@ class LocatedSpec:
     def notable_nodes(self) -> list[WireNode]:
         """Each distinct node that has a problem or names something: all that rules look at."""
         distinct = self.reading.distinct if self.reading else []
-        return [node for node in distinct if node.problems or node.references]
+        return [it for it in distinct if it.problems or it.references or self.lacks_built_in(it)]
 
     @cached_property
     def contract(self) -> Contract:
@@ -161,6 +161,10 @@ class LocatedSpec:
         from treespec_lsp.contract.signature.normal_form import normalise
 
         return normalise(self.contract).leaf(number)
+
+    def lacks_built_in(self, node: WireNode) -> bool:
+        """LitData, which stores the specs of samples, does not have torch's `torch.Size`."""
+        return self.source.role == "sample" and node.name == "torch.Size"
 
     def indices(self, node: Node) -> list[int]:
         """Every index at which one of the `notable_nodes` stands."""

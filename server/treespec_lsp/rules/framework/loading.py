@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from treespec_lsp.project.project import Project
-from treespec_lsp.rules.framework.named_types import built_in_for_torch_only, named_types
+from treespec_lsp.rules.framework.named_types import named_types
 from treespec_lsp.sources.common.records import PickledName
 from treespec_lsp.specs.located import LocatedSpec
 from treespec_lsp.text.lines import Span
@@ -20,8 +20,8 @@ def needs_python(spec: LocatedSpec) -> bool:
     """Whether the spec, or the program that it is the first of, names anything to look up."""
     document = spec.document
     is_for_program = is_first(spec) and bool(document.operators or document.pickled_names)
-    names_a_type = any(node.references for node in spec.notable_nodes)
-    return is_for_program or names_a_type or bool(built_in_for_torch_only(spec))
+    names_a_type = any(it.references or spec.lacks_built_in(it) for it in spec.notable_nodes)
+    return is_for_program or names_a_type
 
 
 def is_first(spec: LocatedSpec) -> bool:

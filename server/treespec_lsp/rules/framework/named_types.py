@@ -39,15 +39,9 @@ class NamedImport(NamedTuple):
 def named_types(spec: LocatedSpec, project: Project) -> Iterator[NamedType]:
     for node, reference in references(spec, *REGISTERED_ROLES):
         yield NamedType(node, reference, type_info(spec, reference, project.types))
-    for node in built_in_for_torch_only(spec):
+    for node in filter(spec.lacks_built_in, spec.notable_nodes):
         reference = Reference("type", node.name, None)
         yield NamedType(node, reference, type_info(spec, reference, project.types))
-
-
-def built_in_for_torch_only(spec: LocatedSpec) -> list[WireNode]:
-    """The nodes of a LitData spec that torch would know without a registration, and LitData not."""
-    nodes = spec.reading.distinct if spec.reading and registry_of(spec) == "litdata" else []
-    return [it for it in nodes if not it.references and str(it.name).startswith("torch.")]
 
 
 def type_info(spec: LocatedSpec, reference: Reference, types: KnownTypes) -> TypeInfo:
