@@ -232,3 +232,16 @@ def test_importing_loads_nothing_heavy():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "treespec_core" in loaded
     assert heavy.isdisjoint(loaded)
+
+
+@pytest.mark.parametrize("is_collecting", [True, False])
+def test_callbacks_and_callers_find_the_collector_as_it_was(is_collecting):
+    pytree.register_pytree_node(Plain, lambda _: ((), None), lambda *_: gc.isenabled())
+    plain, with_callback = (pytree.tree_structure([it, [[]] * 20_000]) for it in ((), Plain()))
+    (gc.enable if is_collecting else gc.disable)()
+    try:
+        assert with_callback.unflatten([])[0] is is_collecting
+        plain.unflatten([])
+        assert gc.isenabled() is is_collecting
+    finally:
+        gc.enable()

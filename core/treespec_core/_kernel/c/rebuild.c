@@ -7,7 +7,25 @@
  * backwards leaves each one's children at `top`, in order. */
 typedef struct {
     PyObject **start, **leaves_end, **top, **end;
+    bool has_paused_collector;
 } Built;
+
+/* Python 3.11 collects garbage as it allocates, and so would scan a large new tree several times
+ * over. For such a tree the collector is paused until a class of the user's has to be called. */
+enum { NODES_WORTH_A_PAUSE = 10000 };
+
+static void resume_collector(Built *built)
+{
+    if (built->has_paused_collector) {
+        built->has_paused_collector = false;
+        PyGC_Enable();
+    }
+}
+
+static bool is_plain_container(const Plan *plan)
+{
+    return plan->form >= FORM_LIST && plan->form <= FORM_NONE;
+}
 
 static void release(PyObject **items, Py_ssize_t count)
 {
@@ -24,6 +42,15 @@ static PyObject *build_container(Plans *plans, PyObject *node, Built *built)
     }
     if (view.arity > built->end - built->top) {
         return raise_malformed();
+    }
+    if (built->has_paused_collector) {
+        const Plan *plan = plan_for_kind(plans, view.kind);
+        if (plan == NULL) {
+            return NULL;
+        }
+        if (!is_plain_container(plan)) {
+            resume_collector(built);
+        }
     }
     PyObject *value = close_node(plans, node, &view, built->top);
     release(built->top, view.arity);
@@ -60,10 +87,12 @@ PyObject *rebuild(const Engine *engine, PyObject *nodes, PyObject *leaves)
     for (Py_ssize_t index = 0; index < num_leaves; index++) {
         room[index] = Py_NewRef(PyList_GetItem(leaves, index));
     }
-    Built built = {room, room + num_leaves, room + capacity, room + capacity};
+    bool has_paused = Py_SIZE(nodes) >= NODES_WORTH_A_PAUSE && PyGC_Disable();
+    Built built = {room, room + num_leaves, room + capacity, room + capacity, has_paused};
     Plans plans;
     plans_init(&plans, engine);
     PyObject *tree = build_all(&plans, nodes, &built);
+    resume_collector(&built);
     release(built.start, built.leaves_end - built.start);
     release(built.top, built.end - built.top);
     plans_clear(&plans);
