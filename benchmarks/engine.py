@@ -17,6 +17,7 @@ import dataclasses
 import os
 import subprocess
 import sys
+from collections import OrderedDict
 from collections.abc import Callable
 from functools import partial
 from time import thread_time
@@ -52,7 +53,7 @@ C_TARGETS = [
     ("tree_map, two trees", "JAX", 1.5),
     ("tree_flatten and hash", "JAX", 1.0),
 ]
-"""The same for the C kernel alone. It must also match optree and JAX in every other row."""
+"""The same for the C kernel alone. It must also match optree and JAX in every other row of `TREES`."""
 MOST_GROWTH = 2.0
 """How much more a leaf may cost at 100,000 leaves than at 1,000."""
 MOST_IMPORT_MILLISECONDS = 30
@@ -107,6 +108,12 @@ TREES: dict[str, Callable[[], Any]] = {
         LayerState(*(Moments(0, 0) for _ in range(5))) for _ in range(100)
     ],
 }
+UNSHARED_TREES: dict[str, Callable[[], Any]] = {
+    "distinct keys, 1,000": lambda: [{f"w{n}": 0, f"b{n}": 0} for n in range(500)],
+    "distinct meta values, 1,000": lambda: [Conv(0, 0, n) for n in range(500)],
+    "OrderedDicts, 1,000": lambda: [OrderedDict(w=0, b=0) for _ in range(500)],
+}
+"""Trees in which the C kernel can share no node. They are reported, and have no targets."""
 
 
 def main() -> int:
@@ -129,7 +136,7 @@ def time_everything(rounds: int) -> Results:
     print(f"| Tree, leaves | Operation | µs a leaf | {' | '.join(PEERS)} |")
     print("| --- | --- |" + " ---: |" * (1 + len(PEERS)))
     results: Results = {}
-    for title, make in TREES.items():
+    for title, make in (TREES | UNSHARED_TREES).items():
         tree = make()
         leaves = len(pytree.tree_leaves(tree))
         with pytree.dict_insertion_ordered(title != SORTED_MODEL):
@@ -246,9 +253,11 @@ def report_targets(results: Results, rounds: int) -> int:
             (times[peer] / times["engine"], *row)
             for row, times in results.items()
             # Unflattening in sorted mode restores each dict's own order, which JAX does not.
-            if peer in times and (*row, peer) != (SORTED_MODEL, "tree_unflatten", "JAX")
+            if row[0] in TREES
+            and peer in times
+            and (*row, peer) != (SORTED_MODEL, "tree_unflatten", "JAX")
         )
-        target = f"every row at least as fast as {peer}; the closest is `{operation}` on {title}"
+        target = f"each row with a target at least as fast as {peer}; the closest is `{operation}` on {title}"
         rows.append((target, ratio, ratio >= 1))
     # Timed again, in turns: the two rows of the table may be a minute apart.
     sizes = {title: operations(TREES[title](), with_text=True) for title in (MODEL, LARGE_MODEL)}
