@@ -12,7 +12,7 @@ from treespec_lsp.sources.logs.wordings import Cause
 
 LOGS = ROOT / "tests/data/logs"
 BATCH = """\
-import dataclasses, typing, jax.export
+import collections, dataclasses, typing, jax.export
 import torch.utils._pytree as pytree
 
 @dataclasses.dataclass
@@ -38,6 +38,11 @@ ADD = '(Batch, serialized_type_name="{}")` after the class at shop/data.py:5'
         ("", UNKNOWN_NAME, ADD.format("shop.Batch")),
         ("", UNSUPPORTED.format("shop.data"), ADD.format("shop.data.Batch")),
         ("", UNSUPPORTED.format("__main__"), ADD.format("shop.data.Batch")),
+        (
+            "class Bag(collections.UserDict): ...",
+            "Unsupported input type <class 'shop.data.Bag'>",
+            "`dict(...)`",
+        ),
         (NAMED, UNSUPPORTED.format("shop.data"), "Add `import shop.data` before exporting."),
         (
             PLAIN,
@@ -81,9 +86,7 @@ def test_the_first_step_names_the_line_in_this_project(treespec, write, code, lo
 def test_the_json_is_the_record_that_rules_have(treespec, log):
     outcome = treespec("explain", log, "--output-format=json")
 
-    if log.stem == "one-printed-spec-a":
-        assert (outcome.status, "treespec show" in outcome.err) == (2, True)
-        return
+    assert outcome.status == 0
     rule = treespec("explain", "invalid-json", "--output-format=json").json
     assert {k: type(v) for k, v in outcome.json.items()} == {k: type(v) for k, v in rule.items()}
     assert re.search(outcome.json["message_pattern"], log.read_text())
@@ -108,7 +111,7 @@ def test_another_model_lends_no_names(treespec):
     ("log", "said"),
     [
         ("ZeroDivisionError: division by zero", "found no error"),
-        ("PyTreeDef([*])\nPyTreeDef(*)", "found no error"),
+        ("PyTreeDef([*])\nPyTreeDef(*)\nZeroDivisionError: division by zero", "`treespec diff`"),
         ("RuntimeError: We ran into an error when deserializing the saved file.", "warning above"),
         ("ValueError: pytree structure error: different types at key path", "JAX's own message"),
         ('f"Deserializing {name} in pytree is not registered."', "found no error"),

@@ -1,5 +1,6 @@
 """`score.jax` was written by JAX 0.10.2, and the two `_METADATA` files by Orbax."""
 
+import io
 import json
 import random
 import struct
@@ -7,6 +8,7 @@ import struct
 import pytest
 
 from tests.building import CORPUS, ROOT, diagnostics, specs_in
+from treespec_lsp.sources.common.flatbuffer import Flatbuffer
 
 EXPORT = ROOT / "tests/data/jax/score.jax"
 OLD, NEW = (ROOT / "tests/data/jax/orbax" / name for name in ("old", "new"))
@@ -84,6 +86,21 @@ def test_a_cut_export_is_never_read():
     for length in range(0, len(data) - 8, 37):
         (fault,) = diagnostics(data[:length], "model")
         assert fault.rule == ("unreadable-file" if b"ML\xefR" in data[:length] else "no-treespec")
+
+
+def test_a_tree_whose_tables_are_shared_is_refused():
+    """Each of 60 tuples has the next as both of its children."""
+    data = bytearray(EXPORT.read_bytes())
+    buffer = Flatbuffer(io.BytesIO(data))
+    field, vtable = buffer.field(buffer.follow(0), 2), len(data)
+    data += struct.pack("<4H", 8, 12, 4, 8)
+    struct.pack_into("<I", data, field, len(data) - field)
+    for level in range(60):
+        data += struct.pack("<i5I", len(data) - vtable, 2 * (level < 59), 4, 2, 8, 4)
+
+    (fault,) = diagnostics(bytes(data), "model")
+
+    assert "truncated or damaged" in fault.message
 
 
 def test_no_other_binary_file_is_taken_for_an_export():

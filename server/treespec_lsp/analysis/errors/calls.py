@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from treespec_core._internal import quote
+from treespec_core._internal import count, quote
 from treespec_lsp.analysis.errors.findings import Findings
 from treespec_lsp.contract.labels import leaf_rows
 from treespec_lsp.contract.leaves import symbols_of
@@ -18,7 +18,7 @@ from treespec_lsp.sources.logs.differences import PrintedAlikeError, compare_sid
 from treespec_lsp.sources.logs.errors import LoggedError
 from treespec_lsp.sources.logs.wordings import CALL_CAUSES
 
-_MOST_CHANGES = 100
+_MOST_FACTS = 100
 _OTHER_MODEL = "The model's inputs are not those in the error, so another model raised it."
 _NAME_THE_MODEL = "With `--model FILE`, this shows the part of the signature that the call broke."
 # An input as a guard names it, such as `batch.extras['cost']` in `...['cost'].size()[0] == 2`.
@@ -38,7 +38,9 @@ def explain_structures(error: LoggedError, model: Sequence[Contract]) -> Finding
         f"Two structures do not fit: {wording.sides[0]} (expected) and {wording.sides[1]} (found)."
     )
     try:
-        changes = compare_sides(error, program and program.inputs).distinct_changes
+        changes = compare_sides(
+            error._replace(was_raised=True), program and program.inputs
+        ).distinct_changes
     except PrintedAlikeError as alike:
         reason = str(alike)
         step = "Define each class once, and build both trees after that."
@@ -49,10 +51,9 @@ def explain_structures(error: LoggedError, model: Sequence[Contract]) -> Finding
         )
     facts = [
         it.message if it.kind == "arguments-wrapped" else f"{it.label or 'the root'}: {it.message}"
-        for it in changes[:_MOST_CHANGES]
+        for it in changes
     ]
-    if len(changes) > _MOST_CHANGES:
-        facts.append(f"... and {len(changes) - _MOST_CHANGES:,} more")
+    facts = _capped(facts)
     if is_call and model and program is None:
         facts.append(_OTHER_MODEL)
     if not (program and program.inputs and is_keywords):
@@ -75,6 +76,19 @@ def explain_guard(error: LoggedError, model: Sequence[Contract]) -> Findings:
         if program.inputs and (lines := _lines_about(program.inputs, named)):
             return Findings(summary, signature=lines)
     return Findings(summary, [_OTHER_MODEL if model else _NAME_THE_MODEL])
+
+
+def explain_leaf_count(error: LoggedError) -> Findings:
+    spec = error.sides["expected"].structure.contract
+    leaves = count(spec.tree.num_leaves, "leaf", "leaves")
+    values = count(int(error.details["count"]), "value")
+    facts = [f"leaf {number}: {row.label or '*'}" for number, row in enumerate(leaf_rows(spec))]
+    return Findings(f"A spec with {leaves} was given {values}.", _capped(facts))
+
+
+def _capped(facts: list[str]) -> list[str]:
+    more = len(facts) - _MOST_FACTS
+    return facts[:_MOST_FACTS] + [f"... and {more:,} more"] * (more > 0)
 
 
 def _programs(model: Sequence[Contract]) -> list[Signature]:

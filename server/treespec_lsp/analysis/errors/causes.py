@@ -142,6 +142,17 @@ _RECORDS = (
         ('{"router": 1}', '{"gate": 2}'),
     ),
     _cause(
+        "leaf-count-mismatch",
+        "Rebuilding a tree takes exactly one value for each leaf of its spec.",
+        ["`None` values were dropped, though torch counts them as leaves."],
+        "Pass one value for each leaf, in this order.",
+        "Keep a list of leaves together with the spec that flattening gave.",
+        [],
+        "import torch.utils._pytree as pytree\n\n"
+        "pytree.tree_unflatten({}, pytree.tree_structure([1, None]))\n",
+        ("[1]", "[1, None]"),
+    ),
+    _cause(
         "worker-mismatch",
         "Each LitData worker records the structure and the encodings of its first sample, and the "
         "merge refuses workers that disagree. It has deleted the first worker's index by then.",
@@ -181,7 +192,7 @@ _RECORDS = (
         "torch looks inside only the classes that are registered as pytree nodes, so it cannot "
         "find the tensors in this one.",
         ["A model takes or returns a dataclass.", "A subclass of a registered class is passed."],
-        "Register the class before exporting, or use a plain dict or tuple in its place.",
+        "Register the class before exporting, or use tensors in a dict or tuple in its place.",
         _REGISTER_BESIDE,
         ["unregistered-type"],
         _BATCH + _MODEL + "{}torch.export.export(Model(), (Batch(x),))\n",

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from treespec_lsp.analysis.errors.calls import explain_guard, explain_structures
+from treespec_lsp.analysis.errors.calls import explain_guard, explain_leaf_count, explain_structures
 from treespec_lsp.analysis.errors.causes import CAUSES
 from treespec_lsp.analysis.errors.findings import Findings
 from treespec_lsp.contract.model import Contract
@@ -45,10 +45,13 @@ def explain_log(
         model: The contracts of the model that raised the error.
     """
     error = find_error(log)
-    if error is None or not error.was_raised:
-        hint = next((f"; {hint}" for words, hint in HINTS.items() if words in log), "")
-        raise LogError(f"found no error about a treespec that needs explaining{hint}")
-    if error.sides:
+    if error is None or not error.is_one_message:
+        hints = [hint for words, hint in HINTS.items() if words in log]
+        hints += ["`treespec diff` compares the structures that the log prints"] * bool(error)
+        raise LogError("; ".join(["found no error about a treespec to explain", *hints[:1]]))
+    if error.wording.cause == "leaf-count-mismatch":
+        findings = explain_leaf_count(error)
+    elif error.sides:
         findings = explain_structures(error, model)
     elif error.wording.cause == "guard-failed":
         findings = explain_guard(error, model)
@@ -68,7 +71,7 @@ def explain_log(
 def _registry(error: LoggedError, log: str) -> "Registry":
     if error.wording.cause == "unknown-operator":
         return "operator"
-    if error.wording.library == "jax":
+    if error.wording.library == "JAX":
         return "jax-export"
     # LitData has a copy of torch's code, which raises the same errors about its own registry.
     return "litdata" if "litdata/utilities/_pytree.py" in log.replace("\\", "/") else "torch"

@@ -12,6 +12,7 @@ from treespec_lsp.rules.framework.type_wording import where
 from treespec_lsp.sources.logs.errors import LoggedError
 from treespec_lsp.sources.logs.values import class_name
 
+_DICT_LIKE = (".UserDict", ".OrderedDict", ".Mapping", ".MutableMapping", ".dict")
 _CLASS_SUMMARIES = {
     "unregistered-class": "{name} is not registered as a pytree node with {library}.",
     "no-serialized-name": "{name} has no serialized name, so {library} cannot save it.",
@@ -62,9 +63,12 @@ def explain_class(error: LoggedError, registry: Registry, types: KnownTypes) -> 
     name = cls.dotted.replace(".<locals>", "")
     if not own:
         call = edits.registering_call(types.codebase, cls, name, registry)
-        return Findings(summary, facts, _add(call, cls, types), place=cls.place)
+        steps = _add(call, cls, types)
+        if cause == "unregistered-class" and any(it.endswith(_DICT_LIKE) for it in cls.bases):
+            steps.insert(0, f"Use `dict(...)` of the {cls.name}, which needs no registration.")
+        return Findings(summary, facts, steps, place=cls.place)
     found = next((it for it in own if _lacks(it, cause)), own[0])
-    facts.append(f"It is registered at {where(found.place, types.root)}.")
+    facts.append(f"Its registration is at {where(found.place, types.root)}.")
     place = found.call_place or found.place
     if not _lacks(found, cause):
         return Findings(summary, facts, [_run(found, "exporting", types)], place=found.place)

@@ -123,10 +123,16 @@ def _documents_or_log(target: Target) -> list[Document]:
         return documents
     from treespec_lsp.sources.logs import log_document
 
-    if target.data is None and os.path.getsize(target.path) > MAX_TEXT_BYTES:
+    if target.data is None and not _may_be_log(target.path):
         return documents
     text = read_log(target.path) if target.data is None else _decoded(target.data)
     return [printed] if (printed := log_document(target.path, text)) else documents
+
+
+def _may_be_log(path: str) -> bool:
+    """A large checkpoint is refused by its first bytes."""
+    with open(path, "rb") as stream:
+        return "\0" not in _decoded(stream.read(256)) and os.path.getsize(path) <= MAX_TEXT_BYTES
 
 
 def _holds_nothing(document: Document) -> bool:

@@ -48,6 +48,7 @@ class LoggedError(NamedTuple):
         details: The text of the template's other fields.
         sides: The `expected` and the `found` structure, if it prints them.
         was_raised: False for two structures that were only printed, in a log without an error.
+        is_one_message: False for two structures that were printed apart from any error.
     """
 
     wording: Wording
@@ -55,6 +56,7 @@ class LoggedError(NamedTuple):
     details: Mapping[str, str]
     sides: Mapping[str, Side]
     was_raised: bool = True
+    is_one_message: bool = True
 
 
 def find_error(log: str, *, with_structures: bool = False) -> LoggedError | None:
@@ -205,7 +207,7 @@ def _pair_in_exception(stream: Stream) -> LoggedError | None:
         between = text[first.end : second.place.offset] if second else ""
         if second is None or len(between) > 5000 or _TRACEBACK.search(between):
             raise _OneStructureError(first)
-        return _other_pair(first, second, was_raised=True)
+        return _other_pair(first, second)
     return None
 
 
@@ -218,10 +220,13 @@ def _pair_anywhere(stream: Stream) -> LoggedError | None:
             break
     if first is None or second is None:
         return None
-    return _other_pair(first, second, was_raised=bool(_EXCEPTION.search(stream.text)))
+    return _other_pair(first, second)._replace(
+        was_raised=bool(_EXCEPTION.search(stream.text)),
+        is_one_message="\n" not in stream.text[first.end : second.place.offset],
+    )
 
 
-def _other_pair(first: Side, second: Side, was_raised: bool) -> LoggedError:
+def _other_pair(first: Side, second: Side) -> LoggedError:
     """The first is the expected one, unless the words before the two say otherwise."""
     stream, offset = first.place.stream, first.place.offset
     before = stream.text[max(offset - 60, 0) : offset]
@@ -230,4 +235,4 @@ def _other_pair(first: Side, second: Side, was_raised: bool) -> LoggedError:
     if says_second and (_SAYS_FOUND.search(before) or not _SAYS_EXPECTED.search(before)):
         first, second = second, first
     sides = {"expected": first, "found": second}
-    return LoggedError(OTHER_PAIR, stream.line_at(offset), {}, sides, was_raised)
+    return LoggedError(OTHER_PAIR, stream.line_at(offset), {}, sides)
