@@ -148,3 +148,14 @@ def test_malformed_parameters_are_refused(client, tmp_path, params):
     with pytest.raises(ResponseError) as refusal:
         ask(client, "nodes", tmp_path.as_uri(), **params)
     assert refusal.value.code == -32602
+
+
+def test_a_file_without_json_has_a_view(client, tmp_path):
+    uri = copy("../jax/score.jax", tmp_path)
+
+    structure = ask(client, "structure", uri)
+    leaves = ask(client, "leaves", uri, spec=0, start=0, count=1, query="")
+
+    assert [each["name"] for each in structure["types"]["items"]] == ["shop.Batch"]
+    assert leaves["items"][0]["shape"] == "[batch, n]"
+    assert ask(client, "locate", uri, spec=0, path=[0]) is None
