@@ -80,7 +80,7 @@ vsix: $(VENV)/.build $(EXTENSION)/node_modules
 	cd $(EXTENSION) && npm run package
 
 bench: $(VENV)/.peers build/json-server
-	set -e; for each in check server discovery engine; do \
+	set -e; for each in check server python_files discovery engine; do \
 	  PATH="$(BIN):$(abspath build/json-server/node_modules/.bin):$$PATH" python benchmarks/$$each.py; \
 	done
 

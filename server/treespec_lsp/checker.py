@@ -6,9 +6,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from treespec_lsp.analysis.analyse import analyse, collector_paused
+from treespec_lsp.analysis.analyse import Analysis, analyse, collector_paused
 from treespec_lsp.config import Config, StrPath
 from treespec_lsp.diagnostics import Report
+from treespec_lsp.project.project import Project
+from treespec_lsp.sources.code.python_files import PythonDocument
+from treespec_lsp.sources.common.records import Document
 from treespec_lsp.workspace.settings import SettingsFinder, as_config
 from treespec_lsp.workspace.targets import Target, TargetFinder
 
@@ -46,10 +49,19 @@ def check_targets(targets: Iterable[Target]) -> Report:
         for target in targets:
             is_counted = False
             for document in target.documents():
-                analysis = analyse(document, target.project)
+                analysis = _analyse(document, target.project)
                 report.specs += len(analysis.specs)
                 report.diagnostics += analysis.diagnostics
                 report.omitted += analysis.omitted
                 is_counted = True
             report.files += is_counted
     return report
+
+
+def _analyse(document: Document, project: Project) -> Analysis:
+    if not isinstance(document, PythonDocument):
+        return analyse(document, project)
+    from treespec_lsp.analysis.python_code import analyse_script
+    from treespec_lsp.scripts.script import Script
+
+    return analyse_script(Script(document, project))

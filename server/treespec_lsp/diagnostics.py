@@ -1,9 +1,11 @@
 """What a check reports. Every output format and the language server start from these records."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal, NamedTuple
 
+from treespec_lsp.text.edits import TextEdit
 from treespec_lsp.text.lines import Span
 from treespec_lsp.text.ranges import Position
 
@@ -28,6 +30,14 @@ class Edit(NamedTuple):
     is_safe: bool
 
 
+class SourceFix(NamedTuple):
+    """A fix of Python code, in `path` or else in the document. `edits` takes that file's text."""
+
+    title: str
+    path: Path | None
+    edits: Callable[[str], list[TextEdit]]
+
+
 class Excerpt(NamedTuple):
     """The marked text, with as much of its line as fits in a terminal."""
 
@@ -45,6 +55,7 @@ class Details(NamedTuple):
     edits: Sequence[Edit]
     related: Sequence[Related]
     type_name: str | None
+    source_fix: SourceFix | None = None
 
 
 @dataclass(frozen=True)

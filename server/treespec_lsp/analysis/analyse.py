@@ -63,7 +63,7 @@ def analyse(
             omitted += 1
         elif spec is None or not _echoes_syntax_error(spec, finding):
             counts[name] += 1
-            diagnostics.append(_diagnostic(document, spec, finding, cast(Severity, level)))
+            diagnostics.append(diagnostic_of(document, spec, finding, cast(Severity, level)))
     diagnostics.sort(key=lambda diagnostic: (diagnostic.start, diagnostic.rule))
     return Analysis(document, specs, diagnostics, omitted)
 
@@ -114,7 +114,7 @@ def _echoes_syntax_error(spec: LocatedSpec, finding: Finding) -> bool:
     return spec.json.is_damaged(node.nearest(site.steps[:1])[0].span)
 
 
-def _diagnostic(
+def diagnostic_of(
     document: Document, spec: LocatedSpec | None, finding: Finding, severity: Severity
 ) -> Diagnostic:
     if isinstance(finding.where, Site):
@@ -133,6 +133,7 @@ def _diagnostic(
         [_edit(document, spec, fix) for fix in fixes],
         finding.related,
         finding.type_name,
+        finding.source_fix,
     )
     return Diagnostic(
         document.path,

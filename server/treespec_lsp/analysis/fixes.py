@@ -3,6 +3,7 @@
 from treespec_lsp.analysis.analyse import analyse
 from treespec_lsp.diagnostics import details_of
 from treespec_lsp.project.project import Project
+from treespec_lsp.sources.code.python_files import is_python
 from treespec_lsp.sources.common.records import Document
 from treespec_lsp.sources.texts import read_text
 from treespec_lsp.text.edits import TextEdit, apply_edits
@@ -13,10 +14,10 @@ _MOST_PASSES = 8
 def fixed_text(document: Document, project: Project) -> tuple[str, int]:
     """The text with every safe fix applied, and how many that was.
 
-    A member of an archive, and a text that could not be decoded faithfully, are left alone.
+    Python, a member of an archive, and a text that could not be decoded faithfully are left alone.
     """
     text, applied = document.text, 0
-    if document.member is not None or document.contents.obstacles:
+    if document.member is not None or document.contents.obstacles or is_python(document.path):
         return text, applied
     for _ in range(_MOST_PASSES):  # One fix may bring another fault to light.
         analysis = analyse(document, project, with_types=False, limit=None)

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from treespec_lsp.config import Config
+from treespec_lsp.project.stored_files import StoredFiles
 from treespec_lsp.project.workers import Workers, workers_in
-from treespec_lsp.sources.dispatch import read_file
-from treespec_lsp.specs.located import LocatedSpec, locate_specs
+from treespec_lsp.specs.located import LocatedSpec
 
 if TYPE_CHECKING:
     from treespec_lsp.discovery import KnownTypes
@@ -17,10 +17,12 @@ class Project:
     """Settings, known types and neighbouring files. It remembers what it reads, so make a new
     one when files may have changed; `types` lets the new one keep what is known of Python."""
 
-    def __init__(self, config: Config, types: "KnownTypes | None" = None) -> None:
+    def __init__(
+        self, config: Config, types: "KnownTypes | None" = None, stored: StoredFiles | None = None
+    ) -> None:
         self.config = config
         self._types = types
-        self._specs: dict[Path, list[LocatedSpec]] = {}
+        self.stored = stored or StoredFiles(config)
         self._workers: dict[Path, dict[str, Workers]] = {}
 
     @cached_property
@@ -32,10 +34,7 @@ class Project:
 
     def specs_in(self, path: Path) -> list[LocatedSpec]:
         """The specs of another file; none if it cannot be read."""
-        if path not in self._specs:
-            documents = read_file(str(path), named=False)
-            self._specs[path] = [spec for each in documents for spec in locate_specs(each)]
-        return self._specs[path]
+        return self.stored.specs_in(path)
 
     def workers_in(self, folder: Path) -> dict[str, Workers]:
         if folder not in self._workers:

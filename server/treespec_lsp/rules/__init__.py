@@ -32,6 +32,7 @@ from treespec_lsp.rules import (
     unverified_type,
 )
 from treespec_lsp.rules.framework.records import Finding, Rule
+from treespec_lsp.rules.python.records import RULES as PYTHON_RULES
 from treespec_lsp.sources.common.records import Document
 from treespec_lsp.specs.located import LocatedSpec
 
@@ -59,6 +60,7 @@ RULES: dict[str, Rule] = {
         no_treespec.RULE,
         unreadable_file.RULE,
         limit_exceeded.RULE,
+        *PYTHON_RULES,
     )
 }
 

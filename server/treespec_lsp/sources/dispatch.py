@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from json import detect_encoding
 from typing import BinaryIO
 
+from treespec_lsp.sources.code.python_files import is_python, read_python
 from treespec_lsp.sources.common.bare import has_spec_suffix
 from treespec_lsp.sources.common.records import (
     MAX_TEXT_BYTES,
@@ -62,6 +63,9 @@ def read_file(path: str, *, named: bool = True) -> Iterator[Document]:
 
 def read_stream(path: str, stream: BinaryIO, *, named: bool = True) -> Iterator[Document]:
     """As `read_file`, for a seekable stream that stands at its start."""
+    if is_python(path):
+        yield from read_python(path, stream, named)
+        return
     found = False
     for document in _read_by_content(path, stream, named):
         if is_worth_telling(document, named):

@@ -20,6 +20,7 @@ from treespec_lsp.cli.output.terminal import (
 )
 from treespec_lsp.diagnostics import Report, details_of
 from treespec_lsp.rules import no_treespec
+from treespec_lsp.sources.code.python_files import is_python
 from treespec_lsp.text.inert import inert
 from treespec_lsp.workspace.targets import IgnoredModels, Target
 
@@ -59,7 +60,8 @@ def run(options: argparse.Namespace) -> int:
     renderer.render(report, Palette(sys.stdout, options.color))
 
     faults = [each for each in report.diagnostics if each.rule != no_treespec.RULE.name]
-    has_checked = bool(report.specs or faults or skip_unrelated)
+    names_python = any(each.named and is_python(each.path) for each in targets)
+    has_checked = bool(report.specs or faults or skip_unrelated or names_python)
     if not has_checked and is_complete and not report.diagnostics:
         complain(f"no treespec found in {', '.join(paths)}")
     if has_checked and options.output_format in ("full", "concise", "github"):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from treespec_core._internal import quote
 from treespec_lsp.analysis.analyse import Analysis
-from treespec_lsp.diagnostics import Diagnostic, details_of
+from treespec_lsp.diagnostics import Diagnostic, SourceFix, details_of
 from treespec_lsp.features.actions.changes import Action, Impossible
 from treespec_lsp.features.actions.known_types_edit import with_known_type
 from treespec_lsp.rules.framework.named_types import REGISTERED_ROLES, type_info
@@ -45,6 +45,9 @@ def quick_fixes(analysis: Analysis, within: Span, around: Surroundings) -> Itera
         registering = _registration(analysis, diagnostic, around) if details.type_name else None
         if registering and is_new:
             yield registering
+        if fix := details.source_fix:
+            effect = partial(_in_python, fix, analysis.document.text, around)
+            yield Action(fix.title, "fix", effect, diagnostic, is_preferred=True)
         for number, edit in enumerate(details.edits):
             change = partial(FileEdit, [TextEdit(edit.span, edit.text)])
             is_preferred = number == 0 and registering is None
@@ -87,6 +90,10 @@ def _registration(
         return FileEdit(fix.edits(around.text_of(path)), path)
 
     return Action(fix_title(info, path), "fix", change, diagnostic, is_preferred=True)
+
+
+def _in_python(fix: SourceFix, own_text: str, around: Surroundings) -> FileEdit:
+    return FileEdit(fix.edits(around.text_of(fix.path) if fix.path else own_text), fix.path)
 
 
 def _declare(name: str, path: Path, around: Surroundings) -> FileEdit:

@@ -76,6 +76,8 @@ class _Menu:
             lambda path: self._files.positions(path).text,
         )
         fixes = quick_fixes(view.analysis, within, around)
+        if view.script:
+            return enumerate(fixes)
         others = rewrites(view.analysis, within, view.project, has_clipboard=self._has_clipboard)
         return enumerate(chain(fixes, others))
 
@@ -163,7 +165,7 @@ async def _list(
     session: Session, params: lsp.CodeActionParams
 ) -> list[lsp.CodeAction | lsp.Command] | None:
     buffer = session.buffers.get(params.text_document.uri)
-    if buffer is None or not (views := await session.views_of(buffer)):
+    if buffer is None or not (views := await session.views_of(buffer, in_python=True)):
         return None
     menu = _Menu(session, params.text_document.uri)
     only = [str(getattr(kind, "value", kind)) for kind in params.context.only or [""]]
@@ -171,7 +173,9 @@ async def _list(
     def is_wanted(purpose: Purpose) -> bool:
         return any(not kind or f"{_KINDS[purpose]}.".startswith(f"{kind}.") for kind in only)
 
-    def answer(view: View) -> list[lsp.CodeAction | lsp.Command]:
+    def answer(view: View) -> list[lsp.CodeAction | lsp.Command] | None:
+        if view.script and not view.analysis.diagnostics:
+            return None
         within = view.positions.span(params.range)
         wanted = (each for each in menu.actions(view, within) if is_wanted(each[1].purpose))
         entries = [menu.entry(view, within, *each) for each in wanted]
@@ -203,7 +207,7 @@ async def _run(session: Session, params: lsp.ExecuteCommandParams) -> None:
         return menu.edit(view, effect) if isinstance(effect, FileEdit) else effect
 
     try:
-        outcome = await session.ask(uri, work_out)
+        outcome = await session.ask(uri, work_out, in_python=True)
     except Impossible as error:
         session.show_warning(str(error))
         return

@@ -6,6 +6,7 @@ from lsprotocol import types as lsp
 
 from treespec_lsp.features.completion import Category, Completion, complete
 from treespec_lsp.features.markup import clipped
+from treespec_lsp.features.python import open_call
 from treespec_lsp.lsp.state.documents import View
 from treespec_lsp.lsp.state.session import Session
 
@@ -19,14 +20,20 @@ _KINDS: dict[Category, lsp.CompletionItemKind] = {
 def register(session: Session) -> None:
     takes_snippets = session.client.can("textDocument.completion.completionItem.snippetSupport")
 
-    def answer(view: View, position: lsp.Position) -> lsp.CompletionList:
-        found = complete(view.specs, view.positions.offset(position), view.types)
-        items = [_item(view, *numbered, takes_snippets) for numbered in enumerate(found.items)]
-        return lsp.CompletionList(found.is_partial, [item for item in items if item])
+    def answer(view: View, position: lsp.Position) -> lsp.CompletionList | None:
+        offset, is_partial = view.positions.offset(position), False
+        if view.script is None:
+            found, is_partial = complete(view.specs, offset, view.types)
+        elif not (found := open_call.complete(view.script, offset)):
+            return None
+        items = [_item(view, *numbered, takes_snippets) for numbered in enumerate(found)]
+        return lsp.CompletionList(is_partial, [item for item in items if item])
 
     async def request(params: lsp.CompletionParams) -> lsp.CompletionList | None:
         uri = params.text_document.uri
-        return await session.ask(uri, lambda view: answer(view, params.position), needs_types=True)
+        return await session.ask(
+            uri, lambda view: answer(view, params.position), needs_types=True, in_python=True
+        )
 
     session.capabilities.completion_provider = lsp.CompletionOptions(trigger_characters=['"'])
     session.connection.on_request(lsp.TEXT_DOCUMENT_COMPLETION, request)

@@ -12,7 +12,7 @@ from treespec_lsp.analysis.analyse import MOST_PER_RULE
 from treespec_lsp.diagnostics import Diagnostic, Related, details_of
 from treespec_lsp.files.bundled import RULES_PAGE
 from treespec_lsp.lsp.protocol.client import Client
-from treespec_lsp.lsp.state.documents import Buffer, SpecRevision, View
+from treespec_lsp.lsp.state.documents import Buffer, PythonRevision, SpecRevision, View
 from treespec_lsp.lsp.state.locations import FileTexts
 from treespec_lsp.lsp.state.session import Session
 from treespec_lsp.text.inert import inert
@@ -75,7 +75,9 @@ async def _pull(
 
 
 def _ask_to_pull(session: Session) -> None:
-    if session.spec_revisions():
+    revisions = (buffer.revision for buffer in session.buffers.values())
+    has_scripts = any(isinstance(it, PythonRevision) and it.is_relevant for it in revisions)
+    if has_scripts or session.spec_revisions():
         session.connection.tell(lsp.WORKSPACE_DIAGNOSTIC_REFRESH)
 
 
@@ -127,7 +129,7 @@ async def _diagnose(
     session: Session, buffer: Buffer, *, with_timeout: bool
 ) -> list[lsp.Diagnostic]:
     client, language = session.client, buffer.revision.language
-    views = await session.views_of(buffer, with_timeout=with_timeout)
+    views = await session.views_of(buffer, with_timeout=with_timeout, in_python=True)
     if not views or not (views[0].analysis.diagnostics or views[0].analysis.omitted):
         return []
     is_syntax_checked = language in client.options.syntax_checked_languages

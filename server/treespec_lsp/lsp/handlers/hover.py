@@ -4,6 +4,7 @@ from lsprotocol import types as lsp
 
 from treespec_lsp.features.hover import hover
 from treespec_lsp.features.markup import as_markdown, as_plain_text
+from treespec_lsp.features.python import pointing
 from treespec_lsp.lsp.state.documents import View
 from treespec_lsp.lsp.state.session import Session
 
@@ -12,7 +13,10 @@ def register(session: Session) -> None:
     is_markdown = session.client.prefers_markdown("textDocument.hover.contentFormat")
 
     def answer(view: View, params: lsp.HoverParams) -> lsp.Hover | None:
-        found = hover(view.specs, view.positions.offset(params.position), view.types)
+        offset = view.positions.offset(params.position)
+        found = hover(view.specs, offset, view.types)
+        if found is None and view.script:
+            found = pointing.hover(view.script, offset)
         if found is None:
             return None
         if is_markdown:
@@ -22,4 +26,4 @@ def register(session: Session) -> None:
         return lsp.Hover(contents, found.span and view.positions.range(found.span))
 
     session.capabilities.hover_provider = True
-    session.answer(lsp.TEXT_DOCUMENT_HOVER, answer)
+    session.answer(lsp.TEXT_DOCUMENT_HOVER, answer, in_python=True)

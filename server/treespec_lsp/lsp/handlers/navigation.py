@@ -10,6 +10,7 @@ from pathlib import Path
 from lsprotocol import types as lsp
 
 from treespec_lsp.features.definition import definition, places_of
+from treespec_lsp.features.python import pointing
 from treespec_lsp.features.references import MOST_REFERENCES, documents_of, uses_in
 from treespec_lsp.lsp.protocol.positions import Positions
 from treespec_lsp.lsp.state.documents import SpecRevision, View, path_of
@@ -38,6 +39,8 @@ async def _definition(
     def answer(view: View) -> Sequence[lsp.Location | lsp.LocationLink] | None:
         offset = view.positions.offset(params.position)
         found = definition(view.specs, offset, view.types, of_class=feature == "typeDefinition")
+        if found is None and view.script and feature == "definition":
+            found = pointing.definition(view.script, offset)
         if found is None:
             return None
         targets = [_location(view, files, target) for target in found.targets]
@@ -46,7 +49,7 @@ async def _definition(
         origin = view.positions.range(found.origin)
         return [lsp.LocationLink(each.uri, each.range, each.range, origin) for each in targets]
 
-    return await session.ask(params.text_document.uri, answer, needs_types=True)
+    return await session.ask(params.text_document.uri, answer, needs_types=True, in_python=True)
 
 
 async def _references(session: Session, params: lsp.ReferenceParams) -> list[lsp.Location] | None:

@@ -50,6 +50,9 @@ def files_changed(session: Session, paths: Sequence[Path], folders: Sequence[Pat
     """Forget what depends on these paths, saved or not, and have the open specs checked again."""
     projects = session.projects
     folders = [*folders, *(path.parent for path in paths if path.name == ".gitignore")]
+    if folders or any(path.suffix.lower() in _SPEC_SUFFIXES for path in paths):
+        for stored in session.stored_files.values():
+            stored.forget_listing()
     code = [*folders, *(path for path in paths if path.suffix.lower() in PYTHON_SUFFIXES)]
     if any(_is_installation(path) or projects.holds_snapshot(path) for path in paths):
         projects.forget_everything()

@@ -14,11 +14,15 @@ from lsprotocol import types as lsp
 from pygls.uris import to_fs_path
 
 from treespec_lsp.analysis.analyse import Analysis, analyse
+from treespec_lsp.analysis.python_code import analyse_script
 from treespec_lsp.discovery import KnownTypes
+from treespec_lsp.features.python.half_typed import carried_over
 from treespec_lsp.lsp.protocol.positions import Positions
 from treespec_lsp.project.project import Project
 from treespec_lsp.python.source import PYTHON_SUFFIXES
+from treespec_lsp.scripts.script import Script
 from treespec_lsp.sources.buffers import read_buffer
+from treespec_lsp.sources.code.python_files import Code, python_document
 from treespec_lsp.sources.common.records import Document
 from treespec_lsp.sources.dispatch import read_file
 from treespec_lsp.specs.located import LocatedSpec, Site, locate_specs
@@ -29,6 +33,8 @@ from treespec_lsp.workspace.settings import SETTINGS_FILES
 _log = logging.getLogger(__name__)
 _T = TypeVar("_T")
 
+_RELEVANT_WORDS = ("torch", "children_spec", "treespec_core", "pytree", "jax", "transformers")
+
 
 @dataclass(frozen=True)
 class View:
@@ -37,6 +43,7 @@ class View:
     Attributes:
         version: `None` for a file on disk.
         types: `None` if the Python files had not been read, so that no type was checked.
+        script: Only a Python document has one.
     """
 
     uri: str
@@ -45,6 +52,7 @@ class View:
     project: Project
     positions: Positions
     types: KnownTypes | None
+    script: Script | None = None
 
     @property
     def specs(self) -> list[LocatedSpec]:
@@ -85,6 +93,30 @@ class Revision:
 
 class PythonRevision(Revision):
     """Python source. Its unsaved text counts when registrations are looked for."""
+
+    _view: View | None = None
+    _checked_with: tuple[int, KnownTypes] | None = None
+
+    @cached_property
+    def is_relevant(self) -> bool:
+        """Whether it is a file that may use a model, hold a spec, or register a class."""
+        is_code = self.path is not None and self.path.suffix.lower() != ".ipynb"
+        return is_code and any(word in (self.text or "") for word in _RELEVANT_WORDS)
+
+    def check(self, project: Project, generation: int, earlier: Analysis | None) -> View:
+        """While the text does not parse, it has the diagnostics of the `earlier` version."""
+        if self._view is None or self._checked_with != (generation, project.types):
+            text = self.text or ""
+            script = Script(python_document(str(self.path), text, Code(text, None, True)), project)
+            is_parsed = script.source.tree is not None
+            analysis = (
+                analyse_script(script) if is_parsed else carried_over(earlier, script.document)
+            )
+            self._view = View(
+                self.uri, self.version, analysis, project, self.positions, project.types, script
+            )
+            self._checked_with = generation, project.types
+        return self._view
 
 
 class SpecRevision(Revision):
@@ -143,9 +175,20 @@ class Buffer:
         self.revision = revision
         self._turn = asyncio.Lock()
         self._reader = Rereader()
+        self._last_analysis: Analysis | None = None
 
     async def read(self, revision: SpecRevision) -> list[LocatedSpec] | None:
         return await self.run(lambda: revision.read(self._reader))
+
+    async def check_python(
+        self, revision: PythonRevision, project: Project, generation: int
+    ) -> View:
+        def check() -> View:
+            view = revision.check(project, generation, self._last_analysis)
+            self._last_analysis = view.analysis
+            return view
+
+        return await self.run(check)
 
     def prepare_hover(self) -> None:
         """Build the tables that a first hover on a large spec would otherwise wait for."""

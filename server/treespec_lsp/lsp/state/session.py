@@ -16,15 +16,17 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 from lsprotocol import types as lsp
 
 from treespec_lsp.lsp.protocol.client import Client
 from treespec_lsp.lsp.protocol.connection import Connection, invalid_params
-from treespec_lsp.lsp.state.documents import Buffer, SpecRevision, View, path_of
+from treespec_lsp.lsp.state.documents import Buffer, PythonRevision, SpecRevision, View, path_of
 from treespec_lsp.lsp.state.index import TypeIndex
 from treespec_lsp.lsp.state.projects import Projects
 from treespec_lsp.project.project import Project
+from treespec_lsp.project.stored_files import StoredFiles
 from treespec_lsp.rules.framework.loading import needs_python
 from treespec_lsp.specs.located import LocatedSpec
 from treespec_lsp.text.inert import inert
@@ -46,6 +48,7 @@ class Session:
         registrations: What is registered dynamically, once the client is initialized.
         buffers: The open documents, by URI.
         generation: Grows at each `refresh`. An analysis from an earlier one is out of date.
+        stored_files: For each project, the models that its Python documents are checked against.
         on_edit: Called with the URI of a spec or Python document that opened, changed or closed.
         on_refresh: Called when something else has changed what any spec's analysis would say.
     """
@@ -57,6 +60,7 @@ class Session:
         self.registrations: list[lsp.Registration] = []
         self.buffers: dict[str, Buffer] = {}
         self.generation = 0
+        self.stored_files: WeakKeyDictionary[TypeIndex, StoredFiles] = WeakKeyDictionary()
         self.on_edit: list[Callable[[str], None]] = []
         self.on_refresh: list[Callable[[], None]] = []
         new_index = partial(TypeIndex, connection, client, self._call_refresh_listeners)
@@ -65,16 +69,24 @@ class Session:
         self._timers: dict[object, asyncio.TimerHandle] = {}
         connection.at_exit.callback(self._cancel_timers)
 
-    def answer(self, method: str, handler: Callable[[View, Any], Any]) -> None:
+    def answer(
+        self, method: str, handler: Callable[[View, Any], Any], *, in_python: bool = False
+    ) -> None:
         """Have `handler` answer a standard request about an open document, through `ask`."""
 
         async def answer(params: Any) -> Any:
-            return await self.ask(params.text_document.uri, lambda view: handler(view, params))
+            uri = params.text_document.uri
+            return await self.ask(uri, lambda view: handler(view, params), in_python=in_python)
 
         self.connection.on_request(method, answer)
 
     async def ask(
-        self, uri: str, question: Callable[[View], _T], *, needs_types: bool = False
+        self,
+        uri: str,
+        question: Callable[[View], _T],
+        *,
+        needs_types: bool = False,
+        in_python: bool = False,
     ) -> _T | None:
         """Answer a question about an open document, as it is now, in a worker thread.
 
@@ -82,11 +94,12 @@ class Session:
 
         Args:
             needs_types: Have the Python files read, even if no spec names a type.
+            in_python: Answer in a Python document too.
         """
-        buffer = self.buffers.get(uri)
-        if buffer is None or not (views := await self.views_of(buffer, needs_types=needs_types)):
+        if (buffer := self.buffers.get(uri)) is None:
             return None
-        return await buffer.run(lambda: question(views[0]))
+        views = await self.views_of(buffer, needs_types=needs_types, in_python=in_python)
+        return await buffer.run(lambda: question(views[0])) if views else None
 
     async def ask_file(self, uri: str, question: Callable[[list[View]], _T]) -> _T:
         """As `ask`, for any file, open or only on disk. An archive has a view for each member.
@@ -99,7 +112,12 @@ class Session:
         return await buffer.run(lambda: question(views))
 
     async def views_of(
-        self, buffer: Buffer, *, with_timeout: bool = True, needs_types: bool = False
+        self,
+        buffer: Buffer,
+        *,
+        with_timeout: bool = True,
+        needs_types: bool = False,
+        in_python: bool = False,
     ) -> list[View]:
         """The analysis of the specs in the buffer's present text.
 
@@ -107,6 +125,10 @@ class Session:
         one without the rules that need types.
         """
         revision = buffer.revision
+        if in_python and isinstance(revision, PythonRevision) and revision.is_relevant:
+            # Its rules read just the Python files that they need, so it waits for no index.
+            project = self._project(self.projects.index_for(revision.path))
+            return [await buffer.check_python(revision, project, self.generation)]
         if not isinstance(revision, SpecRevision) or (specs := await buffer.read(revision)) is None:
             return []
         names_types = _names_types(specs)
@@ -163,6 +185,10 @@ class Session:
         text = f"treespec: {inert(message)}".replace("](", "] (")
         params = lsp.ShowMessageParams(lsp.MessageType.Warning, text)
         self.connection.notify(lsp.WINDOW_SHOW_MESSAGE, params)
+
+    def _project(self, index: TypeIndex) -> Project:
+        stored = self.stored_files.setdefault(index, StoredFiles(index.config))
+        return Project(index.config, index.types, stored)
 
     def _cancel_timers(self) -> None:
         for timer in self._timers.values():

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from treespec_core._internal import Problem, Reference, WireNode
-from treespec_lsp.diagnostics import Related, Severity
+from treespec_lsp.diagnostics import Related, Severity, SourceFix
 from treespec_lsp.sources.common.records import Document
 from treespec_lsp.specs.located import LocatedSpec, Site
 from treespec_lsp.text.lines import Span
@@ -65,6 +65,7 @@ class Finding(NamedTuple):
     fixes: Sequence[Fix] = ()
     related: Sequence[Related] = ()
     type_name: str | None = None
+    source_fix: SourceFix | None = None
 
 
 def problems(spec: LocatedSpec, *codes: str) -> Iterator[tuple[WireNode, Problem]]:

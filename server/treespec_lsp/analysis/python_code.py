@@ -1,0 +1,34 @@
+"""Checks a Python document: the specs in its strings, and what its code does with models."""
+
+from dataclasses import replace
+from typing import cast
+
+from treespec_lsp.analysis.analyse import Analysis, analyse, diagnostic_of
+from treespec_lsp.diagnostics import Diagnostic, Severity, details_of
+from treespec_lsp.rules.python import checks
+from treespec_lsp.scripts.ignore_comments import IgnoreComments
+from treespec_lsp.scripts.script import Script
+
+
+def analyse_script(script: Script) -> Analysis:
+    """Every finding is a warning, unless the `rules` setting gives its rule a level."""
+    document, levels = script.document, script.project.config.rules
+    analysis = analyse(document, script.project)
+    found = analysis.diagnostics + [
+        diagnostic_of(document, None, finding, "warning") for finding in checks.check(script)
+    ]
+    comments = IgnoreComments(document.text if found else "")
+    diagnostics = [
+        _never_fixed_unasked(replace(each, severity=cast(Severity, level)))
+        for each in found
+        if (level := levels.get(each.rule, "warning")) != "off"
+        and not comments.silences(each.rule, each.start.line)
+    ]
+    diagnostics.sort(key=lambda diagnostic: (diagnostic.start, diagnostic.rule))
+    return analysis._replace(diagnostics=diagnostics)
+
+
+def _never_fixed_unasked(diagnostic: Diagnostic) -> Diagnostic:
+    details = details_of(diagnostic)
+    edits = [edit._replace(is_safe=False) for edit in details.edits]
+    return replace(diagnostic, _details=details._replace(edits=edits))

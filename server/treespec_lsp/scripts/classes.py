@@ -1,0 +1,194 @@
+"""The classes of a script's values, how they are registered, and what a model returns."""
+
+import ast
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from treespec_lsp.discovery import ClassInfo, TypeRegistration
+from treespec_lsp.discovery.records import ClassKind, Field
+from treespec_lsp.scripts.evaluation import Evaluator
+from treespec_lsp.scripts.scopes import last_name
+from treespec_lsp.scripts.script import Script
+from treespec_lsp.scripts.values import (
+    Defined,
+    Entries,
+    Exported,
+    Imported,
+    Instance,
+    Items,
+    MadeClass,
+    Part,
+)
+
+ClassValue = Imported | Defined | MadeClass
+
+_MOST_ANCESTORS = 16
+
+
+class Held(NamedTuple):
+    """An instance among the inputs or outputs of an exported program.
+
+    Attributes:
+        nodes: The expressions that lead to it in the script, outermost first.
+        registrations: Those of its class, with any library.
+    """
+
+    cls: ClassInfo
+    nodes: Sequence[ast.expr]
+    is_output: bool
+    registrations: Sequence[TypeRegistration]
+    may_be_registered_unseen: bool
+
+    @property
+    def with_torch(self) -> list[TypeRegistration]:
+        return [each for each in self.registrations if each.registry == "torch"]
+
+
+def class_of(script: Script, cls: ClassValue, values: Evaluator | None = None) -> ClassInfo | None:
+    """`values` are those of the file that names the class, if that is not the script."""
+    values = values or script.values
+    match cls:
+        case Imported(name) | MadeClass(name):
+            name = script.absolute(name, values.path)
+        case Defined(node):
+            name = values.scopes.qualname(node)
+            if "<locals>" in name and isinstance(node, ast.ClassDef):
+                return _local_class(script, values, node, name)
+    is_sought = name and not name.startswith("torch.")
+    return script.types.class_seen_from(values.path, name) if is_sought else None
+
+
+def fields_given(instance: Instance, cls: ClassInfo) -> dict[str, Part]:
+    """The arguments of a dataclass or a namedtuple, by the field that each is sure to become."""
+    positional, keywords = instance.arguments
+    has_own_code = cls.attributes & {"__init__", "__new__", "__post_init__", "__setattr__"}
+    if cls.fields is None or has_own_code or cls.kind not in ("dataclass", "namedtuple"):
+        return {}
+    names = [field.name for field in cls.fields]
+    given = dict(zip(names, positional or (), strict=False))
+    return given | {it: keywords.parts[it] for it in names if keywords and it in keywords.parts}
+
+
+def held_by(script: Script, program: Exported) -> list[Held]:
+    """Each class once for the inputs, and once for the outputs if every `return` holds it."""
+    inputs = [it for part in program.inputs for it in _held(script, script.values, part, False)]
+    outputs: list[Held] = []
+    model = program.model.value if program.model else None
+    if program.model and isinstance(model, Instance) and (found := _forward(script, model.cls)):
+        values, forward = found
+        results = [list(_held(script, values, it, True)) for it in values.returned(forward)]
+        outputs = [
+            held._replace(nodes=[program.model.node])
+            for held in (results[0] if results else ())
+            if all(any(it.cls == held.cls for it in other) for other in results)
+        ]
+    return list({it.cls.identity: it for it in reversed([*inputs, *outputs])}.values())[::-1]
+
+
+def _held(script: Script, values: Evaluator, top: Part, is_output: bool) -> Iterator[Held]:
+    pending, seen = [(top, [top.node])], set()
+    for part, nodes in pending:
+        if (value := part.value) in seen:
+            continue
+        seen.add(value)
+        inner: Sequence[Part] = ()
+        if isinstance(value, Items):
+            inner = value.parts
+        elif isinstance(value, Entries):
+            inner = list(value.parts.values())
+        elif isinstance(value, Instance) and not value.is_converted:
+            cls = class_of(script, value.cls, values)
+            if cls is None or "__new__" in cls.attributes:
+                continue
+            known = script.types.registrations_of(cls)
+            is_unsure = "torch" in known.uncertain or _is_handed_on(values, value.cls)
+            yield (held := Held(cls, nodes, is_output, known.found, is_unsure))
+            layouts = {each.layout for each in held.with_torch}
+            if cls.kind == "namedtuple" or layouts == {"dataclass"}:
+                inner = list(fields_given(value, cls).values())
+        pending += [(each, [*nodes, each.node]) for each in inner]
+
+
+def _is_handed_on(values: Evaluator, cls: ClassValue) -> bool:
+    """Whether the class itself goes to code that may register it in a way that we do not know."""
+    scopes = values.scopes
+    match cls:
+        case Imported(name) | MadeClass(name) | Defined(ast.ClassDef(name) | ast.FunctionDef(name)):
+            word = name.rpartition(".")[2]
+    aliases = [it.asname for each in scopes.imports for it in each.names if it.name == word]
+    uses: list[ast.expr] = [*scopes.attributes.get(word, ())]
+    uses += [it for name in filter(None, (word, *aliases)) for it in scopes.reads.get(name, ())]
+    for use in (it for it in uses if values.value(it) == cls):
+        around = scopes.ancestors(use)
+        passed = ast.keyword | ast.Tuple | ast.List | ast.Set | ast.Starred
+        parent, child = next(it for it in around if not isinstance(it[0], passed))
+        if isinstance(parent, ast.For | ast.comprehension):
+            return True
+        if isinstance(parent, ast.Call) and child is not parent.func:
+            callee = values.dotted(parent.func)
+            is_known = callee.startswith(("builtins.", "jax.", "optree.", "treespec_core."))
+            if not (is_known or last_name(parent) in ("_register_namedtuple", "assertIsInstance")):
+                return True
+    return False
+
+
+def _local_class(
+    script: Script, values: Evaluator, node: ast.ClassDef, qualname: str
+) -> ClassInfo | None:
+    """A class in a function, if its statement alone says what it is."""
+    decorators = [values.dotted(getattr(it, "func", it)) for it in node.decorator_list]
+    bases = list(map(values.dotted, node.bases))
+    kinds: dict[tuple[str, ...], ClassKind] = {
+        (): "class",
+        ("dataclasses.dataclass",): "dataclass",
+        ("typing.NamedTuple",): "namedtuple",
+    }
+    if node.keywords or (kind := kinds.get((*decorators, *bases))) is None:
+        return None
+    annotated = [it for it in node.body if isinstance(it, ast.AnnAssign)]
+    fields = tuple(Field(last_name(it.target), it.value is None) for it in annotated)
+    codebase = script.types.codebase
+    return ClassInfo(
+        codebase.finder.name_of(values.path),
+        qualname,
+        kind,
+        None if kind == "class" else fields,
+        codebase.source(values.path).place(node),
+        attributes=frozenset(it.name for it in node.body if isinstance(it, ast.FunctionDef)),
+    )
+
+
+def _forward(script: Script, cls: ClassValue) -> tuple[Evaluator, ast.FunctionDef] | None:
+    """The `forward` of a model's class in the workspace, and the values of its file."""
+    values = script.values
+    for _ in range(_MOST_ANCESTORS):
+        if not isinstance(cls, Defined):
+            info, codebase = class_of(script, cls, values), script.types.codebase
+            if not (info and info.place and codebase.finder.is_workspace(info.place.path)):
+                return None
+            tree = codebase.source(info.place.path).tree
+            values = Evaluator(tree or ast.Module([], []), info.place.path)
+            named = [it for it in values.scopes.classes if it.name == info.name]
+            if len(named) != 1:
+                return None
+            cls = Defined(named[0])
+        node = cls.node
+        if not isinstance(node, ast.ClassDef) or node.decorator_list:
+            return None
+        if values.scopes.bound_in(node, "__call__") or any(
+            _replaces_forward(each) for each in (values, script.values)
+        ):
+            return None
+        match values.scopes.bound_in(node, "forward"), list(map(values.value, node.bases)):
+            case [ast.FunctionDef() as forward], _:
+                return values, forward
+            case [], [Imported() | Defined() as base]:
+                cls = base
+            case _:
+                return None
+    return None
+
+
+def _replaces_forward(values: Evaluator) -> bool:
+    stores = (isinstance(it.ctx, ast.Store) for it in values.scopes.attributes.get("forward", ()))
+    return "register_forward_hook" in values.scopes.words or any(stores)

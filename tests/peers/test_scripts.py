@@ -1,0 +1,104 @@
+"""Findings in Python files, judged by what torch does when it runs them."""
+
+import json
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+from tests.building import ROOT
+from tests.scripts.cases import CASES, LIBRARY, MAKE_MODELS
+from tests.scripts.marked import apply_fix, marked_by_check, unmarked
+from treespec_lsp import Config, check
+
+# torch is imported and warmed up once. Each script then runs in a fork, with a fresh registry.
+RUN_EACH = """
+import io, json, os, runpy, sys, torch
+program = torch.export.export(torch.nn.Linear(1, 1), (torch.ones(1),))
+torch.export.save(program, stored := io.BytesIO())
+torch.export.load(stored).module()(torch.ones(1))
+os.close(2); os.open(os.devnull, os.O_WRONLY)
+errors = {}
+for path in sys.argv[1:]:
+    reader, writer = os.pipe()
+    if (child := os.fork()) == 0:
+        os.dup2(2, 1)
+        os.chdir(os.path.dirname(path))
+        sys.path.insert(0, os.getcwd())
+        try:
+            runpy.run_path(path, run_name="__main__")
+        except BaseException as error:
+            os.write(writer, repr(error)[:500].encode())
+        os._exit(0)
+    os.close(writer)
+    errors[path] = os.read(reader, 4000).decode() + ("" if os.waitpid(child, 0)[1] == 0 else "died")
+    os.close(reader)
+print(json.dumps(errors))
+"""
+
+
+def errors_of(*scripts):
+    output = subprocess.check_output([sys.executable, "-c", RUN_EACH, *scripts], timeout=1500)
+    return {Path(path): error for path, error in json.loads(output).items()}
+
+
+def project_with(folder, name, code, models=()):
+    for path, text in {**LIBRARY, "treespec.toml": "", name: code}.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_text(text)
+    for model in models:
+        (folder / model.name).hardlink_to(model)
+    return folder / name
+
+
+@pytest.fixture(scope="module")
+def outcomes(tmp_path_factory):
+    """For each case, what the check marks and finds, torch's error, and that after the fix."""
+    top = tmp_path_factory.mktemp("scripts")
+    assert not any(errors_of(project_with(top / "models", "make.py", MAKE_MODELS)).values())
+    models, checked = list(top.glob("models/*.pt2")), {}
+    for number, (name, (_, code)) in enumerate(CASES.items()):
+        script = project_with(top / str(number), "script.py", unmarked(code), models)
+        marked, found = marked_by_check(script)
+        fixed = None
+        if name.endswith("fixed") and found:
+            fixed = project_with(top / f"{number}-fixed", "script.py", unmarked(code), models)
+            fixed = fixed if apply_fix(fixed, check(fixed).diagnostics[0]) else None
+        checked[name] = script, marked, found, fixed
+    errors = errors_of(*(it for each in checked.values() for it in (each[0], each[3]) if it))
+    return {
+        name: (marked, found, errors[script], fixed and (errors[fixed], check(fixed).diagnostics))
+        for name, (script, marked, found, fixed) in checked.items()
+    }
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_script_is_flagged_if_and_only_if_it_fails(name, outcomes):
+    rule, code = CASES[name]
+    marked, found, error, after_fix = outcomes[name]
+
+    assert bool(found) == bool(error), (error, found)
+    assert marked == code
+    assert {(each.rule, each.severity) for each in found} <= {(rule, "warning")}
+    assert after_fix == (("", []) if name.endswith("fixed") else None)
+
+
+@pytest.mark.parametrize("package", ["torch", "transformers"])
+def test_the_sources_of_a_library_get_no_finding(package):
+    folder = Path(find_spec(package).origin).parent
+
+    report = check(folder, Config(root=folder.parent, source_roots=[], python=sys.prefix))
+
+    assert report.files >= 3
+    assert [(it.path, it.start, it.message) for it in report.diagnostics] == []
+
+
+def test_the_example_scripts_run_and_are_clean(tmp_path):
+    scripts = [ROOT / "examples/export.py", ROOT / "examples/serve.py"]
+
+    assert check(scripts).diagnostics == []
+    subprocess.run([sys.executable, "-B", scripts[0], tmp_path / "model.pt2"], check=True)
+    subprocess.run([sys.executable, "-B", scripts[1]], check=True, cwd=tmp_path)
+    assert check(tmp_path, Config(root=ROOT / "examples")).specs == 2

@@ -1,0 +1,59 @@
+/** Findings and help in Python files, as VS Code shows them. */
+
+import assert from "node:assert/strict";
+import { after, afterEach, before, describe, test } from "node:test";
+import { corpus } from "./samples";
+import { eventually, Workbench, which } from "./workbench";
+
+describe("a Python file that loads a model", () => {
+  const code = new Workbench();
+
+  before(async () => {
+    code.putOnPath("treespec", which("treespec"));
+    code.write("model.pt2", corpus("pt2/kwargs.pt2"));
+    const load = 'import torch\n\nmodel = torch.export.load("model.pt2").module()\n';
+    const call = `${load}model(x, pair, opts=opts, bias=None,`;
+    code.write("serve.py", `${call} masks=mask)\n`);
+    code.write("call.py", `${call} )\n`);
+    await code.start();
+    await code.run("View: Focus Problems");
+  });
+  afterEach(() => code.closeEditors());
+  after(() => code.stop());
+
+  test("a misspelt keyword gets a squiggle, and a quick fix corrects it", async () => {
+    await code.open("serve.py");
+    await code.page.locator(".squiggly-warning").waitFor();
+    await code.expectProblems(/the model has no keyword 'masks'.*call-mismatch/s);
+
+    await code.moveTo("serve.py", "masks");
+    await code.applyAction("Quick Fix", "Change to 'mask'");
+
+    await code.expectProblems();
+  });
+
+  test("the path has the signature on hover, and its definition is the view", async () => {
+    await code.open("serve.py");
+    await code.expectHover("serve.py", "model.pt2", /forward\(.*mask:/s);
+
+    await code.page.keyboard.press("Escape");
+    await code.run("Go to Definition");
+
+    await code.view.getByText("mask").first().waitFor();
+  });
+
+  test("inside the call there is signature help, and the missing keyword is offered", async () => {
+    await code.open("call.py");
+    await code.page.locator(".squiggly-warning").waitFor();
+    await code.moveTo("call.py", " )");
+
+    await code.run("Trigger Parameter Hints");
+    await code.page.locator(".parameter-hints-widget .parameter.active", { hasText: "mask" }).waitFor();
+    await code.page.keyboard.press("Control+Space");
+
+    await eventually(async () => {
+      const rows = code.page.locator(".suggest-widget.visible .monaco-list-row");
+      assert.match((await rows.allTextContents()).join(), /mask=/);
+    });
+  });
+});
