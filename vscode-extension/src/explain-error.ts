@@ -1,12 +1,13 @@
 /** Explains a traceback in the selection or the clipboard, as `treespec explain` does. */
 
+import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
 import { noticeForFailure, withoutLinks } from "./server/messages";
 import type { Server } from "./server/server";
 import type { Place } from "./view/protocol";
 import { reveal } from "./view/reveal";
 
-const PAGE = vscode.Uri.parse("treespec-explanation:/Explanation");
+const PAGE = vscode.Uri.parse("treespec-explanation:/Explanation.md");
 
 interface Explanation {
   /** The server has escaped all text that came from the log or from a file. */
@@ -16,18 +17,16 @@ interface Explanation {
 }
 
 export class ErrorExplainer implements vscode.TextDocumentContentProvider, vscode.Disposable {
-  private readonly changed = new vscode.EventEmitter<vscode.Uri>();
-  readonly onDidChange = this.changed.event;
   private readonly registration = vscode.workspace.registerTextDocumentContentProvider(
     PAGE.scheme,
     this,
   );
-  private markdown = "Run **Treespec: Explain Error** again to fill this page.";
+  private readonly pages = new Map<string, string>();
 
   constructor(private readonly server: Server) {}
 
-  provideTextDocumentContent(): string {
-    return this.markdown;
+  provideTextDocumentContent(uri: vscode.Uri): string {
+    return this.pages.get(uri.query) ?? "Run **Treespec: Explain Error** again to fill this page.";
   }
 
   /** `file` picks the project whose Python is searched. */
@@ -56,17 +55,13 @@ export class ErrorExplainer implements vscode.TextDocumentContentProvider, vscod
 
   dispose(): void {
     this.registration.dispose();
-    this.changed.dispose();
   }
 
   private async show({ markdown, location }: Explanation): Promise<void> {
-    this.markdown = markdown;
-    this.changed.fire(PAGE);
-    await vscode.languages.setTextDocumentLanguage(
-      await vscode.workspace.openTextDocument(PAGE),
-      "markdown",
-    );
-    await vscode.commands.executeCommand("markdown.showPreviewToSide", PAGE);
+    // An address of its own, since VS Code keeps the text of one that it has shown.
+    const page = PAGE.with({ query: randomUUID() });
+    this.pages.set(page.query, markdown);
+    await vscode.commands.executeCommand("markdown.showPreviewToSide", page);
     if (location) {
       const name = vscode.workspace.asRelativePath(vscode.Uri.parse(location.uri));
       const message = `The explanation refers to ${name}, line ${location.range.start.line + 1}.`;
