@@ -24,7 +24,7 @@ class Config:
             `root` and its `src`.
         python: A Python environment, or its interpreter. It is read and never run.
         snapshot: A file from `treespec snapshot`, which then decides what is registered.
-        exclude: Patterns, as in `.gitignore`, for what a walk passes over.
+        exclude: Patterns, as in `.gitignore`, for what a walk skips.
         rules: `"error"`, `"warning"` or `"off"` by rule name.
         root: The project's folder.
         entry: The program that loads the files, as a file or a module. Only what it reaches counts.

@@ -34,7 +34,7 @@ def _blocks(rule: Rule, heading: str) -> Iterator[str]:
     for title, items in (
         ("What triggers it", rule.triggers),
         ("Common situations", rule.common_situations),
-        ("How to mend it", rule.solutions),
+        ("How to fix it", rule.solutions),
         ("How to prevent it", rule.prevention),
     ):
         yield f"{heading}# {title}"
@@ -42,7 +42,7 @@ def _blocks(rule: Rule, heading: str) -> Iterator[str]:
     yield f"{heading}# Example"
     yield from _files("With the fault", rule.bad)
     changed = {name: text for name, text in rule.good.items() if rule.bad.get(name) != text}
-    yield from _files("Mended", changed or rule.good)
+    yield from _files("Fixed", changed or rule.good)
     yield f"Related: {', '.join(f'`{name}`' for name in rule.related)}."
 
 

@@ -27,7 +27,7 @@ class Patterns(NamedTuple):
         def is_valid(line: str) -> bool:
             try:
                 GitIgnoreSpec.from_lines([line])
-            except ValueError:  # git passes over a malformed pattern too.
+            except ValueError:  # git skips a malformed pattern too.
                 return False
             return True
 
@@ -53,7 +53,7 @@ def walk(
 ) -> Iterator[Path]:
     """The regular files under the absolute `folder`, each folder's own first, sorted by name.
 
-    Passes over what `.gitignore` files or `exclude` name, virtual environments and tool caches.
+    Skips what `.gitignore` files or `exclude` name, virtual environments and tool caches.
     Links to folders are not followed, so a loop of links cannot trap the walk.
 
     Args:

@@ -29,7 +29,7 @@ RULE = Rule(
         "The class has changed since the spec was saved.",
     ],
     solutions=[
-        "`treespec check --fix` mends a context that is only encoded wrongly.",
+        "`treespec check --fix` corrects a context that is only encoded wrongly.",
         "If the class has changed, export again.",
     ],
     prevention=["Check exported files in CI against the code that will load them."],
@@ -52,14 +52,14 @@ def _not_json(spec: LocatedSpec, node: WireNode, problem: Problem) -> Iterator[F
     error = text.errors[0]
     # Python's spelling and trailing commas leave no doubt about the value.
     is_clear = all(each.cause in (Cause.PYTHON, Cause.TRAILING_COMMA) for each in text.errors)
-    mended = json.dumps(dump_json(text.root.data)) if is_clear and text.root else None
+    corrected = json.dumps(dump_json(text.root.data)) if is_clear and text.root else None
     for site in spec.sites(node, ()):
         yield Finding(
             RULE,
             site._replace(inside=error.span) if node.stored else site,
             f"{problem.message}: {error.message}",
             error.hint,
-            [Fix("Write the context as JSON", site, mended, is_safe=True)] if mended else [],
+            [Fix("Write the context as JSON", site, corrected, is_safe=True)] if corrected else [],
         )
 
 
@@ -67,14 +67,14 @@ def _wrongly_encoded(spec: LocatedSpec, node: WireNode, problem: Problem) -> Ite
     value = node.value
     for step in problem.at:
         value = value[step]
-    title, mended = "Store it as a string", None
+    title, corrected = "Store it as a string", None
     if isinstance(value, str):
         title, inner = "Decode the string", read_json(value)
         # A context that is text already takes the inner string as its own.
-        mended = None if inner.errors else json.dumps(value) if node.in_text else value
+        corrected = None if inner.errors else json.dumps(value) if node.in_text else value
     elif not isinstance(value, dict):
-        mended = json.dumps(dump_json(value))
-    hint = f"write {mended}" if mended and len(mended) <= 60 else problem.hint
+        corrected = json.dumps(dump_json(value))
+    hint = f"write {corrected}" if corrected and len(corrected) <= 60 else problem.hint
     for site in spec.sites(node, problem.at):
-        fixes = [Fix(title, site, mended, is_safe=True)] if mended else []
+        fixes = [Fix(title, site, corrected, is_safe=True)] if corrected else []
         yield Finding(RULE, site, problem.message, hint, fixes)

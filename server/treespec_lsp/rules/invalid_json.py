@@ -27,7 +27,7 @@ RULE = Rule(
         "The spec was saved with `str()` or `print()` instead of `treespec_dumps`.",
     ],
     solutions=[
-        "Mend the marked place. `treespec check --fix` removes trailing commas.",
+        "Fix the marked place. `treespec check --fix` removes trailing commas.",
         "If the file is truncated, write or download it again.",
     ],
     prevention=["Write specs with `treespec_dumps`, to a temporary file that is then renamed."],

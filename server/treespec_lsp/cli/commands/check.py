@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--fix", action="store_true", help="apply the fixes that keep meaning")
     parser.add_argument("--error-on-warning", action="store_true", help="exit 1 for warnings too")
     parser.add_argument(
-        "--skip-unrelated", action="store_true", help="pass over named files that hold no spec"
+        "--skip-unrelated", action="store_true", help="skip named files that hold no spec"
     )
     parser.add_argument(
         "--pre-commit",
@@ -94,7 +94,7 @@ def _ignored_note(ignored: IgnoredModels) -> str:
 
 
 def _fix(targets: list[Target]) -> bool:
-    """Mend what can be mended. Gives whether every write went through."""
+    """Apply the safe fixes. Gives whether every write went through."""
     from treespec_lsp.analysis.fixes import fixed_text
     from treespec_lsp.files.atomic import write_atomically
 

@@ -17,7 +17,7 @@ STDIN = "-"
 _LIST_SETTINGS = {
     "known_types": ("NAME", "a serialized name, or a glob, that counts as registered"),
     "source_roots": ("FOLDER", "a folder whose Python is read for registrations"),
-    "exclude": ("PATTERN", "what walks pass over, as in .gitignore"),
+    "exclude": ("PATTERN", "what walks skip, as in .gitignore"),
     "rules": ("RULE=LEVEL", "error, warning or off for a rule"),
 }
 
