@@ -53,7 +53,7 @@ C_TARGETS = [
     ("tree_map, two trees", "JAX", 1.5),
     ("tree_flatten and hash", "JAX", 1.0),
 ]
-"""The same for the C kernel alone. It must also match optree and JAX in every other row of `TREES`."""
+"""The same for the C kernel alone. It must also match optree and JAX on all `TREES`."""
 MOST_GROWTH = 2.0
 """How much more a leaf may cost at 100,000 leaves than at 1,000."""
 MOST_IMPORT_MILLISECONDS = 30
@@ -102,6 +102,7 @@ TREES: dict[str, Callable[[], Any]] = {
     MODEL: lambda: model(1_000 // 10 - 1, heads=7),
     SORTED_MODEL: lambda: model(1_000 // 10 - 1, heads=7),
     LARGE_MODEL: lambda: model(100_000 // 10 - 1, heads=7),
+    "OrderedDicts, 1,000": lambda: [OrderedDict(w=0, b=0) for _ in range(500)],
     "dataclasses, 1,000": lambda: [Block(*(Linear(0, 0) for _ in range(5))) for _ in range(100)],
     "with meta fields, 1,000": lambda: [Block(*(Conv(0, 0) for _ in range(5))) for _ in range(100)],
     "namedtuples, 1,000": lambda: [
@@ -111,7 +112,6 @@ TREES: dict[str, Callable[[], Any]] = {
 UNSHARED_TREES: dict[str, Callable[[], Any]] = {
     "distinct keys, 1,000": lambda: [{f"w{n}": 0, f"b{n}": 0} for n in range(500)],
     "distinct meta values, 1,000": lambda: [Conv(0, 0, n) for n in range(500)],
-    "OrderedDicts, 1,000": lambda: [OrderedDict(w=0, b=0) for _ in range(500)],
 }
 """Trees in which the C kernel can share no node. They are reported, and have no targets."""
 
@@ -257,7 +257,7 @@ def report_targets(results: Results, rounds: int) -> int:
             and peer in times
             and (*row, peer) != (SORTED_MODEL, "tree_unflatten", "JAX")
         )
-        target = f"each row with a target at least as fast as {peer}; the closest is `{operation}` on {title}"
+        target = f"level with {peer} on all trees with targets; closest: `{operation}`, {title}"
         rows.append((target, ratio, ratio >= 1))
     # Timed again, in turns: the two rows of the table may be a minute apart.
     sizes = {title: operations(TREES[title](), with_text=True) for title in (MODEL, LARGE_MODEL)}

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 class Form:
     """The sorts of node that the C kernel handles itself. Its `kernel.h` has the same numbers."""
 
-    LIST, TUPLE, DICT, SORTED_DICT, NONE, NAMEDTUPLE, DATACLASS = range(7)
+    LIST, TUPLE, DICT, SORTED_DICT, ORDERED_DICT, NONE, NAMEDTUPLE, DATACLASS = range(8)
 
 
 class Shortcut(NamedTuple):

@@ -371,7 +371,7 @@ def _share_repeated(nodes: tuple[Node, ...]) -> tuple[Node, ...]:
     shared = []
     for node in nodes:
         form = node.kind.shortcut.form if node.kind.shortcut and type(node) is Node else None
-        if form == Form.DICT:
+        if form in (Form.DICT, Form.ORDERED_DICT):
             parts = [node.kind, *node.context, None, *(node.detail or ())]
         elif form == Form.DATACLASS:
             meta = node.context["meta"]

@@ -12,6 +12,7 @@ import subprocess
 import sys
 import threading
 import weakref
+from collections import OrderedDict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -54,15 +55,26 @@ class Checked:
             raise TypeError(f"no text: {self.value}")
 
 
+class TooShort(Point):
+    __repr__ = tuple.__repr__
+
+
 def without_field(child):
     pair = Pair(child, 0)
     del pair.left
     return pair
 
 
+def moved_to_end(rng, child):
+    ordered = OrderedDict(a=child(), b=child())
+    ordered.move_to_end(rng.choice("ab"))
+    return ordered
+
+
 pytree.register_dataclass(Late, ["value"], ["label"])
 MAKERS = [
     *EVERYTHING,
+    moved_to_end,
     lambda rng, child: ByKeyword(first=child(), second=child(), mode=rng.choice(["a", "b"])),
     lambda rng, child: Late(child()),
     lambda rng, child: Checked(child()),
@@ -72,7 +84,7 @@ MAKERS = [
 FAULTY = [
     lambda rng, child: without_field(child()),
     lambda rng, child: Box(None),
-    lambda rng, child: tuple.__new__(Point, [child()]),
+    lambda rng, child: tuple.__new__(TooShort, [child()]),
 ]
 
 

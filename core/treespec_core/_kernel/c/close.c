@@ -34,6 +34,18 @@ static PyObject *close_dict(const NodeView *view, PyObject **children)
     return with_items(dict, view->context, children, view->arity);
 }
 
+static PyObject *close_ordered_dict(const Plan *plan, const NodeView *view, PyObject **children)
+{
+    PyObject *dict = PyObject_CallNoArgs(plan->type);
+    for (Py_ssize_t index = 0; dict != NULL && index < view->arity; index++) {
+        PyObject *key = PyTuple_GetItem(view->context, index);
+        if (key == NULL || PyObject_SetItem(dict, key, children[index]) < 0) {
+            Py_CLEAR(dict);
+        }
+    }
+    return dict;
+}
+
 /* Calls `type` with `count` positional arguments. `keywords` may be NULL. */
 static PyObject *call_class(PyObject *type, PyObject **items, Py_ssize_t count, PyObject *keywords)
 {
@@ -95,6 +107,8 @@ PyObject *close_node(Plans *plans, PyObject *node, const NodeView *view, PyObjec
         return tuple_of(children, view->arity);
     case FORM_DICT:
         return close_dict(view, children);
+    case FORM_ORDERED_DICT:
+        return close_ordered_dict(plan, view, children);
     case FORM_NONE:
         return Py_NewRef(Py_None);
     case FORM_NAMEDTUPLE:

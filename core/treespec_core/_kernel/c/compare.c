@@ -37,7 +37,7 @@ PyObject *nodes_equal(const Engine *engine, PyObject *nodes, PyObject *others)
 static Py_hash_t hash_part(const Engine *engine, const Plan *plan, PyObject *node,
                            const NodeView *view)
 {
-    if (plan->form == FORM_DICT) {
+    if (plan->form == FORM_DICT || plan->form == FORM_ORDERED_DICT) {
         return PyObject_Hash(view->context);
     }
     if (plan->form != FORM_OTHER) {

@@ -87,6 +87,7 @@ static int match_node(Plans *plans, PyObject *node, PyObject *value, Stack *pend
     case FORM_NONE:
         return 1;
     case FORM_DICT:
+    case FORM_ORDERED_DICT:
         return match_dict(&view, value, pending);
     case FORM_DATACLASS:
         return match_dataclass(plans->engine, plan, node, &view, value, pending);

@@ -110,6 +110,17 @@ static int open_sorted_dict(Opener *opener, const Plan *plan, PyObject *dict, Py
     return status;
 }
 
+static int open_ordered_dict(Opener *opener, const Plan *plan, PyObject *dict, PyObject **node)
+{
+    Stack *keys = &opener->parts;
+    stack_shrink(keys, 0);
+    int status = push_iterated(keys, dict); /* `PyDict_Next` would miss `move_to_end`. */
+    for (Py_ssize_t index = 0; status == 0 && index < keys->size; index++) {
+        status = push_new(&opener->values, PyObject_GetItem(dict, keys->items[index]));
+    }
+    return status < 0 || node == NULL ? status : set_node(node, find_dict_node(opener, plan));
+}
+
 int push_attributes(Stack *stack, PyObject *value, PyObject *names)
 {
     Py_ssize_t count = Py_SIZE(names);
@@ -143,6 +154,8 @@ int open_value(Opener *opener, const Plan *plan, PyObject *value, PyObject **nod
         return open_dict(opener, plan, value, node);
     case FORM_SORTED_DICT:
         return open_sorted_dict(opener, plan, value, node);
+    case FORM_ORDERED_DICT:
+        return open_ordered_dict(opener, plan, value, node);
     case FORM_NONE:
         return use_shared_node(plan, node);
     case FORM_NAMEDTUPLE:
