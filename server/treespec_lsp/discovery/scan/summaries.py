@@ -39,7 +39,6 @@ from treespec_lsp.python.words import as_bytes
 
 # The steps for trying all the functions of an installed module, which can have hundreds.
 _STEPS_FOR_INSTALLED_FUNCTIONS = 10_000
-_MANY_STARS = 50
 
 
 @dataclass(frozen=True)
@@ -133,13 +132,13 @@ def _is_futile_to_look_for(names: list[str], module: Module, reader: Reader) -> 
     """A library may import `*` from hundreds of modules, which a misspelt name would all load."""
     if not names or names[0] in module.variables:
         return False
-    if len(module.stars) > _MANY_STARS and not module.is_workspace and len(names) == 1:
-        return not reader.ask(_is_defined_in, module.name.partition(".")[0], as_bytes(names[0]))
+    if module.stars and not module.is_workspace and len(names) == 1:
+        return not reader.ask(_is_spelled_in, module.name.partition(".")[0], as_bytes(names[0]))
     return len(names) > 1 and names[0].islower()
 
 
-def _is_defined_in(codebase: Codebase, package: str, word: bytes) -> bool:
-    return bool(codebase.scan(package, search.defines, word))
+def _is_spelled_in(codebase: Codebase, package: str, word: bytes) -> bool:
+    return bool(codebase.scan(package, search.has_word, word))
 
 
 def split_path(reader: Reader, name: str) -> tuple[str, list[Location], list[str]]:
