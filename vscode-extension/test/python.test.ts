@@ -48,7 +48,9 @@ describe("a Python file that loads a model", () => {
     await code.moveTo("call.py", " )");
 
     await code.run("Trigger Parameter Hints");
-    await code.page.locator(".parameter-hints-widget .parameter.active", { hasText: "mask" }).waitFor();
+    await code.page
+      .locator(".parameter-hints-widget .parameter.active", { hasText: "mask" })
+      .waitFor();
     await code.page.keyboard.press("Control+Space");
 
     await eventually(async () => {
