@@ -232,7 +232,7 @@ def test_every_printed_container_has_the_paths_that_its_library_gives(library):
         "queue": [deque([1], 3), deque()],
     }
     if library is optree:
-        paths = [accessor.codify() for accessor in optree.tree_accessors(tree)]
+        paths = [accessor.codify("") for accessor in optree.tree_accessors(tree)]
     else:
         paths = [library.keystr(path) for path, _ in library.tree_flatten_with_path(tree)[0]]
 
