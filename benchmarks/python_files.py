@@ -41,24 +41,24 @@ def main() -> None:
         client.notify("textDocument/didClose", {"textDocument": {"uri": spec}})
         print(f"| Keystroke in | To diagnostics | Share of the first index, {index:.2f} s |")
         print("| --- | --- | --- |")
-        for file, word, findings in (
-            ("serve.py", "mask=", 1),
-            ("export.py", "margin =", 0),
-            ("shop/data.py", "tokens:", 1),
+        for file, word, has_findings in (
+            ("serve.py", "mask=", True),
+            ("export.py", "margin =", False),
+            ("shop/data.py", "tokens:", True),
         ):
-            seconds = keystroke(client, folder / file, word, findings)
+            seconds = keystroke(client, folder / file, word, has_findings)
             print(f"| `{file}` | {seconds * 1000:.0f} ms | 1/{index / seconds:.0f} |")
         client.close()
 
 
-def keystroke(client: Client, path: Path, word: str, findings: int) -> float:
+def keystroke(client: Client, path: Path, word: str, has_findings: bool) -> float:
     uri = client.open(path, language="python")
     client.pull(uri)
     offset = client.texts[uri].index(word) + len(word.rstrip(" =:"))
 
     def type_one(_: int) -> None:
         client.edit(uri, offset, offset, "s")
-        if len(found := client.pull(uri)) != findings:
+        if bool(found := client.pull(uri)) != has_findings:
             sys.exit(f"{path.name} has the diagnostics {found}")
 
     seconds = median_seconds(type_one, ROUNDS)

@@ -171,6 +171,15 @@ def test_a_compiled_package_compares_keywords_and_no_containers(flags):
     assert flags(f"{load}run([batch], «masks»=mask)\n")
 
 
+def test_a_compiled_package_needs_its_imports_by_its_first_call(flags, write):
+    write("bare.json", torch_spec(node("shop.Batch", '[["tokens", "extras"], []]', LEAF, LEAF)))
+    load = "import torch\nrun = torch._inductor.aoti_load_package(«'bare.json'»)\n"
+
+    assert flags(load)
+    assert flags(f"{load}run(x)\nimport shop.data\n")
+    assert flags(unmarked(f"{load}import shop.data\nrun(x)\n")) == []
+
+
 def test_cells_of_a_notebook_share_their_names(treespec, write):
     write("a.ipynb", notebook(f"%pip install torch\n{LOAD}", "broken(", unmarked(f"!ls\n{WRONG}")))
 

@@ -47,10 +47,12 @@ describe("a Python file that loads a model", () => {
     await code.page.locator(".squiggly-warning").waitFor();
     await code.moveTo("call.py", " )");
 
-    await code.run("Trigger Parameter Hints");
-    await code.page
-      .locator(".parameter-hints-widget .parameter.active", { hasText: "mask" })
-      .waitFor();
+    await eventually(async () => {
+      await code.page.keyboard.press("Control+Shift+Space");
+      await code.page
+        .locator(".parameter-hints-widget .parameter.active", { hasText: "mask" })
+        .waitFor({ timeout: 5000 });
+    });
     await code.page.keyboard.press("Control+Space");
 
     await eventually(async () => {

@@ -19,8 +19,11 @@ _OPAQUE = (
 )
 
 
-def names_before(script: Script, call: ast.Call) -> tuple[str, ...] | None:
-    """The dotted names that are imported or used. `None` if there may be others."""
+def names_before(script: Script, call: ast.Call | None) -> tuple[str, ...] | None:
+    """The dotted names that are imported or used, or `None` if there may be others.
+
+    Without a `call`, those of the whole script.
+    """
     scopes, values = script.scopes, script.values
     if any(may_run_before(script, it, call) for it in script.calls_of(*_OPAQUE)):
         return None
@@ -57,11 +60,13 @@ def names_before(script: Script, call: ast.Call) -> tuple[str, ...] | None:
     return tuple(sorted(names - {""}))
 
 
-def may_run_before(script: Script, node: ast.stmt | ast.expr, call: ast.Call) -> bool:
+def may_run_before(script: Script, node: ast.stmt | ast.expr, call: ast.Call | None) -> bool:
     scopes = script.scopes
     for parent, child in scopes.ancestors(node):
         if isinstance(parent, ast.If) and is_type_checking(parent.test) and child in parent.body:
             return False
+    if call is None:
+        return True
     own, function = scopes.function_around(call), scopes.function_around(node)
     is_later = (node.lineno, node.col_offset) > (call.end_lineno, call.end_col_offset)
     if is_later and own in (None, function):

@@ -119,7 +119,7 @@ def test_signature_help(client, uri, line, active):
     found = at_cursor(client, uri, "signatureHelp", line)
 
     assert found["signatures"][0]["label"].endswith("/, *, mask: float32[2, 8])")
-    assert found["activeParameter"] == active
+    assert found["activeParameter"] == found["signatures"][0]["activeParameter"] == active
 
 
 @pytest.mark.parametrize(

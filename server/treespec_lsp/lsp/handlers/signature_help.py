@@ -16,7 +16,8 @@ def register(session: Session) -> None:
         where = f"where {found.conditions}" if found.conditions else None
         # One past the last parameter highlights none.
         active = len(parameters) if found.active is None else found.active
-        signature = lsp.SignatureInformation(found.label, where, parameters)
+        # Left out here, it would be sent as null, which VS Code takes for no parameter.
+        signature = lsp.SignatureInformation(found.label, where, parameters, active)
         return lsp.SignatureHelp([signature], 0, active)
 
     session.capabilities.signature_help_provider = lsp.SignatureHelpOptions(["(", ","])

@@ -30,13 +30,13 @@ def check(script: Script) -> Iterator[Finding]:
         loaded, model = script.values.value(call), _model(script, call)
         if not (model and isinstance(loaded, Loaded) and loaded.path):
             continue
-        if (
-            not needs_of(model.specs, script.project)
-            or (names := names_before(script, call)) is None
-        ):
+        # A compiled package reads its specs only when it is called.
+        deadline = _first_call(script, loaded) if loaded.is_compiled else call
+        is_needy = bool(needs_of(model.specs, script.project))
+        if not is_needy or (names := names_before(script, deadline)) is None:
             continue
         # Loading imports the modules of a model's sample inputs.
-        earlier = [_model(script, it) for it in loads if may_run_before(script, it, call)]
+        earlier = [_model(script, it) for it in loads if may_run_before(script, it, deadline)]
         if None in earlier:
             continue
         names += tuple(
@@ -45,7 +45,7 @@ def check(script: Script) -> Iterator[Finding]:
         loader = Loader(imports=names, importer=script.path)
         missing: dict[object, list[TypeInfo]] = {}
         for info in not_reached(model.specs, script.project, loader):
-            if _is_left_to_the_entry(script, model, info) or _may_register(script, call, info):
+            if _is_left_to_the_entry(script, model, info) or _may_register(script, deadline, info):
                 continue
             if info.registration:
                 missing.setdefault(info.registration.trigger, []).append(info)
@@ -58,21 +58,28 @@ def _model(script: Script, call: ast.Call) -> Model | None:
     return script.model_of(loaded) if isinstance(loaded, Loaded) else None
 
 
+def _first_call(script: Script, loaded: Loaded) -> ast.Call | None:
+    calls = (it for it in script.scopes.calls if script.values.value(it.func) is loaded)
+    return min(calls, key=lambda it: (it.lineno, it.col_offset), default=None)
+
+
 def _is_left_to_the_entry(script: Script, model: Model, info: TypeInfo) -> bool:
     """Whether the `entry` setting names another program, which makes the import."""
     entry, codebase = script.project.config.entry, script.types.codebase
-    if entry is None or find_entry(codebase, str(entry))[1] == script.path:
+    if entry is None or find_entry(codebase, str(entry)).path == script.path:
         return False
     return entry_reaches(model.specs[0], script.project, info) is not False
 
 
-def _may_register(script: Script, call: ast.Call, info: TypeInfo) -> bool:
+def _may_register(script: Script, call: ast.Call | None, info: TypeInfo) -> bool:
     """Whether the script's own code may have registered the name by the time of `call`."""
     found = [info.registration, *info.rivals]
     found += script.types.registrations_of(info.cls).found if info.cls else ()
     own = [it.place for it in found if it and it.place and it.place.path == script.path]
     if not own:
         return any(f"{mark}{info.name}{mark}".encode() in script.source.data for mark in "\"'")
+    if call is None:
+        return True
     load = script.source.place(call)
     is_before = ((it.cell or 0, it.start) < (load.cell or 0, load.start) for it in own)
     return script.scopes.function_around(call) is not None or any(is_before)
