@@ -19,6 +19,7 @@ NEED_KERNEL = "$(BIN)/python" -m treespec_lsp --version | grep 'kernel: C'
 
 demo: $(VENV)/.base
 	$(VENV)/bin/treespec signature examples/versions/v1.pt2
+	$(VENV)/bin/treespec check examples/versions/serve.py
 	@echo; echo "The next three find faults, so they exit with 1."
 	$(VENV)/bin/treespec check examples/broken/model.pt2; test $$? -eq 1
 	$(VENV)/bin/treespec diff examples/versions/v1.pt2 examples/versions/v2.pt2; test $$? -eq 1
