@@ -26,11 +26,14 @@ class Constraints(NamedTuple):
         ranges: Of a symbol that has none here, the file records only that it is not fixed.
         guards: Conditions beyond the ranges; `None` if the file does not record them.
         has_ties: Whether sizes that have to be equal, or derive from one another, share a symbol.
+        leaf_names: What the graph calls each input. These hold the keys of custom nodes, which the
+            guards use and the tree does not store.
     """
 
     ranges: Mapping[Expression, Range] = {}
     guards: Sequence[Expression] | None = None
     has_ties: bool = True
+    leaf_names: Sequence[str | None] = ()
 
 
 class Call(NamedTuple):
@@ -55,6 +58,7 @@ class Contract:
         not_recorded: What this kind of file leaves out, beyond what its leaves show.
         may_be_call: False if a tuple of a tuple and a dict is known to be no call.
         inputs: For outputs, the inputs of the same program, whose symbols their sizes use.
+        is_submodule: Whether this is a call inside the program, which its callers do not see.
     """
 
     tree: TreeSpec
@@ -68,6 +72,7 @@ class Contract:
     not_recorded: Sequence[str] = ()
     may_be_call: bool = True
     inputs: "Contract | None" = None
+    is_submodule: bool = False
 
     @property
     def program(self) -> str:

@@ -39,6 +39,7 @@ def read(container: JsonContainer) -> None:
             namedtuple_fields={name: names for name, names in tuples.items() if names},
             takes_flat_list=data.get("flat", False),
             not_recorded=data.get("not_recorded", ()),
+            is_submodule=data.get("submodule", False),
         )
         container.add(container.spec(entry.get("tree"), data["name"], data["role"]), facts)
 

@@ -152,6 +152,7 @@ class LocatedSpec:
             facts.takes_flat_list,
             facts.not_recorded,
             inputs=self.inputs.contract if self.inputs and self.inputs.reading else None,
+            is_submodule=facts.is_submodule,
         )
 
     def leaf(self, number: int) -> Leaf:

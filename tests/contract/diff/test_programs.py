@@ -261,3 +261,28 @@ def test_ci_formats_point_at_the_line_of_the_baseline(diff, treespec, tmp_path):
     (result,) = json.loads(sarif.out)["runs"][0]["results"]
     assert result["locations"][0]["physicalLocation"]["region"]["startLine"] == line
     assert "size 2 now fails" in ElementTree.fromstring(junit.out).find(".//failure").get("message")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ("u0", "2*u0", "was dependent on the data, is 2*B with B dependent on the data"),
+        ("u0", "s0 + u0", "is B + x.shape[0] with B dependent on the data"),
+        ("u0, u0", "u0, u1", "may no longer equal an earlier output's size"),
+    ],
+)
+def test_another_formula_of_the_data_possibly_breaks(diff, old, new, said):
+    old, new = (ranged(2, 9, gives=f"float32[{it}]") for it in (old, new))
+
+    outcome = diff(old, new)
+
+    assert outcome.status == 1
+    assert outcome.out.startswith("possibly breaking: ")
+    assert outcome.out.endswith(f"{said}\n")
+    assert diff(new, new).status == 0
+
+
+def test_a_range_is_told_of_the_size_that_others_derive_from(diff):
+    old, new = (two("s0 + 2", "s0", ranges={"s0": (low, 9)}) for low in (3, 4))
+
+    assert "at y, axis 0: was 3..9, is 4..9; size 3 now fails" in diff(old, new).out

@@ -7,7 +7,7 @@ dicts by name. A flat caller passes and receives a list of leaves, and goes by p
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping
 
-from treespec_core._internal import subspec
+from treespec_core._internal import Node, subspec
 from treespec_lsp.contract.compare import Caller, Change
 from treespec_lsp.contract.model import Contract
 
@@ -58,11 +58,26 @@ def _is_harmless_in_python(change: Change, old: Contract, new: Contract, has_mov
     if "output" in (old.role, new.role):
         is_dict = kind.type in (dict, OrderedDict)
         if change.kind == "key-added" and not change.completes_rename:
+            if not _unset_fields(old.nodes[before]) <= _unset_fields(new.nodes[after]):
+                return False
             # A ModelOutput may be indexed by position too.
             return is_dict or (kind.family == "custom" and not has_moved)
         return is_dict and change.kind == "keys-reordered"
     if change.kind != "keys-reordered" or old.call is None or kind.type is not dict:
         return False
     # torch compares the values' structures by position, and then finds the values by key.
-    values, others = subspec(old.tree, before).children(), subspec(new.tree, after).children()
-    return before == old.call.kwargs or values == others
+    return before == old.call.kwargs or _outline(old, before) == _outline(new, after)
+
+
+def _outline(contract: Contract, root: int) -> list[tuple[object, ...]]:
+    """What torch compares of a subtree: all but the order of the keys of plain dicts."""
+    return [
+        (node.kind.type, node.arity, set(node.context) if node.kind.type is dict else node.context)
+        for node in contract.nodes[root : contract.extents.ends[root]]
+    ]
+
+
+def _unset_fields(node: Node) -> set[str]:
+    """The fields of a dataclass that hold `None`, and so are no leaves."""
+    settings = node.kind.settings(node) if node.kind.has_tags else {}
+    return {name for name, value in settings.items() if value is None}

@@ -55,7 +55,9 @@ class LeafComparison:
             assert at
             before, after = self._words
             message = f"was {before.output_size(at.old)}, is {after.output_size(at.new)}"
-            if sizes := before.witness(violation, is_input=False):
+            if before.output_size(at.old) == after.output_size(at.new):
+                message = "depends on the data, and may no longer equal an earlier output's size"
+            elif sizes := before.witness(violation, is_input=False):
                 message += f"; they differ for {sizes}"
             yield _change(violation, "size-changed", message)
 

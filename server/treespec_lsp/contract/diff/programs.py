@@ -44,7 +44,7 @@ def compare_programs(
     pairs, unpaired = pair_contracts(list(map(normalise, old)), list(map(normalise, new)))
     leaf_comparison = cache(_leaf_comparison)
     for before, after in pairs:
-        structure = compare_contracts([before], [after])
+        structure, first = compare_contracts([before], [after]), len(result.changes)
         moved = {move.old_index: move.new_index for move in structure.moves}
         is_program = before.role != "sample" != after.role and bool(
             before.role or after.role or caller
@@ -57,9 +57,7 @@ def compare_programs(
                 )
             result.changes.append(change)
         result.moves.extend(structure.moves)
-        if structure_only:
-            continue
-        if before.leaves and after.leaves:
+        if before.leaves and after.leaves and not structure_only:
             paired = _pairs(before, after)
             if before.role == "output":
                 inputs = leaf_comparison(before.inputs, after.inputs)
@@ -67,11 +65,18 @@ def compare_programs(
             else:
                 found = list(leaf_comparison(before, after).of_inputs())
             result.changes.extend(_leaf_changes(found, before, after, dict(paired), is_program))
+        if before.is_submodule:
+            result.changes[first:] = [_of_submodule(it, caller) for it in result.changes[first:]]
+        if structure_only or (before.is_submodule and caller):
+            continue
         # Between two bare specs that differ, it goes without saying.
         is_bare = not any(side.role or side.not_recorded for side in (before, after))
         if not (is_bare and any(change.breaking for change in result.changes)):
             result.not_compared.extend(_not_compared(before, after))
-    result.changes.extend(unpaired)
+    submodules = {it.name for it in old if it.is_submodule}
+    result.changes.extend(
+        _of_submodule(it, caller) if it.spec in submodules else it for it in unpaired
+    )
     return result._replace(not_compared=list(dict.fromkeys(result.not_compared)))
 
 
@@ -94,6 +99,14 @@ def _judged(
     return change._replace(
         breaking=is_breaking, breaks=broken, message=change.message + _WHOM[broken]
     )
+
+
+def _of_submodule(change: Change, caller: Caller | None) -> Change:
+    """Neither kind of caller sees a call inside the program."""
+    message = change.message.removesuffix(_WHOM[change.breaks or ()])
+    if change.breaking:
+        message += " [breaks only code that calls or replaces this submodule]"
+    return change._replace(breaking=change.breaking and not caller, breaks=(), message=message)
 
 
 def _leaf_changes(

@@ -40,8 +40,12 @@ class SizeWords:
     def output_size(self, size: Dimension) -> str:
         if isinstance(size, AtMost):
             return f"at most {size.limit}"
-        is_free = any(symbol not in self._homes for symbol in symbols_in(size))
-        return "dependent on the data" if is_free else self.formula(size)
+        free = [it for it in dict.fromkeys(symbols_in(size)) if it not in self._homes]
+        if not free:
+            return self.formula(size)
+        if size in free:
+            return "dependent on the data"
+        return f"{self.formula(size)} with {' and '.join(map(spell, free))} dependent on the data"
 
     def input_size(self, size: Dimension, leaf: int, axis: int | None) -> str:
         if isinstance(size, AtMost | int):

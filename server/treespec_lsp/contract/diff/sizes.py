@@ -12,7 +12,7 @@ from treespec_lsp.contract.leaves import AtMost, Constant, Dimension, Leaf, Tens
 from treespec_lsp.contract.model import Constraints, Contract
 from treespec_lsp.contract.sizes.algebra import apply, replace_symbols, solve, subtract
 from treespec_lsp.contract.sizes.conditions import Range, compare, normal_condition
-from treespec_lsp.contract.sizes.expressions import Expression, Symbol, symbols_in
+from treespec_lsp.contract.sizes.expressions import Expression, Operation, Symbol, symbols_in
 from treespec_lsp.contract.sizes.solver import Solver
 
 
@@ -83,21 +83,40 @@ class SizeComparison:
     ) -> Iterator[Violation]:
         """The sizes that differ for some call that both programs accept."""
         _ = self.input_violations
-        from_data: dict[Expression, Dimension] = {}
+        from_data: dict[Symbol, Expression] = {}
         for at in axes:
             if isinstance(at.old, AtMost) or isinstance(at.new, AtMost):
                 continue
-            was_free, is_free = _depends_on_data(at.old, old), _depends_on_data(at.new, new)
+            was_free, is_free = _from_data(at.old, old), _from_data(at.new, new)
             if was_free and is_free:
-                if from_data.setdefault(at.old, at.new) != at.new:
+                if not self._is_same_formula(at.old, at.new, was_free, is_free, from_data):
                     yield Violation(at, None, None)
-            elif self._is_unchanged and at.old == at.new and was_free == is_free:
+            elif self._is_unchanged and at.old == at.new and not (was_free or is_free):
                 continue
             elif was_free or is_free:
                 if self._is_recorded(at.old) if is_free else self._in_old_terms(at.new) is not None:
                     yield Violation(at, None, None)
             elif (value := self._in_old_terms(at.new)) is not None and self._is_recorded(at.old):
                 yield from self._check(compare("==", value, at.old), at, is_demand=False)
+
+    def _is_same_formula(
+        self,
+        old: Expression,
+        new: Expression,
+        was_free: Sequence[Symbol],
+        is_free: Sequence[Symbol],
+        partners: dict[Symbol, Expression],
+    ) -> bool:
+        """For sizes that depend on the data. `partners` pairs their symbols, by first use."""
+        pairs = list(zip(was_free, is_free, strict=False))
+        if any(partners.setdefault(before, after) != after for before, after in pairs):
+            return False
+        values = self._values | {after: before for before, after in pairs}
+        if not values.keys() >= {*symbols_in(new)}:
+            return False
+        value = replace_symbols(new, values)
+        is_same = value == old or compare("==", value, old)
+        return self._solver.decide(is_same, self._ranges, self._assumed).is_proved
 
     def _check_inputs(self) -> Iterator[Violation]:
         pending = []
@@ -111,6 +130,8 @@ class SizeComparison:
                 yield from self._check(compare("<=", size, at.new.limit), at)
             else:
                 pending.append((at, size, at.new))
+        # A range is best told of the size that is the symbol itself, not of one such as `A + 2`.
+        pending.sort(key=lambda it: isinstance(it[2], Operation))
         first_uses: dict[Symbol, Axis] = {}
         while pending:
             waiting = []
@@ -174,5 +195,6 @@ class SizeComparison:
         return replace_symbols(expression, self._values) if is_known else None
 
 
-def _depends_on_data(size: Expression, outputs: Contract) -> bool:
-    return any(symbol in outputs.constraints.ranges for symbol in symbols_in(size))
+def _from_data(size: Expression, outputs: Contract) -> list[Symbol]:
+    """The symbols of an output's size that depend on the data."""
+    return [it for it in dict.fromkeys(symbols_in(size)) if it in outputs.constraints.ranges]

@@ -1,12 +1,13 @@
 """Turns the ranges and guards that a file records into the fewest that say the same."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import takewhile
 
 from treespec_core._internal import LEAF
 from treespec_lsp.contract.leaves import AtMost, Constant, Number, Tensor, sizes_of, symbols_of
 from treespec_lsp.contract.model import Contract
-from treespec_lsp.contract.sizes.algebra import holds, substitute, terms_of
+from treespec_lsp.contract.sizes.algebra import holds, replace_parts, substitute, terms_of
 from treespec_lsp.contract.sizes.conditions import (
     Range,
     against_zero,
@@ -17,6 +18,7 @@ from treespec_lsp.contract.sizes.conditions import (
 from treespec_lsp.contract.sizes.expressions import (
     Expression,
     InputValue,
+    Operation,
     Symbol,
     spell,
     symbols_in,
@@ -25,6 +27,7 @@ from treespec_lsp.contract.sizes.solver import Solver
 
 _MOST_EXCLUDED = 1024
 _MOST_ROUNDS = 4
+_WORD = re.compile(r"[a-z0-9]+")
 
 
 def conditions_of(inputs: Contract) -> list[Expression]:
@@ -70,7 +73,7 @@ def shorten(
             if own := [guard for guard in guards if symbol in symbols_in(guard)]:
                 narrowed[symbol] = _narrow(symbol, narrowed, own)
         box = {symbol: ends.bounds for symbol, ends in narrowed.items()}
-        guards = in_normal_form([simplify_condition(guard, box) for guard in guards])
+        guards = in_normal_form([simplify_condition(it, box) for it in _with_numbers(guards)])
         if narrowed == before:
             break
     kept = list(guards)
@@ -79,6 +82,22 @@ def shorten(
         if solver.decide(guard, narrowed, others).is_proved:
             kept = others
     return narrowed, kept
+
+
+def fixed_parts(guards: Iterable[Expression]) -> dict[Expression, int]:
+    """The quotients that a guard equates with a number, as torch does for a reshape with -1."""
+    fixed: dict[Expression, int] = {}
+    for guard in guards:
+        match guard:
+            case Operation("==", (Operation("//") as quotient, int(number))):
+                fixed[quotient] = number
+    return fixed
+
+
+def _with_numbers(guards: Sequence[Expression]) -> list[Expression]:
+    """Each guard with the numbers that the others give for its parts."""
+    fixed = fixed_parts(guards)
+    return [it if fixed_parts([it]) else replace_parts(it, fixed) for it in guards]
 
 
 def _narrow(symbol: Symbol, ranges: Mapping[Symbol, Range], guards: Sequence[Expression]) -> Range:
@@ -151,5 +170,20 @@ def _leaf_number(inputs: Contract, path: tuple[object, ...]) -> int | None:
         elif node.arity == 1:  # The file need not store the keys of a custom node.
             index += 1
         else:
-            return None
+            return _leaf_by_name(inputs, index, path)
     return inputs.extents.leaves_before[index] if inputs.nodes[index] is LEAF else None
+
+
+def _leaf_by_name(inputs: Contract, parent: int, path: tuple[object, ...]) -> int | None:
+    """The graph names an input after its path: `cache_keys_0` for `cache.keys[0]`."""
+    wanted, names = _words("_".join(map(str, path))), inputs.constraints.leaf_names
+    found = [
+        number
+        for number in inputs.extents.leaf_range(parent)
+        if number < len(names) and _words(names[number] or "") == wanted
+    ]
+    return found[0] if len(found) == 1 else None
+
+
+def _words(name: str) -> list[str]:
+    return _WORD.findall(name.lower())

@@ -15,8 +15,20 @@ from weakref import WeakKeyDictionary
 from treespec_core import TreeSpec, treespec_tuple
 from treespec_lsp.contract.leaves import AtMost, Leaf, Tensor, sizes_of, symbols_of, with_sizes
 from treespec_lsp.contract.model import Constraints, Contract
-from treespec_lsp.contract.signature.guards import conditions_of, in_normal_form, shorten
-from treespec_lsp.contract.sizes.algebra import apply, replace_symbols, solve, subtract, terms_of
+from treespec_lsp.contract.signature.guards import (
+    conditions_of,
+    fixed_parts,
+    in_normal_form,
+    shorten,
+)
+from treespec_lsp.contract.sizes.algebra import (
+    apply,
+    replace_parts,
+    replace_symbols,
+    solve,
+    subtract,
+    terms_of,
+)
 from treespec_lsp.contract.sizes.conditions import Range, against_zero
 from treespec_lsp.contract.sizes.expressions import Expression, Symbol, symbols_in
 
@@ -94,7 +106,11 @@ def _outputs(contract: Contract) -> _Normal:
     values = {**known, **names}
     ranges = {new: Range(0) for old, new in names.items() if old in contract.constraints.ranges}
     constraints = Constraints(dict(ranges.items()))
-    leaves = _leaves(contract, values)
+    fixed = fixed_parts((inputs and inputs.constraints.guards) or ())
+    leaves = [
+        with_sizes(leaf, lambda size: replace_parts(size, fixed))
+        for leaf in _leaves(contract, values)
+    ]
     return _Normal(replace(contract, leaves=leaves, constraints=constraints, inputs=inputs), values)
 
 

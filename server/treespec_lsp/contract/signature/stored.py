@@ -89,6 +89,8 @@ def _members(contract: Contract) -> dict[str, str]:
         values["not_recorded"] = contract.not_recorded
     if contract.takes_flat_list:
         values["flat"] = True
+    if contract.is_submodule:
+        values["submodule"] = True
     if constraints.ranges:
         values["ranges"] = {spell(symbol): ends for symbol, ends in constraints.ranges.items()}
     if contract.role != "output" and symbols_of(contract.leaves):

@@ -175,6 +175,16 @@ def replace_symbols(expression: Expression, values: Mapping[Symbol, Expression])
     return substitute(expression, lambda it: values.get(it, it) if isinstance(it, Symbol) else it)
 
 
+def replace_parts(expression: Expression, numbers: Mapping[Expression, int]) -> Expression:
+    if not numbers or not isinstance(expression, Operation):
+        return expression
+    if expression in numbers:
+        return numbers[expression]
+    if expression.operator == "%" and (quotient := Operation("//", expression.operands)) in numbers:
+        return subtract(quotient.operands[0], apply("*", numbers[quotient], quotient.operands[-1]))
+    return apply(expression.operator, *(replace_parts(it, numbers) for it in expression.operands))
+
+
 def operands_of(operator: str, expression: Expression) -> tuple[Expression, ...]:
     """The parts that `operator` joins; the expression alone if it is something else."""
     if isinstance(expression, Operation) and expression.operator == operator:

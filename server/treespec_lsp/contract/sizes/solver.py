@@ -61,7 +61,7 @@ class _Part(NamedTuple):
 
 
 class Solver:
-    """Its questions share one limit on work. A step is about one expression simplified."""
+    """Its questions share one limit on work. A step is about one short expression simplified."""
 
     def __init__(self) -> None:
         self._steps = _STEPS_IN_ALL
@@ -125,7 +125,7 @@ class Solver:
         )
         while pending and self._steps > stop:
             unsimplified = heapq.heappop(pending)[2]
-            self._steps -= 1 + len(unsimplified.guards)
+            self._steps -= sum(map(_cost, (unsimplified.condition, *unsimplified.guards)))
             if (part := _simplified(unsimplified)) is None:
                 continue
             corner = part.corner
@@ -139,6 +139,11 @@ class Solver:
             for each in smaller:
                 heapq.heappush(pending, (sum(each.least_sizes().values()), next(numbers), each))
         return Verdict(is_complete and not pending)
+
+
+def _cost(expression: Expression) -> int:
+    """The steps that it takes to simplify. Each further symbol in it is slow to work with."""
+    return max(1, sum(1 for _ in symbols_in(expression)) - 1) ** 2
 
 
 def _from(least: int, within: Range) -> Range:

@@ -87,6 +87,7 @@ class Facts(NamedTuple):
     worker_config: Value | None = None
     takes_flat_list: bool = False
     not_recorded: Sequence[str] = ()
+    is_submodule: bool = False
 
     @property
     def is_stored_signature(self) -> bool:

@@ -1,6 +1,7 @@
 """The JSON of a `torch.export` program, in a `.pt2` archive or unpacked."""
 
 import re
+from typing import Any
 
 from treespec_lsp.contract.model import SIGNATURE_KEYS, Role, signature_name
 from treespec_lsp.sources.common.json_container import JsonContainer, names_in, pick
@@ -32,7 +33,7 @@ def read(container: JsonContainer) -> None:
     )
     program = (member and member["program"]) or "model"
     fields = _namedtuple_fields(module)
-    constraints = constraints_of(container.root.data)
+    constraints = constraints_of(container.root.data)._replace(leaf_names=_leaf_names(module))
     for call in calls.items:
         if not pick(call.data, dict, "signature") or not (signature := call.get("signature")):
             continue
@@ -47,6 +48,7 @@ def read(container: JsonContainer) -> None:
                 is_call=role == "input",
                 arg_names=names_in(signature.get("forward_arg_names")) if role == "input" else None,
                 namedtuple_fields=fields,
+                is_submodule=bool(submodule),
             )
             container.add(
                 container.spec(signature.get(key), signature_name(role, owner), role), facts
@@ -59,15 +61,29 @@ def _namedtuple_fields(module: Value) -> dict[str, Names]:
     return {name: names for name, names in found.items() if names}
 
 
+def _user_entries(listing: list[Any], role: Role) -> list[dict[str, Any]]:
+    # Old archives list every variant of a union, the unused ones as null.
+    variants = (pick(item, dict, kind) for item in listing for kind in _USER_ENTRIES[role])
+    return [each for each in variants if each is not None]
+
+
+def _leaf_names(module: Value) -> list[str | None]:
+    listing = pick(module.data, list, "signature", "input_specs") or []
+    return [
+        pick(each, str, "arg", "as_tensor", "name")
+        or pick(each, str, "arg", "as_sym_int", "as_name")
+        or pick(each, str, "name")
+        for each in _user_entries(listing, "input")
+    ]
+
+
 def _leaf_list(module: Value, submodule: Value | None, role: Role) -> LeafList | None:
     listing = submodule.get(f"{role}s") if submodule else module.get("signature", f"{role}_specs")
     if listing is None or not isinstance(listing.data, list):
         return None
     arguments = listing.data
     if submodule is None:
-        # Old archives list every variant of a union, the unused ones as null.
-        variants = (pick(item, dict, kind) for item in listing.data for kind in _USER_ENTRIES[role])
-        arguments = [each.get("arg") or each.get("value") for each in variants if each is not None]
+        arguments = [it.get("arg") or it.get("value") for it in _user_entries(arguments, role)]
     graph = pick(module.data, dict, "graph") or {}
     mutated = mutated_inputs(module.data) if role == "input" else ()
     leaves = [leaf_of(argument, graph, mutated) for argument in arguments]

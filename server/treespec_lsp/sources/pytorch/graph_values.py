@@ -9,6 +9,7 @@ from treespec_lsp.contract.sizes.conditions import Range
 from treespec_lsp.contract.sizes.expressions import Expression, Unreadable
 from treespec_lsp.contract.sizes.parsing import parse
 from treespec_lsp.sources.common.json_container import pick
+from treespec_lsp.sources.pytorch.blocks import with_blocks
 
 _DTYPES = {
     1: "uint8", 2: "int8", 3: "int16", 4: "int32", 5: "int64", 6: "float16", 7: "float32",
@@ -70,7 +71,8 @@ def constraints_of(program: Any) -> Constraints:
     guards = pick(program, list, "guards_code")
     if guards is None:
         return Constraints(ranges)
-    asserted = _assertions(pick(program, dict, "graph_module", "graph"))
+    graphs = with_blocks(pick(program, dict, "graph_module", "graph"))
+    asserted = [text for graph in graphs for text in _assertions(graph)]
     return Constraints(ranges, [parse(str(text)) for text in (*guards, *asserted)])
 
 
