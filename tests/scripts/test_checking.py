@@ -263,3 +263,10 @@ def test_a_rename_that_breaks_a_stored_model_is_reported_where_it_is_made(
     assert found.rule == "breaks-stored-file"
     assert found.message.startswith("this breaks model.pt2: ")
     assert "breaks-stored-file" not in {each.rule for each in check(tmp_path).diagnostics}
+
+
+def test_fields_that_two_classes_have_blame_neither(flags, write, tmp_path):
+    write("old.treespec", torch_spec(node("old.Till", '[["tokens", "extras"], []]', LEAF, LEAF)))
+    twin = "\n\n@dataclass\nclass Cart:\n    tokens: int\n    extras: int\n"
+
+    assert flags((tmp_path / "shop/data.py").read_text() + twin, "shop/data.py") == []

@@ -69,10 +69,11 @@ def _lost_name(script: Script, node: WireNode, info: Unregistered) -> Iterator[_
     alike = [
         it for it in script.scopes.classes if stored and stored == {*map(last_name, _fields(it))}
     ]
-    classes = [info.cls] if info.cls else [class_of(script, Defined(it)) for it in alike[:2]]
+    # Fields that several classes have do not say which of them the file was written with.
+    cls = info.cls or (class_of(script, Defined(alike[0])) if len(alike) == 1 else None)
     cause = f"nothing registers {quote(info.name, 160)}"
     names = [it.name for it in info.near_misses[:1] if info.is_misspelt]
-    for cls in filter(None, classes):
+    if cls is not None:
         found = script.types.registrations_of(cls).found
         names += [it.name for it in found if it.name and it.registry == info.question.registry]
     for call in (it for it in script.scopes.calls if "register" in last_name(it)):
