@@ -26,7 +26,7 @@ describe("the environment of each folder", () => {
       environment(`${name}/serving`, name);
       environment(`${name}/bare`);
     }
-    code.write("first/notes.txt", "");
+    code.write("first/notes.md", "");
     await code.start({
       folders: ["first", "second"],
       extensions: [await standIn(code, "python"), await standIn(code, "vscode-python-envs")],
@@ -62,7 +62,7 @@ describe("the environment of each folder", () => {
   });
 
   test("Python Environments is asked once it is active, and is followed", async () => {
-    await code.open("first/notes.txt");
+    await code.open("first/notes.md");
     await code.run("Treespec: Restart Server");
     await code.waitForLog(/skipping .*first\/bare\/bin\/python/);
     await code.open("second/second.treespec");

@@ -19,7 +19,8 @@ export async function standIn(code: Workbench, name: keyof typeof COMMANDS): Pro
     engines: { vscode: "^1.91.0" },
     main: "main.js",
     files: ["main.js"],
-    activationEvents: ["onLanguage:plaintext"],
+    // Not plain text: any file is that until the extension for its language has loaded.
+    activationEvents: ["onLanguage:markdown"],
     contributes: { commands: [COMMANDS[name]] },
     capabilities: { untrustedWorkspaces: { supported: true } },
   };
