@@ -109,7 +109,7 @@ def growth(folder: Path) -> None:
     print("\n| Input | 100,000 leaves | 1,000,000 leaves | Time | Memory |")
     print("| --- | --- | --- | --- | --- |")
     for work, make, status in (
-        ("sound", specs.model_spec, 0),
+        ("valid", specs.model_spec, 0),
         ("a fault for every two leaves", specs.with_many_faults, 1),
     ):
         costs = []
