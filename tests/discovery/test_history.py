@@ -1,5 +1,6 @@
 """The same files give the same answer whatever came before, and an edit redoes only its share."""
 
+import gc
 import random
 import shutil
 from pathlib import Path
@@ -106,3 +107,19 @@ def test_an_ignored_file_counts_once_it_is_imported(config):
     (config.root / "runs").mkdir()
     (config.root / "runs/names.py").write_text("NAME = 'made.Name'\n")
     assert "made.Name" in types.updated(config.root / "runs").names("torch")
+
+
+def test_memory_stays_flat_while_ever_new_names_are_looked_up(tmp_path, monkeypatch):
+    monkeypatch.setattr("treespec_lsp.discovery.known_types._MOST_ANSWERS", 20)
+    monkeypatch.setattr("treespec_lsp.python.codebase._MOST_RESULTS", 20)
+    monkeypatch.setattr("treespec_lsp.python.codebase._MOST_SCANS", 20)
+    types = KnownTypes(make_config(tmp_path, "#- shop.py\nclass Batch: ...\n"))
+
+    def objects_after(numbers):
+        for number in numbers:
+            assert types.lookup(f"shop.Batch{number}", "torch").status == "unregistered"
+        gc.collect()
+        return len(gc.get_objects())
+
+    before = objects_after(range(100))
+    assert objects_after(range(100, 300)) - before < 200

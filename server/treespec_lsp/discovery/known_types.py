@@ -30,6 +30,9 @@ from treespec_lsp.discovery.scan.registries import REGISTRIES
 from treespec_lsp.discovery.snapshots.reader import Snapshot, read_snapshot
 from treespec_lsp.discovery.unregistered import NodeShape
 from treespec_lsp.python.codebase import Codebase
+from treespec_lsp.python.recent import Recent
+
+_MOST_ANSWERS = 2_000
 
 
 class KnownTypes:
@@ -49,7 +52,7 @@ class KnownTypes:
         unsaved = {resolve_path(config, path): text for path, text in (overlays or {}).items()}
         self.codebase = Codebase(config, unsaved)
         self._lock = threading.RLock()
-        self._answers: dict[tuple[Question, NodeShape | None], TypeInfo] = {}
+        self._answers = Recent(_MOST_ANSWERS)
         self._is_warm = False
 
     def validate(self) -> None:
@@ -81,11 +84,13 @@ class KnownTypes:
         question = Question(name, registry, namespace if registry == "native" else "", self.root)
         if name in REGISTRIES[registry].built_in_names:
             return Registered(question, "built-in")
-        if (question, shape) not in self._answers:
+        key = question, shape
+        answer: TypeInfo | None = self._answers.get(key)
+        if answer is None:
             with self._lock:
-                if (question, shape) not in self._answers:
-                    self._answers[question, shape] = self._look_up(question, shape)
-        return self._answers[question, shape]
+                answer = self._answers.get(key) or self._look_up(question, shape)
+                self._answers.put(key, answer)
+        return answer
 
     def lookup_tuple(
         self, name: str, registry: Registry, namespace: str = "", shape: NodeShape | None = None

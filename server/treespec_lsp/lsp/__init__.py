@@ -31,8 +31,9 @@ def serve(reader: BinaryIO, writer: BinaryIO) -> int:
 
 def tune_interpreter() -> None:
     """Keep pauses short in a process that is nothing but the server."""
-    # An analysis makes a great many objects and no cycles, so collecting often only costs time.
+    # Reading Python leaves cycles behind, which are freed while they are young. A large spec is a
+    # great many objects and no cycles, so older objects are seldom looked at again.
     gc.freeze()
-    gc.set_threshold(100_000, 20, 20)
+    gc.set_threshold(5_000, 400, 20)
     # An answer passes between threads several times, and waits this long behind a busy one.
     sys.setswitchinterval(0.001)

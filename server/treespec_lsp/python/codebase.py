@@ -8,8 +8,6 @@ from __future__ import annotations
 
 import os
 import sys
-import threading
-from collections import OrderedDict
 from collections.abc import Callable, Hashable, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +16,7 @@ from typing import Any, TypeVar
 from treespec_lsp.config import Config
 from treespec_lsp.python.environment import find_environment
 from treespec_lsp.python.modules import Finder, Location
+from treespec_lsp.python.recent import Recent
 from treespec_lsp.python.source import Source
 
 T = TypeVar("T")
@@ -25,25 +24,7 @@ _Key = tuple[Any, ...]
 
 _MOST_RESULTS = 5_000
 _MOST_SCANS = 200
-
-
-class _Recent:
-    """The entries that were stored last. Every version of a codebase shares them."""
-
-    def __init__(self, size: int) -> None:
-        self._size = size
-        self._entries: OrderedDict[_Key, Any] = OrderedDict()
-        self._lock = threading.Lock()
-
-    def get(self, key: _Key, default: Any) -> Any:
-        return self._entries.get(key, default)
-
-    def put(self, key: _Key, entry: object) -> None:
-        with self._lock:
-            self._entries[key] = entry
-            self._entries.move_to_end(key)
-            if len(self._entries) > self._size:
-                self._entries.popitem(last=False)
+_NOT_COMPUTED = object()
 
 
 class Codebase:
@@ -59,9 +40,10 @@ class Codebase:
         self._sources: dict[Path, Source] = {}
         self._before_edit: dict[Path, Source] = {}
         self._half_typed: set[Path] = set()
-        self._computed: dict[_Key, Any] = {}
-        self._results = _Recent(_MOST_RESULTS)
-        self._scans = _Recent(_MOST_SCANS)
+        self._computed = Recent(2 * _MOST_RESULTS)
+        # Every later version shares these two.
+        self._results = Recent(_MOST_RESULTS)
+        self._scans = Recent(_MOST_SCANS)
         self._finder: Finder | None = None
 
     @property
@@ -95,9 +77,10 @@ class Codebase:
     def once(self, compute: Callable[..., T], *args: Hashable) -> T:
         """`compute(self, *args)`, which is kept for this version of the codebase only."""
         key = compute, *args
-        if key not in self._computed:
-            self._computed[key] = compute(self, *args)
-        return self._computed[key]  # type: ignore[no-any-return]
+        found: T = self._computed.get(key, _NOT_COMPUTED)
+        if found is _NOT_COMPUTED:
+            self._computed.put(key, found := compute(self, *args))
+        return found
 
     def result(self, work: Callable[..., T], *args: Hashable) -> T:
         """`work(reader, *args)`, which is done again only if something that it read has changed."""

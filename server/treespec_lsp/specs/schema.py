@@ -50,7 +50,7 @@ def _blank(value: Any) -> Any:
     return None if value is None else type(value)()
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=256)
 def _validate(dialect: Dialect, pointer: str, outline: str) -> tuple[Violation, ...]:
     from jsonschema import Draft202012Validator
 
