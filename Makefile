@@ -51,7 +51,7 @@ test-asan: $(VENV)/.test
 	  --ignore tests/core/release
 
 test-peers: $(VENV)/.litdata
-	PATH="$(BIN):$$PATH" pytest -q tests/peers
+	PATH="$(BIN):$$PATH" pytest -q --numprocesses 2 --dist loadfile tests/peers
 
 # Needs micromamba, npm and chromium.
 test-editors: $(VENV)/.test $(EDITORS)/bin/code-server vsix
