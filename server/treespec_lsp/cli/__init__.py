@@ -1,6 +1,8 @@
 """The `treespec` command."""
 
 import argparse
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -28,6 +30,8 @@ _INTERRUPTED = 130
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command. Gives 0 if all is well, 1 for faults, and 2 if it could not do its job."""
     arguments = sys.argv[1:] if argv is None else list(argv)
+    if argv is None:
+        _spare_the_collector()
     for name in ("stdout", "stderr"):
         if (stream := getattr(sys, name)) is None:  # The shell has closed it.
             setattr(sys, name, io.StringIO())
@@ -48,6 +52,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
         return FAILED
     return status
+
+
+def _spare_the_collector() -> None:
+    """Collecting what the imports make, meanwhile and at exit, is a tenth of a small check."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 class _PrintVersion(argparse.Action):

@@ -1,12 +1,8 @@
 """The file that `treespec signature --output-format json` writes."""
 
-from collections.abc import Callable
-from functools import cache
-from typing import Any
-
 from treespec_core._internal import describe_json
 from treespec_lsp.contract.signature import stored
-from treespec_lsp.files.bundled import load_schema
+from treespec_lsp.files.bundled import schema_error
 from treespec_lsp.sources.common.json_container import JsonContainer, names_in
 from treespec_lsp.sources.common.records import Facts, LeafList, Obstacle
 from treespec_lsp.text.json_reader import Value
@@ -45,16 +41,12 @@ def read(container: JsonContainer) -> None:
 
 
 def _obstacle(root: Value) -> Obstacle | None:
-    from fastjsonschema import JsonSchemaValueException
-
     version = root.get(stored.VERSION_KEY) or root
     if version.data != stored.VERSION:
         message = f"unknown version: found {describe_json(version.data)}"
         hint = f"this release reads version {stored.VERSION}; a newer one may read the file"
         return Obstacle("unknown-version", message, hint, version.span)
-    try:
-        _validator()(root.data)
-    except JsonSchemaValueException as error:
+    if error := schema_error("signature", root.data):
         steps = tuple(int(step) if step.isdecimal() else step for step in error.path[1:])
         value = root.nearest(steps)[0]
         message = f"this is no valid signature: {error.message.removeprefix('data').lstrip('. ')}"
@@ -67,11 +59,3 @@ def _obstacle(root: Value) -> Obstacle | None:
             "invalid", "this is no valid signature: two specs have one name", _WRITE_AGAIN
         )
     return None
-
-
-@cache
-def _validator() -> Callable[[Any], Any]:
-    import fastjsonschema
-
-    validator: Callable[[Any], Any] = fastjsonschema.compile(load_schema("signature"))
-    return validator

@@ -1,15 +1,14 @@
 """Finds and reads `treespec.toml` and `[tool.treespec]`, and checks a `Config` from anywhere."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import fields, replace
-from functools import cache
 from json import detect_encoding
 from pathlib import Path
 from typing import Any
 
 from treespec_lsp.config import Config, SettingsError
-from treespec_lsp.files.bundled import load_schema
+from treespec_lsp.files.bundled import schema_error
 from treespec_lsp.rules import RULES
 
 SETTINGS_FILES = ("treespec.toml", "pyproject.toml")
@@ -152,20 +151,8 @@ def _as_table(values: Mapping[str, Any]) -> dict[str, Any]:
 
 def _validate(table: Mapping[str, Any], place: str) -> None:
     # Importing jsonschema would double the time of a small check.
-    from fastjsonschema import JsonSchemaValueException
-
-    try:
-        _validator()(_as_json(table))
-    except JsonSchemaValueException as error:
-        raise SettingsError(place + _complaint(error)) from None
-
-
-@cache
-def _validator() -> Callable[[object], object]:
-    import fastjsonschema
-
-    validator: Callable[[object], object] = fastjsonschema.compile(load_schema("settings"))
-    return validator
+    if error := schema_error("settings", _as_json(table)):
+        raise SettingsError(place + _complaint(error))
 
 
 def _as_json(value: object, takes_paths: bool = True) -> object:

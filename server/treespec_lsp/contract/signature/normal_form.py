@@ -88,7 +88,7 @@ def _inputs(contract: Contract) -> _Normal:
     renamed = dict(
         zip((it for it in left if it in letters), _letters(set(left) - letters), strict=False)
     )
-    change(dict(renamed))
+    change({old: new for old, new in renamed.items() if old != new})
     ranges = {renamed.get(it, it): ranges[it] for it in left if it in ranges}
     ranges, guards = shorten(ranges, guards)
     constraints = Constraints(

@@ -209,7 +209,10 @@ def from_terms(items: Iterable[tuple[tuple[Expression, ...], int | float]]) -> E
     for factors, number in items:
         totals[factors] = totals.get(factors, 0) + number
     terms: list[Expression] = []
-    for factors in sorted(totals, key=lambda it: (not it, totals[it] < 0, list(map(spell, it)))):
+    order = list(totals)
+    if len(order) - (() in totals) > 1:  # Spelling is slow, and most sums have one term to sort.
+        order.sort(key=lambda it: list(map(spell, it)))
+    for factors in sorted(order, key=lambda it: (not it, totals[it] < 0)):
         if number := totals[factors]:
             parts = factors if number == 1 and factors else (number, *factors)
             terms.append(parts[0] if len(parts) == 1 else Operation("*", parts))

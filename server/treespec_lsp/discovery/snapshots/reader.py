@@ -13,7 +13,7 @@ from treespec_lsp.discovery.records import (
     Registry,
     TypeRegistration,
 )
-from treespec_lsp.files.bundled import load_schema
+from treespec_lsp.files.bundled import schema_error
 
 FORMAT = "treespec-snapshot"
 VERSION = 1
@@ -52,15 +52,11 @@ def read_snapshot(path: Path) -> Snapshot:
 
 
 def _fault_in(document: Any) -> str | None:
-    import fastjsonschema
-
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         return f"that is no snapshot, as its 'format' is not {FORMAT!r}"
     if (version := document.get("version")) != VERSION or isinstance(version, bool):
         return f"its version is {version!r:.40} and this release reads version {VERSION}"
-    try:
-        fastjsonschema.validate(load_schema("snapshot"), document)
-    except fastjsonschema.JsonSchemaValueException as error:
+    if error := schema_error("snapshot", document):
         demand = error.message.removeprefix(error.name or "").replace(" must ", " has to ", 1)
         return ("".join(f"/{step}" for step in error.path[1:]) or "it") + str(demand)
     return None
