@@ -1,6 +1,7 @@
 """LitData writes the indexes, and judges whether they merge and open."""
 
 import json
+import shutil
 
 import pytest
 from litdata import StreamingDataset
@@ -80,3 +81,36 @@ def test_an_index_without_a_key_that_reading_needs(tmp_path, key, is_deleted):
     with pytest.raises((AssertionError, KeyError, TypeError)):
         list(StreamingDataset(str(tmp_path)))
     assert f"lists chunks but has no {key}" in diagnostic.message
+
+
+def test_we_flag_just_the_indexes_that_cannot_be_read_without_one_of_their_keys(tmp_path):
+    write_part(tmp_path / "intact", 0, SAMPLE)._merge_no_wait()
+    text = (tmp_path / "intact/index.json").read_text()
+    verdicts = {}
+    for owner in (lambda it: it, lambda it: it["config"], lambda it: it["chunks"][0]):
+        for key in owner(json.loads(text)):
+            folder = shutil.copytree(tmp_path / "intact", tmp_path / str(len(verdicts)))
+            index = json.loads(text)
+            del owner(index)[key]
+            (folder / "index.json").write_text(json.dumps(index))
+            try:
+                is_read = list(StreamingDataset(str(folder))) == [SAMPLE]
+            except KeyError:
+                is_read = False
+            verdicts[folder.name, key] = is_read, not check(folder).diagnostics
+
+    assert {is_read for is_read, _ in verdicts.values()} == {True, False}
+    assert [case for case, (is_read, passes) in verdicts.items() if is_read != passes] == []
+
+
+@pytest.mark.parametrize("chunks", [[], None])
+def test_an_index_that_lists_none_of_the_chunks_beside_it(tmp_path, chunks):
+    write_part(tmp_path, 0, SAMPLE)._merge_no_wait()
+    index = json.loads((tmp_path / "index.json").read_text())
+    (tmp_path / "index.json").write_text(json.dumps({**index, "chunks": chunks}))
+
+    (diagnostic,) = check(tmp_path).diagnostics
+
+    with pytest.raises((AssertionError, TypeError)):
+        list(StreamingDataset(str(tmp_path)))
+    assert "lists no chunks" in diagnostic.message

@@ -62,7 +62,7 @@ def test_an_editor_sees_the_damaged_index_too(write, tmp_path):
 
 def test_other_files_beside_chunks_stay_quiet(write, tmp_path):
     write("chunk-0-0.bin", b"\x01")
-    write("index.json", json.dumps({"chunks": [], "config": {"data_spec": None}}))
+    write("0.index.json", json.dumps({"chunks": [], "config": {"data_spec": None}}))
     write("model.safetensors.index.json", "")
 
     assert check(tmp_path).diagnostics == []

@@ -3,6 +3,7 @@
 import os
 import re
 
+from treespec_core._internal import Steps
 from treespec_lsp.contract.leaves import Encoded
 from treespec_lsp.sources.common.json_container import JsonContainer, names_in, pick
 from treespec_lsp.sources.common.records import Facts, LeafList, Obstacle
@@ -11,6 +12,7 @@ from treespec_lsp.text.lines import Span
 WORKER_INDEX = re.compile(r"(?P<prefix>.*?)(?P<rank>\d+)[.-]index\.json", re.I)
 _INDEX = re.compile(r"(?:\d+[.-])?index\.json")
 _CHUNK = re.compile(r"chunk-\d+-\d+(?:\.[\w:]+)?\.bin")
+_CHUNK_KEYS = ("filename", "chunk_bytes", "chunk_size")
 
 
 def is_index_beside_chunks(path: str) -> bool:
@@ -39,31 +41,49 @@ def _lists_chunks(data: object) -> bool:
     return bool(chunks and isinstance(chunks[0], dict) and "chunk_bytes" in chunks[0])
 
 
-def _missing_key(data: object) -> str | None:
-    """What the index lacks of the keys that turn a chunk's bytes into samples."""
-    if not _lists_chunks(data):
+def _missing_key(container: JsonContainer) -> Steps | None:
+    """Where the index lacks a key that LitData needs to read the samples."""
+    data = container.root.data
+    chunks = pick(data, list, "chunks")
+    if not (_lists_chunks(data) or is_index_beside_chunks(container.name)):
         return None
+    if not chunks:
+        # A worker that got no sample lists none.
+        return None if chunks == [] and WORKER_INDEX.fullmatch(container.name) else ("chunks",)
     if (config := pick(data, dict, "config")) is None:
-        return "config"
+        return ("config",)
     # Parquet's loader needs no spec, but even there the key is looked up.
     needs_spec = config.get("item_loader") == "PyTreeLoader"
     if "data_spec" not in config or (needs_spec and not config["data_spec"]):
-        return "data_spec"
-    return None if isinstance(config.get("data_format"), list) else "data_format"
+        return "config", "data_spec"
+    if not isinstance(config.get("data_format"), list):
+        return "config", "data_format"
+    if "compression" not in config:
+        return "config", "compression"
+    lacking = (
+        ("chunks", number, key)
+        for number, chunk in enumerate(chunks)
+        for key in _CHUNK_KEYS
+        if pick(chunk, object, key) is None
+    )
+    return next(lacking, None)
 
 
 def read(container: JsonContainer) -> None:
     root = container.root
     spec = container.spec(root.get("config", "data_spec"), "data_spec", "sample")
-    if not (container.obstacles or container.json.damage) and (key := _missing_key(root.data)):
-        place = root.nearest(("config", key))[0]
-        container.obstacles.append(
-            Obstacle(
-                "unreadable",
-                f"the index lists chunks but has no {key}, so LitData cannot read them",
-                "write the data set again",
-                place.key_span or Span(place.start, place.start + 1),
+    if not (container.obstacles or container.json.damage) and (steps := _missing_key(container)):
+        place = root.nearest(steps)[0]
+        if steps == ("chunks",):
+            message = "the index lists no chunks, so LitData cannot read those beside it"
+        else:
+            owner = f" for chunk {steps[1]}" if steps[0] == "chunks" else ""
+            message = (
+                f"the index lists chunks but has no {steps[-1]}{owner}, so LitData cannot read them"
             )
+        span = place.key_span or Span(place.start, place.start + 1)
+        container.obstacles.append(
+            Obstacle("unreadable", message, "write the data set again", span)
         )
     if spec is None:
         if not container.obstacles and not container.json.errors:
