@@ -83,6 +83,15 @@ def test_sizes_that_guards_equate_become_one(printed):
     assert "where" not in text
 
 
+def test_both_spellings_of_a_multiple_become_one(printed):
+    area = "(L['x'].size()[0]*L['x'].size()[1])"
+    guards = [f"{area} == 8*({area} // 8)", f"{area} % 8 == 0"]
+
+    texts = {printed(program(x="int64[s1, s2]", guards=it)) for it in (guards, guards[:1])}
+
+    assert texts == {"forward(x: int64[A, B], /) -> None\nwhere (A*B) % 8 == 0\n"}
+
+
 def test_a_guard_that_cannot_be_read_is_kept(printed):
     text = printed(program(x="int64[s1]", guards=["L['x'].stride()[0] == 1"]))
 

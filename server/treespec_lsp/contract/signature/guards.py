@@ -7,7 +7,14 @@ from itertools import takewhile
 from treespec_core._internal import LEAF
 from treespec_lsp.contract.leaves import AtMost, Constant, Number, Tensor, sizes_of, symbols_of
 from treespec_lsp.contract.model import Contract
-from treespec_lsp.contract.sizes.algebra import holds, replace_parts, substitute, terms_of
+from treespec_lsp.contract.sizes.algebra import (
+    apply,
+    holds,
+    replace_parts,
+    substitute,
+    subtract,
+    terms_of,
+)
 from treespec_lsp.contract.sizes.conditions import (
     Range,
     against_zero,
@@ -44,7 +51,20 @@ def conditions_of(inputs: Contract) -> list[Expression]:
     for size in {size for leaf in inputs.leaves for size in sizes_of(leaf)}:
         if not isinstance(size, int | Symbol | AtMost) and size in ranges:
             conditions += ranges[size].conditions(size)
-    return in_normal_form(conditions)
+    return in_normal_form(list(map(_as_remainder, conditions)))
+
+
+def _as_remainder(guard: Expression) -> Expression:
+    """For a reshape with -1, torch writes `8*(A // 8) == A` beside `A % 8 == 0`."""
+    match against_zero(guard):
+        case "==", value:
+            for factors, number in terms_of(value).items():
+                match factors:
+                    case [Operation("//", (dividend, int(divisor))) as quotient]:
+                        remainder = subtract(dividend, apply("*", divisor, quotient))
+                        if abs(number) == divisor and value in (remainder, subtract(0, remainder)):
+                            return compare("==", apply("%", dividend, divisor), 0)
+    return guard
 
 
 def in_normal_form(
@@ -58,7 +78,7 @@ def in_normal_form(
             case "<=", value if (opposite := compare("<=", 0, value)) in parts:
                 parts -= {part, opposite}
                 parts.add(compare("==", value, 0))
-    return sorted(sorted(parts, key=spell), key=lambda part: len(spell(part)))
+    return sorted(parts, key=lambda part: (len(text := spell(part)), text))
 
 
 def shorten(
