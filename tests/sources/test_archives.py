@@ -56,6 +56,18 @@ def test_several_programs_and_submodules_have_distinct_names():
     assert diagnostics(archive, "model.pt2") == []
 
 
+def test_a_program_named_forward_leaves_the_plain_names_to_one_named_model():
+    archive = pt2(forward=program_json(), model=program_json())
+
+    assert [
+        (spec.document.member.partition("/")[2], spec.name)
+        for spec in specs_in(archive, "model.pt2")
+    ][::2] == [
+        ("models/model.json", "in_spec"),
+        ("models/forward.json", "forward/in_spec"),
+    ]
+
+
 def test_an_unpacked_program_and_an_archive_under_any_name():
     assert names(json.dumps(program_json()), "models/model.json") == ["in_spec", "out_spec"]
     assert names(MODEL, "download.bin") == ["in_spec", "out_spec"]

@@ -16,6 +16,7 @@ from treespec_lsp.sources.pytorch import aotinductor, exported_program
 from treespec_lsp.sources.texts import read_encoded
 from treespec_lsp.sources.zip_members import DAMAGE, ENCRYPTED, is_encrypted, member_name, unpack
 
+_FORWARD = "/forward.json"
 _NO_PROGRAM = Obstacle("unreadable", "the archive holds no program", RE_EXPORT_HINT)
 _CHECKPOINT = Obstacle(
     "no-spec",
@@ -35,7 +36,8 @@ def read_archive(path: str, stream: BinaryIO) -> Iterator[Document]:
     entries = {member_name(info): info for info in archive.infolist()}
     top = packing.top_folder(entries)
     members = [name for name in entries if _may_hold_specs(name, top)]
-    members.sort(key=lambda name: (not name.endswith(".json"), name))
+    # Of the programs whose specs would share a name, the first keeps it.
+    members.sort(key=lambda name: (not name.endswith(".json"), name.endswith(_FORWARD), name))
     is_export = any(name.endswith("archive_format") for name in entries)
     if any(is_encrypted(entries[name]) for name in members):
         yield blocked(path, None, ENCRYPTED)
@@ -44,9 +46,9 @@ def read_archive(path: str, stream: BinaryIO) -> Iterator[Document]:
     fault, is_intact = None, True
     for name in members:
         document = _read_member(path, archive, entries[name], is_export)
-        # A program may be packed both as a graph and compiled.
+        prefix = "forward" if name.endswith(_FORWARD) else "aotinductor"
         specs = [
-            spec._replace(name=f"aotinductor/{spec.name}") if spec.name in taken else spec
+            spec._replace(name=f"{prefix}/{spec.name}") if spec.name in taken else spec
             for spec in document.contents.specs
         ]
         document.contents = document.contents._replace(specs=specs)
