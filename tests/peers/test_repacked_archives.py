@@ -122,6 +122,35 @@ def test_an_exported_program(program, tmp_path):
     assert disagreements(cases, torch.export.load, tmp_path / "case.pt2") == {}
 
 
+def test_weights_and_sample_inputs_that_are_cut_short(tmp_path):
+    model, shared = Model(), torch.ones(6, 4)
+    buffers = {
+        "start": shared[:2],
+        "column": shared[1:, 2],
+        "repeated": torch.ones(2).expand(50, 2),
+        "empty": torch.ones(0, 3),
+        "scalar": torch.tensor(1.0),
+        **{
+            name: torch.ones(3, 2).to(getattr(torch, name)).t()
+            for name in ("bool", "bfloat16", "float8_e5m2", "complex128", "uint16")
+        },
+    }
+    for name, tensor in buffers.items():
+        model.register_buffer(f"{name}_buffer", tensor)
+    torch.export.save(torch.export.export(model, (torch.ones(2, 3),)), tmp_path / "m.pt2")
+    members = members_of(tmp_path / "m.pt2")
+    cases = [
+        (f"{length} bytes of {name}", zipped(members | {name: data[:length]}))
+        for name, data in members.items()
+        if name.startswith("m/data/")
+        for length in (len(data) // 2, len(data))
+    ]
+    for name in ("m/data/weights/weight_0", "m/data/sample_inputs/model.pt"):
+        cases.append((f"an empty {name}", zipped(members | {name: b""})))
+
+    assert disagreements(cases, torch.export.load, tmp_path / "case.pt2") == {}
+
+
 def test_the_flat_layout(tmp_path):
     members = members_of(CORPUS / "pt2/legacy_layout_repacked.pt2")
     cases = [*repackings(members, ""), *losses(members)]

@@ -5,6 +5,7 @@ compiled models looks only into their folders, and the one for the flat layout o
 older only at the members that it needs.
 """
 
+import io
 import json
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,13 +13,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from treespec_core._internal import quote
 from treespec_lsp.sources.common.json_container import pick
 from treespec_lsp.sources.common.records import RE_EXPORT_HINT, Obstacle
+from treespec_lsp.sources.pytorch.graph_values import stored_bytes
 from treespec_lsp.sources.zip_members import member_name, unpack
 
 _FLAT_PROGRAM = "serialized_exported_program.json"
 COMPILED = "data/aotinductor/"
 _MARKERS = {"archive_format": b"pt2", "archive_version": b"0"}
 _CONTAINER_VERSIONS = {b"%d" % number for number in range(1, 11)}
-_MOST_EXTRA_BYTES = 1 << 20
+_MOST_BYTES_READ = 1 << 20
 _REPACK = (
     "unpack it, and from the folder above the one that holds `archive_format` run "
     "`zip -rD new.pt2 FOLDER -x '*.DS_Store' '*/._*'`"
@@ -74,6 +76,9 @@ class _Folder:
 
     def inside(self, folder: str) -> list[str]:
         return [name for name in self.entries if name.startswith(folder)]
+
+    def size(self, name: str) -> int:
+        return self.entries[name].file_size if name in self.entries else 0
 
     def read(self, name: str) -> bytes:
         """Nothing, for a member that is missing or damaged."""
@@ -146,7 +151,7 @@ def _program_faults(archive: zipfile.ZipFile) -> Iterator[Obstacle]:
     for name in folder.inside("models/"):
         yield from _data_faults(folder, name.removeprefix("models/").removesuffix(".json"))
     for name in folder.inside("extra/"):
-        if folder.entries[name].file_size <= _MOST_EXTRA_BYTES and not _is_utf8(folder.read(name)):
+        if folder.size(name) <= _MOST_BYTES_READ and not _is_utf8(folder.read(name)):
             yield _fault(f"the extra file {folder.quoted(name)} is not UTF-8 text")
     yield from _compiled_model_faults(folder)
 
@@ -180,7 +185,7 @@ def _marker_faults(folder: _Folder, name: str, expected: bytes) -> Iterator[Obst
 
 def _data_faults(folder: _Folder, program: str) -> Iterator[Obstacle]:
     """A program needs its sample inputs, and each weight and constant that its tables list."""
-    yield from folder.unpackable(f"data/sample_inputs/{program}.pt")
+    yield from _sample_faults(folder, f"data/sample_inputs/{program}.pt")
     for kind in ("weights", "constants"):
         if f"data/{kind}/{program}.pt" in folder.entries:  # One pickle, as torch 2.8 wrote them.
             continue
@@ -193,8 +198,31 @@ def _data_faults(folder: _Folder, program: str) -> Iterator[Obstacle]:
         if listed is None:
             yield _fault(f"{folder.quoted(table)} is damaged", RE_EXPORT_HINT)
         else:
-            files = (pick(each, str, "path_name") for each in listed.values())
-            yield from folder.unpackable(*(f"data/{kind}/{file}" for file in files if file))
+            for key, entry in listed.items():
+                if file := pick(entry, str, "path_name"):
+                    yield from _weight_faults(folder, f"data/{kind}/{file}", key, entry)
+
+
+def _sample_faults(folder: _Folder, name: str) -> Iterator[Obstacle]:
+    """They are a zip archive of their own, a bare pickle, or empty."""
+    yield from folder.unpackable(name)
+    if 0 < folder.size(name) <= _MOST_BYTES_READ:
+        data = folder.read(name)
+        if not (data.startswith(b"\x80") or zipfile.is_zipfile(io.BytesIO(data))):
+            yield _fault(f"{folder.quoted(name)} is truncated or damaged", RE_EXPORT_HINT)
+
+
+def _weight_faults(folder: _Folder, name: str, key: str, entry: object) -> Iterator[Obstacle]:
+    """An empty file stands for a weight that has no data, and torch fills it with zeros."""
+    yield from folder.unpackable(name)
+    needed = (
+        0 if pick(entry, bool, "use_pickle") else stored_bytes(pick(entry, dict, "tensor_meta"))
+    )
+    if 0 < (size := folder.size(name)) < needed < 1 << 63:
+        message = (
+            f"{folder.quoted(name)} has {size:,} bytes, and {quote(key, 200)} needs {needed:,}"
+        )
+        yield _fault(message, RE_EXPORT_HINT)
 
 
 def _is_utf8(data: bytes) -> bool:

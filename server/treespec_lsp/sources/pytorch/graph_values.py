@@ -1,5 +1,6 @@
 """What the graph of a `torch.export` program says about its inputs and outputs."""
 
+import re
 from collections.abc import Container, Iterator
 from typing import Any
 
@@ -24,6 +25,21 @@ def enforced_range(low: int | None, high: int | None) -> Range:
     """The sizes that torch accepts. It checks no minimum of 2 or less."""
     low, high = (None if end is None or abs(end) >= _NO_BOUND else end for end in (low, high))
     return Range(0 if low in (1, 2) else low, high)
+
+
+def stored_bytes(tensor: Any) -> int:
+    """The least size of the file that holds a weight. It is 0 if its description is unclear."""
+    dtype = _DTYPES.get(pick(tensor, int, "dtype") or 0)
+    sizes, strides = (
+        [pick(it, int, "as_int") or 0 for it in pick(tensor, list, key) or ()]
+        for key in ("sizes", "strides")
+    )
+    if dtype is None or 0 in sizes:
+        return 0
+    last = sum((size - 1) * stride for size, stride in zip(sizes, strides, strict=False))
+    last += pick(tensor, int, "storage_offset", "as_int") or 0
+    bits = re.search(r"\d+", dtype)
+    return (last + 1) * (int(bits[0]) // 8 if bits else 1)
 
 
 def leaf_of(argument: Any, graph: dict[str, Any], mutated: Container[str] = ()) -> Leaf:
