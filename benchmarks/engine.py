@@ -56,7 +56,8 @@ C_TARGETS = [
 """The same for the C kernel alone. It must also match optree and JAX on all `TREES`."""
 MOST_GROWTH = 2.0
 """How much more a leaf may cost at 100,000 leaves than at 1,000."""
-MOST_IMPORT_MILLISECONDS = 30
+IMPORT_TARGETS = {"import treespec_core": 2.5, "from treespec_core import *": 1.5}
+"""How many times faster than `import optree`. Modules load on first use, and `*` uses them all."""
 
 Results = dict[tuple[str, str], dict[str, float]]
 """By tree and operation: the seconds that a leaf takes in each library."""
@@ -228,18 +229,16 @@ def time_of(call: Callable[[], object], repeats: int) -> float:
     return (thread_time() - start) / repeats
 
 
-def import_milliseconds(statement: str, rounds: int) -> float:
+def import_seconds(statement: str) -> float:
     """From bytecode, in an interpreter that has loaded only `os`, as every start-up does."""
     code = (
         f"import os; from time import thread_time as now; start = now(); {statement}; "
         "print(now() - start)"
     )
-    environment = {**os.environ, "PYTHONPATH": pytree.__path__[0].removesuffix(pytree.__name__)}
+    folders = (os.path.dirname(package.__path__[0]) for package in (pytree, optree))
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(folders)}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
-    command = [sys.executable, "-S", "-c", code]
-    return 1e3 * min(
-        float(subprocess.check_output(command, env=environment)) for _ in range(rounds + 1)
-    )
+    return float(subprocess.check_output([sys.executable, "-S", "-c", code], env=environment))
 
 
 def report_targets(results: Results, rounds: int) -> int:
@@ -267,11 +266,13 @@ def report_targets(results: Results, rounds: int) -> int:
         small, large = seconds[MODEL], seconds[LARGE_MODEL] / 100
         target = f"`{operation}` at most {MOST_GROWTH:g}x the time a leaf at 100,000 leaves"
         rows.append((target, large / small, large / small <= MOST_GROWTH))
-    # The package imports its modules on first use, so the second statement is the worst case.
-    for statement in ("import treespec_core", "from treespec_core import *"):
-        elapsed = import_milliseconds(statement, rounds)
-        target = f"`{statement}` in under {MOST_IMPORT_MILLISECONDS} ms"
-        rows.append((target, elapsed, elapsed < MOST_IMPORT_MILLISECONDS))
+    for statement, least in IMPORT_TARGETS.items():
+        turns = [
+            (import_seconds(statement), import_seconds("import optree")) for _ in range(rounds)
+        ]
+        ours, theirs = map(min, zip(*turns, strict=True))
+        target = f"`{statement}` ({ours * 1e3:.0f} ms) at least {least:g}x as fast as optree's"
+        rows.append((target, theirs / ours, theirs / ours >= least))
     print("\n| Target | Measured | Met |\n| --- | ---: | --- |")
     for target, measured, is_met in rows:
         print(f"| {target} | {measured:.2f} | {'yes' if is_met else 'no'} |")
