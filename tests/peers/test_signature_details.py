@@ -1,5 +1,6 @@
 """Signatures of real exports whose files say things in unusual places."""
 
+import contextlib
 import itertools
 import json
 from dataclasses import dataclass
@@ -173,3 +174,19 @@ def test_callers_do_not_see_a_preserved_submodule(save, tmp_path):
         assert status == 1
         assert report["changes"][0]["message"].endswith("calls or replaces this submodule]")
         assert treespec("diff", baseline, other, "--caller", "python")[0] == 0
+
+
+def test_strided_convolutions_give_one_minimum_for_each_axis(save):
+    layers = (torch.nn.Conv2d(2, 2, 3, stride=2, padding=1) for _ in range(4))
+    sizes = [dict.fromkeys((2, 3), Dim.AUTO)]
+    path = save(torch.nn.Sequential(*layers), torch.ones(1, 2, 64, 80), dynamic_shapes=sizes)
+    module = torch.export.load(path).module()
+
+    def works(height):
+        with contextlib.suppress(AssertionError, RuntimeError):
+            return module(torch.ones(1, 2, height, 17)) is not None
+
+    inputs = specs(path)[0]
+
+    assert (inputs["ranges"], inputs["guards"]) == ({"A": [17, None], "B": [17, None]}, [])
+    assert list(filter(works, range(20))) == [17, 18, 19]

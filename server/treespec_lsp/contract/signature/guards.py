@@ -136,6 +136,13 @@ def _narrow(symbol: Symbol, ranges: Mapping[Symbol, Range], guards: Sequence[Exp
     def is_allowed(value: int) -> bool:
         if any(holds(guard, {symbol: value}) is False for guard in alone):
             return False
+        # A convolution gives `(A - 1) // 8 != 0`, which 0 meets only because -1 // 8 is -1.
+        if (
+            value == 0
+            and any(_divides_below_zero(it, symbol) for it in alone)
+            and not is_allowed(1)
+        ):
+            return False
         # Guards on products, such as `2 <= A*B`, may rule out the smallest sizes.
         others = [guard for guard in guards if guard not in alone] if value < 2 else []
         return all(
@@ -147,6 +154,15 @@ def _narrow(symbol: Symbol, ranges: Mapping[Symbol, Range], guards: Sequence[Exp
             yield from filter(is_allowed, range(end, end + step * _MOST_EXCLUDED, step))
 
     return Range(next(allowed(low, 1), low), next(allowed(high, -1), high))
+
+
+def _divides_below_zero(expression: Expression, symbol: Symbol) -> bool:
+    """Whether it has a `//` of a negative number when `symbol` is 0."""
+    if not isinstance(expression, Operation):
+        return False
+    operator, operands = expression
+    is_negative = operator == "//" and holds(Operation("<", (operands[0], 0)), {symbol: 0})
+    return is_negative or any(_divides_below_zero(it, symbol) for it in operands)
 
 
 def _value(inputs: Contract, named: InputValue) -> Expression:
