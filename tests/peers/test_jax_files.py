@@ -13,6 +13,7 @@ import orbax.checkpoint as ocp
 import pytest
 from jax import export
 from jax._src.export import serialization
+from orbax.checkpoint._src.metadata.pytree_metadata_options import PyTreeMetadataOptions
 
 from tests.building import specs_in
 from treespec_lsp.contract.labels import leaf_rows
@@ -154,6 +155,16 @@ def test_a_checkpoint_has_the_leaves_that_orbax_restores(treespec, tmp_path):
     assert [leaf["key_path"] for leaf in spec["leaves"]] == [
         jax.tree_util.keystr(path) for path, _ in restored
     ]
+
+
+def test_rich_types_do_not_change_a_checkpoints_tree(treespec, tmp_path):
+    tree = {"pose": Pose(jnp.ones(1), ()), "empty": namedtuple("Empty", "")()}
+    for name in ("plain", "rich"):
+        options = PyTreeMetadataOptions(support_rich_types=name == "rich")
+        handler = ocp.PyTreeCheckpointHandler(pytree_metadata_options=options)
+        ocp.Checkpointer(handler).save(tmp_path / name, tree)
+
+    assert treespec("diff", "plain", "rich").status == 0
 
 
 def test_two_steps_are_compared_item_by_item(treespec, tmp_path):

@@ -58,7 +58,7 @@ _MOST_SIGNATURE_BYTES = 32 << 20
 
 # A constraint has no field of its own: it is in the message of the assertion that enforces it.
 _ASSERTION = re.compile(
-    rb"Input shapes do not match the symbolic shape constraint ([^\0]{1,2000}?)\. Expected '"
+    rb"Input shapes do not match the symbolic shape constraint (?>([^\0]{1,2000}?)\. Expected ')"
     rb"[^\0]{1,4000}?polymorphic shapes specifications: ([^\0]{1,200})"
 )
 _FIRST_SHAPE = re.compile(r"\.shape = \((.*?),?\)(?:,args|,kwargs|\.)")

@@ -19,7 +19,7 @@ _ARRAYS = ("jax.Array", "np.ndarray", "scalar")
 _EMPTY = {
     "None": Node(NONE, 0),
     "Dict": Node(DICT, 0, ()),
-    "NamedTuple": Node(DICT, 0, ()),
+    "NamedTuple": Node(NONE, 0),  # Without `support_rich_types`, an empty one is saved as None.
     "List": Node(LIST, 0),
     "Tuple": Node(LIST, 0),
 }
