@@ -142,3 +142,14 @@ def test_the_model_shows_what_the_call_broke(
     assert outcome.status == 0
     assert all(each in outcome.out for each in said), outcome.out
     assert unsaid not in outcome.out
+
+
+def test_a_wrong_number_of_dimensions(treespec, model):
+    path, program = model
+    with pytest.raises(RuntimeError) as caught:
+        program.module(check_guards=False)(scene(), 2, mask=torch.ones(4))
+
+    said = treespec("explain", "-", "--model", path, stdin=str(caught.value)).out
+
+    assert "got torch.Size([4])." in said
+    assert "mask: float32[A, 3]" in said

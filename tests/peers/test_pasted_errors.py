@@ -12,6 +12,7 @@ import torch
 from flax import nnx
 from flax.core import FrozenDict
 from litdata.streaming.writer import BinaryWriter
+from torch.fx.immutable_collections import immutable_list
 
 from treespec_lsp.cli import main
 from treespec_lsp.contract.labels import leaf_rows
@@ -150,6 +151,7 @@ def transposed(library):
 LACKS_B = {
     "torch.func.jvp": lambda: torch.func.jvp(same, (T_AB,), (T_A,)),
     "torch.func.vjp": lambda: torch.func.vjp(same, T_AB)[1](T_A),
+    "OrderedDict": lambda: torch.func.vjp(same, OrderedDict(T_AB))[1](OrderedDict(T_A)),
     "torch.func.linearize": lambda: torch.func.linearize(same, T_AB)[1](T_A),
     "torch.vmap in_dims": lambda: torch.vmap(same, ({"c": 0, "a": 0},))({**T_AB, "c": [X, X]}),
     "torch.vmap out_dims": lambda: torch.vmap(same, out_dims={"a": 0})(T_AB),
@@ -182,6 +184,49 @@ def test_a_module_is_compared_by_the_names_of_its_attributes(answer):
     said = answer(jvp(linear(), linear(precision="high")))
 
     assert "Linear differs at ['precision']: expected None, found 'high'" in said
+
+
+@pytest.mark.parametrize(
+    ("failing", "line"),
+    [
+        (lambda: torch.func.vjp(same, X)[1]((X, X)), "expected a leaf, found tuple"),
+        (
+            lambda: torch.func.jvp(same, ([X],), (immutable_list([X]),)),
+            "expected list, found immutable_list",
+        ),
+        (jvp(FrozenDict({(0, 1): J, (0, 2): J}), FrozenDict({(0, 2): J})), "lacks (0, 1)"),
+        (jvp(*(nnx.to_flat_state(nnx.State(it)) for it in (AB, {"b": J}))), "lacks ('a',)"),
+    ],
+)
+def test_no_further_difference_is_invented(answer, failing, line):
+    (said,) = answer(failing).splitlines()
+
+    assert line in said
+    assert "addresses" not in said
+
+
+@pytest.mark.parametrize(
+    "failing",
+    [
+        lambda: jax.export.export(jax.jit(same))(AB).call(A),
+        lambda: jax.jit(same).lower(AB).compile()(A),
+        lambda: jax.vjp(same, AB)[1](A),
+        lambda: jax.tree.map(max, AB, A),
+        lambda: jax.lax.cond(True, lambda: AB, lambda: A),
+    ],
+)
+def test_jaxs_prose_is_pointed_to(treespec, failing):
+    with pytest.raises((TypeError, ValueError)) as caught:
+        failing()
+
+    assert "JAX's own message" in treespec("explain", "-", stdin=str(caught.value)).err
+
+
+def test_a_spec_that_is_one_leaf(treespec):
+    with pytest.raises(ValueError) as caught:
+        torch.utils._pytree.tree_structure(0).unflatten([1, 2])
+
+    assert "1 leaf was given 2" in treespec("explain", "-", stdin=str(caught.value)).out
 
 
 def test_keywords(answer):

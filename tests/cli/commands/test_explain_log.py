@@ -112,6 +112,8 @@ def test_another_model_lends_no_names(treespec):
     [
         ("ZeroDivisionError: division by zero", "found no error"),
         ("PyTreeDef([*])\nPyTreeDef(*)\nZeroDivisionError: division by zero", "`treespec diff`"),
+        ("in PyTreeDef([*]) out PyTreeDef(*)\nZeroDivisionError: division", "`treespec diff`"),
+        ("TypeError: Mismatch in rows * 2 != columns * 3", "found no error"),
         ("RuntimeError: We ran into an error when deserializing the saved file.", "warning above"),
         ("ValueError: pytree structure error: different types at key path", "JAX's own message"),
         ('f"Deserializing {name} in pytree is not registered."', "found no error"),
@@ -122,6 +124,25 @@ def test_a_log_with_nothing_known(treespec, log, said):
 
     assert (outcome.status, outcome.out) == (2, "")
     assert said in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("log", "said"),
+    [
+        (
+            "Found 3 files\n" * 2000 + "Found <class 'a.B'> in output, which is not a known type",
+            "a.B",
+        ),
+        ("Deserializing my batch in pytree is not registered.", "needs 'my batch'"),
+        ("Unsupported input type <class 'numpy.ndarray'>", "help: Convert the value"),
+        ("Unsupported input type <class 'set'>", "help: Use tensors"),
+        ("E  assert PyTreeDef([*]) == PyTreeDef(*)\n\nt.py:3: AssertionError", "first (expected)"),
+        ("ValueError: got PyTreeDef([*]), expected PyTreeDef(*)", "second (expected)"),
+    ],
+    ids=range(6),
+)
+def test_what_is_said(treespec, log, said):
+    assert said in treespec("explain", "-", stdin=log).out
 
 
 def test_a_rules_name_goes_before_a_file_of_that_name(treespec, write):

@@ -17,6 +17,7 @@ ANSWERS = {
     "litdata-merge-log-a": "sample['speaker']: dict has an extra 'speaker'",
     "long-context-a": "args[0]['gripper']: the key 'gripper' became 'suction'",
     "optree-pair-a": "['imu']['accel']: dict has an extra 'accel'",
+    "static-lines-a": "[0][1]['b']: dict lacks 'b'",
     "torch-export-pair-a": "args[0]['right']: the key 'right' became 'centre'",
     "torch-func-pair-a": "[0]['vel']: the key 'vel' became 'acc'",
     "torch-keywords-a": "kwargs['mask']: the keyword argument 'mask' is missing",
@@ -79,6 +80,11 @@ KEEPERS = {
     "docker with colours": lambda log: docker(log.replace("Tree", "\x1b[1mTree\x1b[K")),
     "kubernetes": kubernetes,
     "one JSON record": lambda log: json.dumps({"level": "ERROR", "exc_info": log}),
+    "nested JSON": lambda log: json.dumps({"time": 1, "errors": [{"stack": log}]}),
+    "clock": lambda log: "".join(f"[{n}.5s] {it}" for n, it in enumerate(log.splitlines(True))),
+    "after many leads": lambda log: (
+        "TypeError: Mismatch\nTrying to flatten user inputs\n" * 30 + log
+    ),
     "grep": lambda log: re.sub(r"Tree|\*", "\x1b[01;31m\x1b[K\\g<0>\x1b[m\x1b[K", log),
     "title and link": lambda log: log.replace("Tree", "\x1b]0;job\x07\x1b(BTree\x1b]8;;\x1b\\"),
     "web page": lambda log: log.replace(" ", "\xa0"),
@@ -118,6 +124,25 @@ def test_a_damaged_copy_does_not_hide_a_complete_one(treespec):
     cut = each_line("[rank0]: {}\n")(log[: log.index("but actually")])
 
     assert "suction" in treespec("diff", "-", stdin=cut + each_line("[rank1]: {}\n")(log)).out
+
+
+def test_stray_lines_of_other_processes_take_no_children_away(treespec):
+    log = (
+        "worker 0 is ready\n"
+        "ValueError: Got primals with structure TreeSpec(list, None, [*,\n"
+        "worker 1 is ready\n  *,\nworker 0 is busy\n"
+        "  *]) and tangents with structure TreeSpec(list, None, [*])"
+    )
+
+    assert "expected list with 3 children, found 1" in treespec("diff", "-", stdin=log).out
+
+
+def test_a_star_in_a_stray_line_is_no_structure(treespec):
+    log = read("long-context-a")
+    kept = log.replace("\nTreeSpec(", "\nINFO 8 * 4 samples\nTreeSpec(")
+
+    assert kept != log
+    assert treespec("diff", "-", stdin=kept) == treespec("diff", "-", stdin=log)
 
 
 def pair(first, second):

@@ -1,7 +1,8 @@
 """Explains the errors about a structure or a call, with the model's signature if there is one."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 from treespec_core._internal import count, quote
 from treespec_lsp.analysis.errors.findings import Findings
@@ -19,6 +20,7 @@ from treespec_lsp.sources.logs.errors import LoggedError
 from treespec_lsp.sources.logs.wordings import CALL_CAUSES
 
 _MOST_FACTS = 100
+_BY_POSITION = ("the one printed first", "the one printed second")
 _OTHER_MODEL = "The model's inputs are not those in the error, so another model raised it."
 _NAME_THE_MODEL = "With `--model FILE`, this shows the part of the signature that the call broke."
 # An input as a guard names it, such as `batch.extras['cost']` in `...['cost'].size()[0] == 2`.
@@ -34,9 +36,9 @@ def explain_structures(error: LoggedError, model: Sequence[Contract]) -> Finding
         it for it in _programs(model) if it.inputs and _fits(it.inputs, expected, is_keywords)
     )
     program = next(fitting, None) if is_call else None
-    summary = (
-        f"Two structures do not fit: {wording.sides[0]} (expected) and {wording.sides[1]} (found)."
-    )
+    in_order = error.sides["expected"].end < error.sides["found"].end
+    sides = wording.sides or (_BY_POSITION if in_order else _BY_POSITION[::-1])
+    summary = f"Two structures do not fit: {sides[0]} (expected) and {sides[1]} (found)."
     try:
         changes = compare_sides(
             error._replace(was_raised=True), program and program.inputs
@@ -53,7 +55,7 @@ def explain_structures(error: LoggedError, model: Sequence[Contract]) -> Finding
         it.message if it.kind == "arguments-wrapped" else f"{it.label or 'the root'}: {it.message}"
         for it in changes
     ]
-    facts = _capped(facts)
+    facts = _capped(facts, len(facts))
     if is_call and model and program is None:
         facts.append(_OTHER_MODEL)
     if not (program and program.inputs and is_keywords):
@@ -67,7 +69,9 @@ def explain_guard(error: LoggedError, model: Sequence[Contract]) -> Findings:
     if subject := error.details.get("input"):
         # torch writes `*args[0].shape[1]`, or for a keyword `'mask'.shape[1]`.
         subject = re.sub(r"^\*|^'(\w+)'", r"\1", subject)
-        subject = re.sub(r"\.shape\[(\d+)\]$", r".size()[\1]", subject)
+        subject = re.sub(r"\.shape(?=(\[\d+\])?$)", ".size()", subject)
+        if subject.endswith(".size()"):  # The number of dimensions is wrong.
+            guard = guard.removesuffix(")")
         summary = f"The exported program needs `{subject}` to be {guard.removesuffix('.')}."
     else:
         summary = f"The call breaks a condition of the exported program: `{guard}`."
@@ -82,13 +86,14 @@ def explain_leaf_count(error: LoggedError) -> Findings:
     spec = error.sides["expected"].structure.contract
     leaves = count(spec.tree.num_leaves, "leaf", "leaves")
     values = count(int(error.details["count"]), "value")
-    facts = [f"leaf {number}: {row.label or '*'}" for number, row in enumerate(leaf_rows(spec))]
-    return Findings(f"A spec with {leaves} was given {values}.", _capped(facts))
+    rows = (f"leaf {number}: {row.label or '*'}" for number, row in enumerate(leaf_rows(spec)))
+    facts = _capped(rows, spec.tree.num_leaves)
+    return Findings(f"A spec with {leaves} was given {values}.", facts)
 
 
-def _capped(facts: list[str]) -> list[str]:
-    more = len(facts) - _MOST_FACTS
-    return facts[:_MOST_FACTS] + [f"... and {more:,} more"] * (more > 0)
+def _capped(facts: Iterable[str], total: int) -> list[str]:
+    more = total - _MOST_FACTS
+    return [*islice(facts, _MOST_FACTS)] + [f"... and {more:,} more"] * (more > 0)
 
 
 def _programs(model: Sequence[Contract]) -> list[Signature]:

@@ -13,6 +13,10 @@ from treespec_lsp.sources.logs.errors import LoggedError
 from treespec_lsp.sources.logs.values import class_name
 
 _DICT_LIKE = (".UserDict", ".OrderedDict", ".Mapping", ".MutableMapping", ".dict")
+_KEYS_NEED = (
+    "Give it the children and the `context` that `flatten_fn` gives, and import `GetAttrKey` "
+    "from `torch.utils._pytree`."
+)
 _CLASS_SUMMARIES = {
     "unregistered-class": "{name} is not registered as a pytree node with {library}.",
     "no-serialized-name": "{name} has no serialized name, so {library} cannot save it.",
@@ -56,6 +60,11 @@ def explain_class(error: LoggedError, registry: Registry, types: KnownTypes) -> 
     """Exporting or saving met a class that is not registered, or not fully."""
     printed, cause = class_name(error.details["class"]), error.wording.cause
     summary = _CLASS_SUMMARIES[cause].format(name=printed, library=REGISTRIES[registry].library)
+    if cause == "unregistered-class" and printed.startswith("numpy."):
+        return Findings(summary, steps=["Convert the value with `torch.as_tensor`."])
+    if cause == "unregistered-class" and "." not in printed:  # One of Python's own types.
+        step = "Use tensors, numbers or strings in its place, alone or in a tuple, list or dict."
+        return Findings(summary, steps=[step])
     if (cls := _find_class(printed, registry, types)) is None:
         return Findings(summary, [f"No class {printed} was found in the project's source."])
     facts = [_definition(cls, types)]
@@ -72,11 +81,11 @@ def explain_class(error: LoggedError, registry: Registry, types: KnownTypes) -> 
     place = found.call_place or found.place
     if not _lacks(found, cause):
         return Findings(summary, facts, [_run(found, "exporting", types)], place=found.place)
-    keyword = edits.naming_keyword(types.codebase, found, name).code
+    keyword, more = edits.naming_keyword(types.codebase, found, name).code, []
     if cause == "no-flatten-with-keys":
-        keyword = _keys_keyword(cls)
+        keyword, more = _keys_keyword(cls), [_KEYS_NEED]
     step = f"Pass `{keyword}` in the call at {where(place, types.root)}."
-    return Findings(summary, facts, [step], place=place)
+    return Findings(summary, facts, [step, *more], place=place)
 
 
 def _find_class(printed: str, registry: Registry, types: KnownTypes) -> ClassInfo | None:

@@ -37,7 +37,7 @@ _ATOM = re.compile(r"\s*+(\*|None\b)")
 _OPENER = re.compile(
     r"""\s*+(?:
         Custom(?:Tree)?Node\((?P<custom>[\w.]+|<class\ '[^'\n]+'>)\[
-      | (?P<plain>OrderedDict\(\{?|defaultdict\(|deque\(\[?|[(\[{])
+      | (?P<plain>OrderedDict\((?:\{|\[\()?|defaultdict\(|deque\(\[?|[(\[{])
       | (?P<namedtuple>[\w.]+)\(
     )""",
     re.X,
@@ -49,6 +49,7 @@ _PLAIN: dict[str, tuple[Kind, re.Pattern[str]]] = {
         ("[", LIST, r"\]"),
         ("{", DICT, r"\}"),
         ("OrderedDict({", ORDERED_DICT, r"\}\)"),
+        ("OrderedDict([(", ORDERED_DICT, r"\)\]\)"),
         ("OrderedDict(", ORDERED_DICT, r"\)"),
         ("defaultdict(", DEFAULT_DICT, r"\}\)"),
         ("deque([", DEQUE, r"\](?:,\s*+maxlen=(?P<maxlen>\d{1,20}))?\)"),
@@ -62,7 +63,10 @@ _AFTER_FACTORY = re.compile(r",\s*+\{")
 _FIELD = re.compile(r"\s*+(\w+)=")
 _COLON = re.compile(r":")
 _COMMA = re.compile(r"\s*+,")
-_MAPPING_NAME = re.compile(r"(?:Dict|dict|Map|Mapping)$|(?:^|\.)State$")
+# Before Python 3.12, an OrderedDict prints as a list of pairs.
+_AFTER_PAIRS = _PLAIN["OrderedDict([("][1]
+_NEXT_PAIR = re.compile(r"\),\s*+\(")
+_MAPPING_NAME = re.compile(r"(?:Dict|dict|Map|Mapping)$|(?:^|\.)(?:Flat)?State$")
 
 
 @dataclass
@@ -121,7 +125,7 @@ def _read_nodes(scanner: Scanner) -> list[Node]:
             nodes[closed.index] = _close(closed, closer)
         if not unclosed:
             return nodes
-        if not scanner.take(_COMMA):
+        if not scanner.take(_NEXT_PAIR if unclosed[-1].closer is _AFTER_PAIRS else _COMMA):
             raise scanner.error()
 
 
@@ -144,7 +148,8 @@ def _open(scanner: Scanner, index: int) -> _Unclosed:
 def _start_child(scanner: Scanner, parent: _Unclosed) -> None:
     parent.arity += 1
     if parent.kind in (DICT, ORDERED_DICT, DEFAULT_DICT):
-        parent.keys.append(read_key(read_value(scanner.take_until(_COLON, skips_objects=True))))
+        stop = _COMMA if parent.closer is _AFTER_PAIRS else _COLON
+        parent.keys.append(read_key(read_value(scanner.take_until(stop, skips_objects=True))))
     elif parent.closer is _ROUND_CLOSER:
         if (name := scanner.take(_FIELD)) is None:
             raise scanner.error()
@@ -184,6 +189,6 @@ def _custom_node(kind: Kind, arity: int, static: Any) -> Node:
 def _are_keys(value: Any, arity: int) -> bool:
     return (
         isinstance(value, tuple | list)
-        and all(type(key) in (str, int) for key in value)
+        and all(type(key) in (str, int, tuple) and read_key(key) is key for key in value)
         and len(value) == len(set(value)) == arity
     )

@@ -34,9 +34,11 @@ def compare_sides(error: LoggedError, model: Contract | None = None) -> Comparis
         return comparison
     changes = comparison.changes
     if not changes:
-        expected, found = (side.place.read(keeps_addresses=True) for side in sides)
-        changes = _compare(error, expected, found, model).changes
-        changes = [change._replace(message=change.message + _NEW_OBJECT) for change in changes]
+        expected, found = (side.place.read(is_exact=True) for side in sides)
+        changes = [
+            it._replace(message=it.message + _NEW_OBJECT) if it.kind == "context-changed" else it
+            for it in _compare(error, expected, found, model).changes
+        ]
     if not changes and error.wording.cause == "prefix-mismatch":
         raise PrintedAlikeError(
             "the printed tuples, lists and dicts fit, so the difference lies in another class: "

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import cache
 from heapq import merge
-from itertools import islice
+from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 from treespec_lsp.sources.logs.notations import ANY_TREE, NOTATIONS, Notation, Structure
@@ -19,8 +19,8 @@ _EXCEPTION = re.compile(r"(?:Error|Exception)(?::|$)", re.M)
 _TRACEBACK = re.compile(r"Traceback \(most recent call last\)|^.{0,80}?File \"", re.M)
 _SAYS_EXPECTED = re.compile(r"\b(?:expect|want|should|requir)\w*\W*(?:\w+\W+){0,4}$", re.I)
 _SAYS_FOUND = re.compile(r"\b(?:got|found|actual|received|given)\W*(?:\w+\W+){0,3}$", re.I)
+_SAYS_MISMATCH = re.compile(r"expect|must|should|match|differ|assert|!=", re.I)
 _MOST_ATTEMPTS = 20
-_MOST_LEADS = 1000
 _MOST_STRUCTURES = 200
 
 
@@ -31,8 +31,8 @@ class Place(NamedTuple):
     offset: int
     notation: Notation
 
-    def read(self, keeps_addresses: bool = False) -> Structure:
-        return self.notation.read(Scanner(self.stream, self.offset, keeps_addresses))
+    def read(self, is_exact: bool = False) -> Structure:
+        return self.notation.read(Scanner(self.stream, self.offset, is_exact))
 
 
 class Side(NamedTuple):
@@ -66,8 +66,6 @@ def find_error(log: str, *, with_structures: bool = False) -> LoggedError | None
     """
     wordings = [it for it in WORDINGS if not with_structures or "{found" in it.template]
     streams = list(split_streams(log))
-    # Looking for one word is far quicker than compiling a pattern.
-    wordings = [it for it in wordings if max(_lead(it).split(), key=len) in streams[-1].text]
     failures: list[LogError] = []
     attempts = ((it, *each) for it in streams for each in _starts(it, wordings))
     for stream, offset, wording in islice(attempts, _MOST_ATTEMPTS):
@@ -134,7 +132,12 @@ def _steps(template: str) -> list[_Step]:
     steps = []
     for words, side, name in zip(parts[::3], parts[1::3], parts[2::3], strict=False):
         notation = NOTATIONS[name or "tree"]
-        steps.append(_Step(re.compile(f"{pattern_of(words)}(?={notation.start})"), side, notation))
+        # After any text, a `*` may be anything, and only a structure's name shows where it starts.
+        start = ANY_TREE.pattern if words.endswith("...") and not name else notation.start
+        # A gap ends at the first place that fits, since trying each end of two gaps is quadratic.
+        head, *rest = f"{pattern_of(words)}(?={start})".split(_GAP)
+        pattern = head + "".join(f"(?>{_GAP}{each})" for each in rest)
+        steps.append(_Step(re.compile(pattern), side, notation))
     return steps or [_Step(re.compile(pattern_of(template)), None, None)]
 
 
@@ -151,21 +154,28 @@ def pattern_of(template: str) -> str:
 
 
 @cache
-def _lead(wording: Wording) -> str:
-    """The words that a wording starts with."""
-    return re.split(r"\{|\.\.\.", wording.template)[0]
+def _lead(template: str) -> tuple[str, str]:
+    """A template up to its first gap or structure, and the longest word in that."""
+    lead = _STRUCTURE_FIELD.sub("...", template).partition("...")[0]
+    return lead, max(_TEMPLATE_PIECE.split(lead)[::2], key=len)
 
 
 def _starts(stream: Stream, wordings: list[Wording]) -> Iterator[tuple[int, Wording]]:
-    def starts_of(wording: Wording) -> Iterator[tuple[int, Wording]]:
-        text = stream.text
-        for lead in islice(re.finditer(pattern_of(_lead(wording)), text), _MOST_LEADS):
-            # A traceback quotes source code, in which a message is a call's argument.
-            is_code = text.endswith((", '", ', "'), 0, lead.start())
-            if not is_code and _steps(wording.template)[0].words.match(text, lead.start()):
-                yield lead.start(), wording
+    text = stream.text
 
-    return merge(*map(starts_of, wordings), key=lambda start: start[0])
+    def starts_of(wording: Wording) -> Iterator[tuple[int, Wording]]:
+        leads = re.finditer(pattern_of(_lead(wording.template)[0]), text)
+        # A structure after the next such lead, or in the next traceback, is another error's.
+        for start, stop in pairwise(chain((it.start() for it in leads), [len(text)])):
+            # A traceback quotes source code, in which a message is a call's argument.
+            is_code = text.endswith((", '", ', "'), 0, start)
+            match = _steps(wording.template)[0].words.match(text, start, stop)
+            if match and not is_code and "Traceback (" not in match[0]:
+                yield start, wording
+
+    # Looking for one word is far quicker than compiling a pattern.
+    likely = (it for it in wordings if _lead(it.template)[1] in text)
+    return merge(*map(starts_of, likely), key=lambda start: start[0])
 
 
 def _read_error(stream: Stream, offset: int, wording: Wording) -> LoggedError:
@@ -220,9 +230,11 @@ def _pair_anywhere(stream: Stream) -> LoggedError | None:
             break
     if first is None or second is None:
         return None
+    before = stream.text[stream.text.rfind("\n", 0, first.place.offset) + 1 : first.place.offset]
+    between = stream.text[first.end : second.place.offset]
     return _other_pair(first, second)._replace(
         was_raised=bool(_EXCEPTION.search(stream.text)),
-        is_one_message="\n" not in stream.text[first.end : second.place.offset],
+        is_one_message="\n" not in between and bool(_SAYS_MISMATCH.search(f"{before} {between}")),
     )
 
 

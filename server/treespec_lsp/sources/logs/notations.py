@@ -39,6 +39,10 @@ def _read_tree(scanner: Scanner) -> Structure:
     return Structure(Contract(reader.read(scanner)))
 
 
+def _read_brackets(scanner: Scanner) -> Structure:
+    return Structure(Contract(bracket_repr.read(scanner)))
+
+
 def _read_python(scanner: Scanner) -> Structure:
     """A tree as Python prints it. All that is no tuple, list or dict counts as a leaf."""
 
@@ -95,8 +99,8 @@ def _take_value(scanner: Scanner) -> Any:
 
 
 NOTATIONS = {
-    "tree": Notation(rf"{ANY_TREE.pattern}|(?<= )\*(?=\.?\s|\.?$)", _read_tree),
-    "brackets": Notation(r"[*(\[{]|\w+\(", _read_tree),
+    "tree": Notation(rf"{ANY_TREE.pattern}|\*", _read_tree),
+    "brackets": Notation(r"[*(\[{]|[\w.]+\(", _read_brackets),
     "python": Notation(_OPENER.pattern, _read_python),
     "keys": Notation(r"[\[{]", _read_keys),
     "keywords": Notation(r"\[", _read_keywords),

@@ -2,13 +2,18 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
 
 from treespec_core._internal import MAX_DEPTH
 from treespec_lsp.sources.logs.values import CLOSERS, STRING, TOKEN
 
 _BRACKETS = re.compile(rf"{STRING}|[(\[{{}}\]),]")
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+_BEFORE_ERROR = re.compile(
+    r"^(.{1,160}?)(?:Traceback \(|(?<![\w.])[\w.]*(?:Error|Exception):)", re.M
+)
 _LONGEST_VALUE = 1 << 22
 
 
@@ -16,7 +21,8 @@ class LogError(ValueError):
     """The log does not hold what was asked for, or that cannot be read."""
 
 
-class Stream(NamedTuple):
+@dataclass
+class Stream:
     """What one process wrote, and for each of its lines the number that it has in the log."""
 
     text: str
@@ -25,15 +31,22 @@ class Stream(NamedTuple):
     def line_at(self, offset: int) -> int:
         return self.line_numbers[self.text.count("\n", 0, offset)]
 
+    @cached_property
+    def line_break(self) -> re.Pattern[str]:
+        """A line break, with the prefix that an error's lines have here, whatever its numbers."""
+        found = {it[1].rstrip() for it in islice(_BEFORE_ERROR.finditer(self.text), 50)}
+        shapes = {re.sub(r"\d+", r"\\d++", re.escape(prefix)) for prefix in found}
+        return re.compile(f"\n(?:{'|'.join(sorted(shapes, key=len, reverse=True))})?")
+
 
 class Scanner:
-    """Equal objects may have different addresses, so those are dropped unless asked for."""
+    """Unless it `is_exact`, readers drop what equal trees may differ in, such as addresses."""
 
-    def __init__(self, stream: Stream, offset: int, keeps_addresses: bool = False) -> None:
+    def __init__(self, stream: Stream, offset: int, is_exact: bool = False) -> None:
         self.stream = stream
         self.text = stream.text
         self.offset = offset
-        self._keeps_addresses = keeps_addresses
+        self.is_exact = is_exact
 
     def peek(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         return pattern.match(self.text, self.offset)
@@ -58,7 +71,9 @@ class Scanner:
             if is_outside and (end := stop.match(self.text, token.start())):
                 self.offset = end.end()
                 text = self.text[start : token.start()]
-                return text if self._keeps_addresses else _ADDRESS.sub("", text)
+                if "\n" in text:
+                    text = self.stream.line_break.sub("\n", text)
+                return text if self.is_exact else _ADDRESS.sub("", text)
             if token[0] in CLOSERS:
                 awaited.append(CLOSERS[token[0]])
             elif is_closer and awaited:

@@ -22,20 +22,23 @@ _PROCESS = re.compile(
     re.X,
 )
 _END_OF_PREFIX = re.compile(r"""['"*]|Tree(?:Spec|Def)\(|Error\b|Exception\b""")
+_STARTS_ERROR = re.compile(r"Tree(?:Spec|Def)\(|error|exception|traceback|:\s*+$", re.I)
 _LONGEST_PREFIX = 160
 
 
 def split_streams(log: str) -> Iterator[Stream]:
     """The plain text of each process, and then of all together if there are several.
 
-    A line that names no process goes with the line before it.
+    A line that names no process continues the last line that may start an error.
     """
     lines = list(_plain_lines(log))
     by_process: dict[tuple[str, ...], list[tuple[int, str]]] = {}
-    process: tuple[str, ...] = ()
+    continued: tuple[str, ...] = ()
     for number, line in lines:
         prefix = _END_OF_PREFIX.split(line[:_LONGEST_PREFIX], 1)[0].lower()
-        process = tuple(_PROCESS.findall(prefix)) or process
+        process = tuple(_PROCESS.findall(prefix)) or continued
+        if process != continued and _STARTS_ERROR.search(line):
+            continued = process
         by_process.setdefault(process, []).append((number, line))
     for each in [*by_process.values(), lines] if len(by_process) > 1 else [lines]:
         yield Stream("\n".join(line for _, line in each), [number for number, _ in each] or [1])
@@ -72,11 +75,19 @@ def _unwrap(line: str) -> tuple[str, str, bool]:
         return "", line, True
     try:
         fields = json.loads(line[start:])
+        texts = list(_strings(fields))
     except (ValueError, RecursionError):
         return "", line, True
     if isinstance(text := fields.get("log"), str):
         # Docker keeps the line break, and cuts a long line into records that have none.
         is_cut = not text.endswith("\n") and len(text.encode(errors="replace")) >= 16_000
         return str(fields.get("stream")), text.removesuffix("\n"), not is_cut
-    texts = [value for value in fields.values() if isinstance(value, str)]
     return "", line[:start] + "\n".join(texts), True
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _strings(each)

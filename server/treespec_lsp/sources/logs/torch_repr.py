@@ -38,9 +38,8 @@ _CHILD = re.compile(rf"{START}|\*(?=[,\]])")
 _CHILD_ON_A_LATER_LINE = re.compile(rf"{START}|\*(?=\]\)|,[ \t]*(?:$|\\n))", re.M)
 _LINE_END = re.compile(r"\n|\\n")
 _FARTHEST_CHILD = 20_000
-# torch takes its immutable collections for the plain ones.
-_SEQUENCES = {"tuple": TUPLE, "list": LIST, "immutable_list": LIST, "Size": TORCH_SIZE}
-_MAPPINGS = {"dict": DICT, "immutable_dict": DICT, "OrderedDict": ORDERED_DICT}
+_SEQUENCES = {"tuple": TUPLE, "list": LIST, "Size": TORCH_SIZE}
+_MAPPINGS = {"dict": DICT, "OrderedDict": ORDERED_DICT}
 
 
 def read(scanner: Scanner) -> TreeSpec:
@@ -60,6 +59,8 @@ def read(scanner: Scanner) -> TreeSpec:
             raise scanner.error()
         while unclosed and scanner.take(_CLOSE):
             index, name, context = unclosed.pop()
+            if name in ("immutable_list", "immutable_dict") and not scanner.is_exact:
+                name = name.removeprefix("immutable_")  # An exported program takes either.
             if (node := _node(name, context, child_counts.pop())) is None:
                 raise scanner.error(f"a {name} has more or fewer keys than children")
             nodes[index] = node

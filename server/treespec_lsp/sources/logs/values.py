@@ -15,9 +15,11 @@ OBJECT = rf"(?<!\w)<\w(?:{STRING}|[^<>\n]|<[^<>\n]{{0,200}}+>){{0,400}}+>"
 TOKEN = re.compile(rf"{STRING}|{OBJECT}|[(\[{{}}\]),:]")
 CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
+_NESTING = dict.fromkeys(CLOSERS, 1) | dict.fromkeys(CLOSERS.values(), -1)
 _LITERAL = re.compile(rf"{STRING}|None|True|False|-?\d{{1,40}}(?:\.\d+)?(?:e[-+]\d+)?")
 _CLASS = re.compile(r"<class '(.*)'>")
-_DEEPEST = 20
+# Each level reads the text again. What lies deeper is still compared, as text.
+_DEEPEST = 8
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ def read_value(text: str, depth: int = _DEEPEST) -> Any:
     """The value that prints as `text`, with a `Printed` for each part that is no literal."""
     text = text.strip()
     if _LITERAL.fullmatch(text):
+        if text[0] in "'\"" and "\\" not in text:
+            return text[1:-1]
         try:
             with warnings.catch_warnings(action="ignore"):
                 return ast.literal_eval(text)
@@ -82,7 +86,7 @@ def _split(text: str, separator: str) -> Iterator[str]:
     """The parts between the separators that stand outside all brackets and quotes."""
     start = depth = 0
     for token in TOKEN.finditer(text):
-        depth += (token[0] in CLOSERS) - (token[0] in CLOSERS.values())
+        depth += _NESTING.get(token[0], 0)
         if depth < 0:
             raise ValueError
         if depth == 0 and token[0] == separator:

@@ -24,11 +24,11 @@ Cause = Literal[
 CALL_CAUSES = ("call-mismatch", "keyword-mismatch")
 
 DETAILS = {
-    "name": r"[^\s`{}]{1,500}",
+    "name": r"[^\s`{}][^\n`{}]{0,500}?(?<!\s)",
     "class": r"<class '[^'\n]{1,500}'>",
     "count": r"\d{1,12}",
     "guard": r"[^\n{][^\n]{0,2000}",
-    "input": r"[^\s{][^\n]{0,500}?",
+    "input": r"[^\s{][^\n]{0,500}?(?<!\s)",
 }
 
 
@@ -38,7 +38,7 @@ class Wording(NamedTuple):
     library: str
     cause: Cause
     template: str
-    sides: tuple[str, str] = ("the expected structure", "the one that was found")
+    sides: tuple[str, str] | None = None
 
 
 _CALL = ("the exported program's inputs", "the call")
@@ -59,7 +59,8 @@ WORDINGS = [Wording(*row) for row in (
     ("torch", "structure-mismatch",
      "Expected the tangents {found} to have the same argspec as the primals {expected}", _TANGENTS),
     ("torch", "structure-mismatch",
-     "cotangents: {found:brackets}, primal output: {expected:brackets}", _COTANGENTS),
+     "to the function. cotangents: {found:brackets}, primal output: {expected:brackets}",
+     _COTANGENTS),
     ("torch", "structure-mismatch",
      "true branch tree_spec {expected} vs false branch tree_spec {found}",
      ("the true branch's output", "the false branch's")),
@@ -70,9 +71,11 @@ WORDINGS = [Wording(*row) for row in (
      "out_dims has structure {found} but output...has structure {expected}",
      ("the outputs", "out_dims")),
     ("torch", "leaf-count-mismatch",
-     "`leaves` has length {count} but the spec refers to a pytree that holds...{expected}"),
+     "`leaves` has length {count} but the spec refers to a pytree that holds...items ({expected}"),
     ("torch", "guard-failed", "Guard failed: {guard}"),
     ("torch", "guard-failed", "Expected input at {input} to be {guard}"),
+    ("torch", "guard-failed", "Expected input {input} = {count} to be {guard}"),
+    ("torch", "guard-failed", "number of dimensions in input at {input} (expected {guard}"),
     ("torch", "unknown-serialized-name", "Deserializing {name} in pytree is not registered"),
     ("torch", "unknown-serialized-name",
      "Can't deserialize TreeSpec of namedtuple class {name} because"),
@@ -138,5 +141,8 @@ HINTS = {
     "pytree structure error": _IN_PROSE,
     "pytree node metadata": _IN_PROSE,
     "pytree structure, but they differ": _IN_PROSE,
+    "they have the following structural differences": _IN_PROSE,
+    "does not match the input pytree it was called with": _IN_PROSE,
+    "But the tree structures differ": _IN_PROSE,
 }
 """What to say of a log that has these words, if no row matches."""
