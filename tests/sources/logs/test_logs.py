@@ -220,6 +220,18 @@ def test_no_difference_is_invented_and_none_is_denied(treespec, log, said):
     assert said in outcome.err
 
 
+@pytest.mark.parametrize(
+    ("depth", "width", "said"),
+    [(1000, 1, "expected a leaf"), (1001, 1, "deeper than 1,000"), (900, 9000, "too much of it")],
+)
+def test_depth_is_limited(treespec, depth, width, said):
+    trees = ("[" * depth + ", ".join([leaf] * width) + "]" * depth for leaf in ("*", "None"))
+
+    outcome = treespec("diff", "-", stdin=pair(*trees))
+
+    assert said in outcome.out + outcome.err
+
+
 def test_equal_structures_in_a_log_without_an_error_are_the_same(treespec):
     assert treespec("diff", "-", stdin="PyTreeDef([*])\nPyTreeDef([*])\n").status == 0
 

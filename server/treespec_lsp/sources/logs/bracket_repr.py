@@ -110,6 +110,7 @@ def _read_nodes(scanner: Scanner) -> list[Node]:
     nodes: list[Node] = []
     unclosed: list[_Unclosed] = []
     while True:
+        scanner.count_node(len(unclosed))
         if unclosed:
             _start_child(scanner, unclosed[-1])
         if atom := scanner.take(_ATOM):
@@ -117,7 +118,6 @@ def _read_nodes(scanner: Scanner) -> list[Node]:
         else:
             unclosed.append(_open(scanner, len(nodes)))
             nodes.append(LEAF)
-            scanner.check_depth(len(unclosed))
             if not scanner.peek(unclosed[-1].closer):
                 continue
         while unclosed and (closer := scanner.take(unclosed[-1].closer)):

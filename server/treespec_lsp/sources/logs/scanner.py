@@ -15,6 +15,8 @@ _BEFORE_ERROR = re.compile(
     r"^(.{1,160}?)(?:Traceback \(|(?<![\w.])[\w.]*(?:Error|Exception):)", re.M
 )
 _LONGEST_VALUE = 1 << 22
+# A label is as long as its node is deep, so only so many steps may lie below a usual depth.
+_USUAL_DEPTH, _MOST_DEEPER_STEPS = 30, 2_000_000
 
 
 class LogError(ValueError):
@@ -47,6 +49,7 @@ class Scanner:
         self.text = stream.text
         self.offset = offset
         self.is_exact = is_exact
+        self._deeper_steps = 0
 
     def peek(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         return pattern.match(self.text, self.offset)
@@ -80,9 +83,12 @@ class Scanner:
                 awaited.pop()
         raise self.error("it is cut short")
 
-    def check_depth(self, depth: int) -> None:
+    def count_node(self, depth: int) -> None:
         if depth > MAX_DEPTH:
             raise self.error(f"it is deeper than {MAX_DEPTH:,} levels")
+        self._deeper_steps += max(depth - _USUAL_DEPTH, 0)
+        if self._deeper_steps > _MOST_DEEPER_STEPS:
+            raise self.error(f"too much of it is deeper than {_USUAL_DEPTH} levels")
 
     def error(self, reason: str | None = None) -> LogError:
         found = self.text[self.offset : self.offset + 30]

@@ -47,12 +47,12 @@ def read(scanner: Scanner) -> TreeSpec:
     unclosed: list[tuple[int, str, str]] = []
     child_counts = [0]
     while True:
+        scanner.count_node(len(unclosed))
         child_counts[-1] += 1
         nodes.append(LEAF)
         if opened := scanner.take(_OPEN):
             unclosed.append((len(nodes) - 1, opened[1], scanner.take_until(_CHILDREN)))
             child_counts.append(0)
-            scanner.check_depth(len(unclosed))
             if not scanner.peek(_CLOSE):
                 continue
         elif not scanner.take(_LEAF):
