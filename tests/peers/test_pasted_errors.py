@@ -196,6 +196,7 @@ def test_a_module_is_compared_by_the_names_of_its_attributes(answer):
         ),
         (jvp(FrozenDict({(0, 1): J, (0, 2): J}), FrozenDict({(0, 2): J})), "lacks (0, 1)"),
         (jvp(*(nnx.to_flat_state(nnx.State(it)) for it in (AB, {"b": J}))), "lacks ('a',)"),
+        (jvp(nnx.List([nnx.data(AB)]), nnx.List([nnx.data(A)])), "[0][0]['b']: dict lacks"),
     ],
 )
 def test_no_further_difference_is_invented(answer, failing, line):

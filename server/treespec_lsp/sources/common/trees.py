@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from treespec_core import GetAttrKey, MappingKey, TreeSpec
+from treespec_core import GetAttrKey, MappingKey, SequenceKey, TreeSpec
 from treespec_core._internal import LEAF, Doc, KeyEntry, Node, UnresolvedKind, draw_call
 
 
@@ -19,7 +19,10 @@ class KeyedKind(UnresolvedKind):
         return keys
 
     def key(self, node: Node, position: int) -> KeyEntry:
-        return self._step(node.context[0][position])
+        key = node.context[0][position]
+        return (
+            SequenceKey(key) if self._step is GetAttrKey and type(key) is int else self._step(key)
+        )
 
     def names(self, node: Node) -> Sequence[Any]:
         return self.entries(node)
