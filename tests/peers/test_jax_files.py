@@ -135,11 +135,11 @@ def test_diff_says_whether_old_calls_work(treespec, write, change, status):
 
 
 def test_the_signature_keeps_the_users_names(treespec, write):
-    shape = export.symbolic_shape("batch, 2*steps + 1", constraints=["batch <= 16"])
+    shape = export.symbolic_shape("batch, 2*steps + 1, past + 3", constraints=["batch <= 16"])
 
     said = treespec("signature", write("model", serialized(mask=Array(shape, "bool")))).out
 
-    assert "mask: bool[batch, 2*steps + 1]" in said
+    assert "mask: bool[batch, 2*steps + 1, past + 3]" in said
     assert "batch <= 16" in said
 
 

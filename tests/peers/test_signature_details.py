@@ -190,3 +190,37 @@ def test_strided_convolutions_give_one_minimum_for_each_axis(save):
 
     assert (inputs["ranges"], inputs["guards"]) == ({"A": [17, None], "B": [17, None]}, [])
     assert list(filter(works, range(20))) == [17, 18, 19]
+
+
+def in_windows(_, x):
+    """Pads an image to windows of 2 by 2, twice, as a Swin transformer does."""
+    for _ in range(2):
+        x = functional.pad(x, (0, -x.shape[1] % 2, 0, -x.shape[0] % 2))
+        x = x.view(x.shape[0] // 2, 2, x.shape[1] // 2, 2).transpose(1, 2).flatten(2).sum(2)
+    return x.flatten()
+
+
+def test_patches_and_windows_give_one_multiple_for_each_axis(save):
+    layers = torch.nn.PixelUnshuffle(2), torch.nn.PixelUnshuffle(3), torch.nn.Flatten(2)
+    sizes = [dict.fromkeys((2, 3), Dim.AUTO)]
+    path = save(torch.nn.Sequential(*layers), torch.ones(1, 1, 36, 48), dynamic_shapes=sizes)
+    module = torch.export.load(path).module()
+
+    def works(height):
+        with contextlib.suppress(AssertionError, RuntimeError, ZeroDivisionError):
+            return module(torch.ones(1, 1, height, 48)) is not None
+
+    inputs, outputs = specs(path)
+
+    assert inputs["guards"] == ["A % 6 == 0", "B % 6 == 0"]
+    assert outputs["leaves"][0]["shape"] == [1, 36, "(A // 6)*(B // 6)"]
+    assert list(filter(works, range(40))) == list(range(inputs["ranges"]["A"][0], 40, 6))
+
+
+def test_a_stored_signature_with_hard_guards_is_that_of_its_model(save, tmp_path):
+    path = save(in_windows, torch.ones(13, 21), dynamic_shapes=[dict.fromkeys((0, 1), Dim.AUTO)])
+    stored = tmp_path / "signature.json"
+    stored.write_text(json.dumps(treespec("signature", path)[1]))
+
+    assert specs(stored) == specs(path)
+    assert treespec("diff", stored, path)[1]["changes"] == []

@@ -28,12 +28,15 @@ class Constraints(NamedTuple):
         has_ties: Whether sizes that have to be equal, or derive from one another, share a symbol.
         leaf_names: What the graph calls each input. These hold the keys of custom nodes, which the
             guards use and the tree does not store.
+        is_normal: The contract is a stored signature's, and so in normal form. The work on guards
+            has a limit, so doing it again could give other guards than the model's.
     """
 
     ranges: Mapping[Expression, Range] = {}
     guards: Sequence[Expression] | None = None
     has_ties: bool = True
     leaf_names: Sequence[str | None] = ()
+    is_normal: bool = False
 
 
 class Call(NamedTuple):

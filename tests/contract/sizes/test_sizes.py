@@ -6,7 +6,8 @@ import random
 import pytest
 
 from treespec_lsp.contract.signature.guards import in_normal_form, shorten
-from treespec_lsp.contract.sizes.algebra import holds
+from treespec_lsp.contract.signature.multiples import Multiple, find_multiple, simplify
+from treespec_lsp.contract.sizes.algebra import evaluate, holds
 from treespec_lsp.contract.sizes.conditions import Range, normal_condition
 from treespec_lsp.contract.sizes.expressions import Symbol, Unreadable, spell
 from treespec_lsp.contract.sizes.parsing import parse
@@ -89,6 +90,37 @@ def test_shortening_allows_the_same_sizes(seed):
     for point in points:
         is_allowed = is_within(point, narrowed) and all(holds(it, point) for it in guards)
         assert is_allowed == in_python(texts, point)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_knowing_of_multiples_changes_no_value(seed):
+    rng, ranges, points = cases(seed)
+    steps = {A: rng.randint(2, 6), B: rng.randint(2, 4)}
+    multiples = {it: Multiple(step, rng.choice([0, 0, 1])) for it, step in steps.items()}
+    stated = [spell(multiple.guard(it)) for it, multiple in multiples.items()]
+    size, texts = number(rng, 3), [*stated, condition(rng)]
+
+    simpler = simplify(parse(size), multiples, ranges)
+    narrowed, guards = shorten(ranges, in_normal_form(list(map(parse, texts))))
+
+    for point in points:
+        if in_python(stated, point):
+            assert evaluate(simpler, point) == evaluate(parse(size), point)
+        is_allowed = is_within(point, narrowed) and all(holds(it, point) for it in guards)
+        assert is_allowed == in_python(texts, point) or 0 in point.values()
+
+
+@pytest.mark.parametrize(
+    ("guards", "found"),
+    [
+        (["A % 4 == 0", "(A // 4) % 2 != 1"], Multiple(8, 0)),
+        (["(A + 1) % 3 == 0", "A != 5"], Multiple(3, 2)),
+        (["A % 4 == 0 or 100 < A"], None),
+        (["A % 4 < 2"], None),
+    ],
+)
+def test_a_multiple_counts_only_if_it_holds_for_every_size(guards, found):
+    assert find_multiple(A, Range(0), in_normal_form(list(map(parse, guards)))) == found
 
 
 @pytest.mark.parametrize(

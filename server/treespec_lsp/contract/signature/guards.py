@@ -7,6 +7,7 @@ from itertools import takewhile
 from treespec_core._internal import LEAF
 from treespec_lsp.contract.leaves import AtMost, Constant, Number, Tensor, sizes_of, symbols_of
 from treespec_lsp.contract.model import Contract
+from treespec_lsp.contract.signature.multiples import find_multiple, simplify
 from treespec_lsp.contract.sizes.algebra import (
     apply,
     holds,
@@ -51,20 +52,7 @@ def conditions_of(inputs: Contract) -> list[Expression]:
     for size in {size for leaf in inputs.leaves for size in sizes_of(leaf)}:
         if not isinstance(size, int | Symbol | AtMost) and size in ranges:
             conditions += ranges[size].conditions(size)
-    return in_normal_form(list(map(_as_remainder, conditions)))
-
-
-def _as_remainder(guard: Expression) -> Expression:
-    """For a reshape with -1, torch writes `8*(A // 8) == A` beside `A % 8 == 0`."""
-    match against_zero(guard):
-        case "==", value:
-            for factors, number in terms_of(value).items():
-                match factors:
-                    case [Operation("//", (dividend, int(divisor))) as quotient]:
-                        remainder = subtract(dividend, apply("*", divisor, quotient))
-                        if abs(number) == divisor and value in (remainder, subtract(0, remainder)):
-                            return compare("==", apply("%", dividend, divisor), 0)
-    return guard
+    return in_normal_form(conditions)
 
 
 def in_normal_form(
@@ -88,12 +76,14 @@ def shorten(
     solver = Solver()
     narrowed = dict(ranges)
     for _ in range(_MOST_ROUNDS):
-        before = dict(narrowed)
+        before = narrowed
+        narrowed, guards = _with_multiples(before, guards)
         for symbol in ranges:
             if own := [guard for guard in guards if symbol in symbols_in(guard)]:
                 narrowed[symbol] = _narrow(symbol, narrowed, own)
         box = {symbol: ends.bounds for symbol, ends in narrowed.items()}
-        guards = in_normal_form([simplify_condition(it, box) for it in _with_numbers(guards)])
+        simpler = (simplify_condition(it, box) for it in _with_numbers(guards))
+        guards = in_normal_form(list(map(_as_remainder, simpler)))
         if narrowed == before:
             break
     kept = list(guards)
@@ -102,6 +92,30 @@ def shorten(
         if solver.decide(guard, narrowed, others).is_proved:
             kept = others
     return narrowed, kept
+
+
+def _with_multiples(
+    ranges: Mapping[Symbol, Range], guards: Sequence[Expression]
+) -> tuple[dict[Symbol, Range], Sequence[Expression]]:
+    """Says once that a size is a multiple, and simplifies the other guards with that."""
+    narrowed, multiples = dict(ranges), {}
+    for symbol, alone in _by_only_symbol(guards).items():
+        if symbol in ranges:
+            narrowed[symbol] = _narrow(symbol, ranges, alone)
+            if found := find_multiple(symbol, narrowed[symbol], alone):
+                multiples[symbol] = found
+    if multiples:
+        simpler = [simplify(guard, multiples, narrowed) for guard in guards]
+        guards = in_normal_form([*simpler, *(it.guard(symbol) for symbol, it in multiples.items())])
+    return narrowed, guards
+
+
+def _by_only_symbol(guards: Iterable[Expression]) -> dict[Symbol, list[Expression]]:
+    found: dict[Symbol, list[Expression]] = {}
+    for guard in guards:
+        if len(symbols := set(symbols_in(guard))) == 1:
+            found.setdefault(symbols.pop(), []).append(guard)
+    return found
 
 
 def fixed_parts(guards: Iterable[Expression]) -> dict[Expression, int]:
@@ -120,9 +134,22 @@ def _with_numbers(guards: Sequence[Expression]) -> list[Expression]:
     return [it if fixed_parts([it]) else replace_parts(it, fixed) for it in guards]
 
 
+def _as_remainder(guard: Expression) -> Expression:
+    """For a reshape with -1, torch writes `8*(A // 8) == A` beside `A % 8 == 0`."""
+    match against_zero(guard):
+        case "==", value:
+            for factors, number in terms_of(value).items():
+                match factors:
+                    case [Operation("//", (dividend, int(divisor))) as quotient]:
+                        remainder = subtract(dividend, apply("*", divisor, quotient))
+                        if abs(number) == divisor and value in (remainder, subtract(0, remainder)):
+                            return compare("==", apply("%", dividend, divisor), 0)
+    return guard
+
+
 def _narrow(symbol: Symbol, ranges: Mapping[Symbol, Range], guards: Sequence[Expression]) -> Range:
     low, high = ranges[symbol]
-    alone = [guard for guard in guards if set(symbols_in(guard)) == {symbol}]
+    alone = _by_only_symbol(guards).get(symbol, [])
     for relation, value in filter(None, map(against_zero, alone)):
         terms = terms_of(value)
         limit = -int(terms.pop((), 0))

@@ -7,6 +7,7 @@ guard equates with others is replaced by them.
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import count
 from string import ascii_uppercase
 from typing import NamedTuple
@@ -21,6 +22,7 @@ from treespec_lsp.contract.signature.guards import (
     in_normal_form,
     shorten,
 )
+from treespec_lsp.contract.signature.multiples import simplify, stated_multiples
 from treespec_lsp.contract.sizes.algebra import (
     apply,
     replace_parts,
@@ -53,6 +55,8 @@ def normalise(contract: Contract) -> Contract:
 
 
 def _normal(contract: Contract) -> _Normal:
+    if contract.constraints.is_normal:
+        return _Normal(contract, {})
     if contract not in _known:
         _known[contract] = (_outputs if contract.role == "output" else _inputs)(contract)
     return _known[contract]
@@ -75,7 +79,11 @@ def _inputs(contract: Contract) -> _Normal:
         if (solved := _solve_a_guard(guards, list(ranges))) is None:
             break
         change(dict([solved]), ranges.pop(solved[0]).conditions(solved[0]))
-    offsets = _least_offsets(_leaves(contract, values))
+    # A name that the user gave keeps its meaning.
+    letters = {new for old, new in names.items() if old != new}
+    offsets = {
+        it: n for it, n in _least_offsets(_leaves(contract, values)).items() if it in letters
+    }
     change({symbol: subtract(symbol, offset) for symbol, offset in offsets.items()})
     for symbol in offsets.keys() & ranges.keys():
         ends = (None if end is None else end + offsets[symbol] for end in ranges[symbol])
@@ -83,7 +91,6 @@ def _inputs(contract: Contract) -> _Normal:
         # The minimum 0 stands for none at all. That of the shifted size is among the guards.
         ranges[symbol] = Range(low if ranges[symbol].low else ranges[symbol].low, high)
     # Some letters may have gone, so the others are given out again.
-    letters = {new for old, new in names.items() if old != new}
     left = symbols_of(_leaves(contract, values))
     renamed = dict(
         zip((it for it in left if it in letters), _letters(set(left) - letters), strict=False)
@@ -106,11 +113,15 @@ def _outputs(contract: Contract) -> _Normal:
     values = {**known, **names}
     ranges = {new: Range(0) for old, new in names.items() if old in contract.constraints.ranges}
     constraints = Constraints(dict(ranges.items()))
-    fixed = fixed_parts((inputs and inputs.constraints.guards) or ())
-    leaves = [
-        with_sizes(leaf, lambda size: replace_parts(size, fixed))
-        for leaf in _leaves(contract, values)
-    ]
+    given = inputs.constraints if inputs else Constraints()
+    fixed, multiples = fixed_parts(given.guards or ()), stated_multiples(given.guards or ())
+    limits = {it: ends for it, ends in given.ranges.items() if isinstance(it, Symbol)}
+
+    @cache
+    def simplest(size: Expression) -> Expression:
+        return replace_parts(simplify(size, multiples, limits), fixed)
+
+    leaves = [with_sizes(leaf, simplest) for leaf in _leaves(contract, values)]
     return _Normal(replace(contract, leaves=leaves, constraints=constraints, inputs=inputs), values)
 
 

@@ -67,6 +67,7 @@ def read_constraints(spec: dict[str, Any]) -> Constraints:
         },
         None if guards is None else list(map(parse, guards)),
         spec.get("ties", True),
+        is_normal=True,
     )
 
 

@@ -12,8 +12,9 @@ def unrecorded(contract: Contract) -> Iterator[str]:
     noun = {"input": "inputs", "output": "outputs"}.get(contract.role or "", "leaves")
     leaves, constraints = set(contract.leaves), contract.constraints
     tensors = [leaf for leaf in leaves if isinstance(leaf, Tensor)]
-    if contract.tree.num_leaves and leaves <= {UNKNOWN}:
-        yield f"the dtypes and sizes of the {noun}"
+    every = f"the dtypes and sizes of the {noun}"
+    if (contract.tree.num_leaves and leaves <= {UNKNOWN}) or every in contract.not_recorded:
+        yield every
     elif UNKNOWN in leaves or any(None in (it.dtype, it.dimensions) for it in tensors):
         yield f"some dtypes and sizes of the {noun}"
     if NO_TENSOR in leaves:

@@ -7,6 +7,7 @@ import math
 import operator as python
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 from treespec_lsp.contract.sizes.expressions import (
@@ -92,6 +93,7 @@ def holds(condition: Expression, values: Mapping[Symbol, int]) -> bool | None:
         return None
 
 
+@lru_cache(maxsize=4096, typed=True)  # Large guards repeat their parts many times.
 def apply(operator: str, *operands: Expression) -> Expression:
     """The operation in normal form."""
     plain = Operation(operator, operands)

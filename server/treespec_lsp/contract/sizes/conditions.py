@@ -124,13 +124,13 @@ def _simplify(expression: Expression, box: Mapping[Symbol, Bounds]) -> Expressio
         case "//" | "%" | "/", [_, 0]:
             raise ZeroDivisionError
         case "//" | "%", [dividend, divisor] if is_integer(dividend) and is_integer(divisor):
-            if (least := bounds(divisor, box)[0]) > 0:
-                low, high = bounds(dividend, box)
-                if low >= 0 and high < least:
+            if bounds(divisor, box)[0] > 0:
+                if bounds(dividend, box)[0] >= 0 > bounds(subtract(dividend, divisor), box)[1]:
                     return dividend if operator == "%" else 0
                 shared, (dividend, divisor) = _cancel([dividend, divisor], box)
                 result = divide(operator, dividend, divisor)
-                result = result if shared == 1 else _simplify(result, box)
+                if shared != 1 or result != Operation(operator, (dividend, divisor)):
+                    result = _simplify(result, box)
                 return apply("*", shared, result) if operator == "%" else result
         case "max" | "min", [left, right]:
             low, high = bounds(subtract(left, right), box)
