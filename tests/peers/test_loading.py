@@ -44,6 +44,30 @@ class Service:
     def start(self):
         import shop.outputs
     def idle(self): ...
+#- shop/by_name.py
+import importlib
+importlib.import_module(".outputs", __package__)
+#- shop/every/__init__.py
+__all__ = ["part"]
+#- shop/every/part.py
+import shop.outputs
+#- shop/lazy/__init__.py
+import importlib
+def __getattr__(name):
+    return importlib.import_module(f"{__name__}.{name}")
+#- shop/lazy/part.py
+import shop.outputs
+#- shop/model.py
+import torch
+MODEL = torch.export.load("output.pt2")
+#- shop/routes.py
+from . import model
+#- shop/tool.py
+import torch
+def load():
+    return torch.export.load("output.pt2")
+if __name__ == "__main__":
+    load()
 #- shop/ops.py
 import torch
 @torch.library.custom_op("shop::boost", mutates_args=())
@@ -108,6 +132,18 @@ CASES = [
     ("output", "from shop.helpers import Service\nService().idle()"),
     ("output", "from shop.helpers import Service\nService().start()"),
     ("output", "if __name__ == '__main__':\n    import shop.outputs"),
+    ("output", "import shop.by_name"),
+    ("output", "__import__('shop', fromlist=['outputs'])"),
+    ("output", "from shop.every import *"),
+    ("output", "from shop import lazy\nlazy.part"),
+    ("output", "torch.export.load('output.pt2')\nimport shop.outputs"),
+    ("output", "def main(): torch.export.load('output.pt2')\nmain()\nimport shop.outputs"),
+    ("output", "import shop.routes\nimport shop.outputs"),
+    ("output", "from shop import model, outputs"),
+    ("output", "from shop import outputs, model"),
+    ("output", "import shop.tool\nimport shop.outputs\nshop.tool.load()"),
+    ("late", "from shop.late import setup\ntorch.export.load('late.pt2')\nsetup()"),
+    ("op", "torch.export.load('op.pt2')\nimport shop.ops"),
     ("late", "import shop.late"),
     ("late", "from shop.late import setup\nsetup()"),
     ("late", "import shop.late\ndef main(): shop.late.setup()\nif __name__ == '__main__': main()"),
@@ -155,7 +191,7 @@ def test_flagged_if_and_only_if_loading_fails(config):
     for script in scripts:
         (config.root / script).unlink()
     assert ours == {case: set() if loads else {"error"} for case, loads in real.items()}
-    assert sum(real.values()) == 15
+    assert sum(real.values()) == 21
 
 
 @pytest.mark.parametrize(
@@ -172,6 +208,16 @@ def test_the_help_gives_the_line_to_add(config, model, rule, advice):
     entry = "shop.helpers" if rule == "missing-import" else None
     (diagnostic,) = found(config, model, entry=entry)
     assert diagnostic.rule == rule and advice in diagnostic.help
+
+
+def test_an_import_after_the_load_names_that_load(config):
+    (script := config.root / "too_late.py").write_text("from shop import routes, outputs\n")
+    (diagnostic,) = found(config, "output", entry=script.name)
+    script.unlink()
+    assert diagnostic.message == "too_late.py loads this file before it registers 'shop.Result'"
+    assert diagnostic.help == (
+        "add `import shop.outputs` to shop/model.py, before the file is loaded at shop/model.py:2"
+    )
 
 
 def test_operators_without_source_and_in_snapshots(config, tmp_path):

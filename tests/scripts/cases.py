@@ -3,101 +3,6 @@
 A name that ends in "fixed" has a quick fix, after which the script has to run.
 """
 
-LIBRARY = {
-    "shop/__init__.py": "",
-    "shop/inputs.py": """
-from dataclasses import dataclass
-import torch
-
-@dataclass
-class Order:
-    price: torch.Tensor
-    cost: torch.Tensor
-
-torch.export.register_dataclass(Order, serialized_type_name="shop.Order")
-""",
-    "shop/outputs.py": """
-from typing import NamedTuple
-import torch
-import torch.utils._pytree as pytree
-
-class Scores(NamedTuple):
-    buy: torch.Tensor
-
-pytree._register_namedtuple(Scores, serialized_type_name="shop.Scores")
-""",
-    "shop/late.py": """
-from dataclasses import dataclass
-import torch
-
-@dataclass
-class Late:
-    value: torch.Tensor
-
-def register():
-    torch.export.register_dataclass(Late, serialized_type_name="shop.Late")
-""",
-    "shop/ops.py": """
-import torch
-
-@torch.library.custom_op("shop::boost", mutates_args=())
-def boost(x: torch.Tensor) -> torch.Tensor:
-    return x * 2
-
-boost.register_fake(lambda x: torch.empty_like(x))
-""",
-    "shop/everything.py": "from . import outputs\n",
-    "shop/nets.py": """
-from dataclasses import dataclass
-import torch
-
-@dataclass
-class Result:
-    value: torch.Tensor
-
-class Base(torch.nn.Module):
-    def forward(self, x):
-        result = Result(x + 1)
-        return {"result": result}
-
-class Derived(Base):
-    pass
-""",
-}
-
-MAKE_MODELS = """
-import torch
-from torch.export import Dim
-from shop import inputs, late, ops, outputs
-
-late.register()
-
-def save(name, forward, args, kwargs=None, **options):
-    model = type("Model", (torch.nn.Module,), {"forward": forward})()
-    model.linear = torch.nn.Linear(3, 2)
-    torch.export.save(torch.export.export(model, args, kwargs, **options), f"{name}.pt2")
-
-def sized(self, x, y, *, mask, scale):
-    return self.linear(x) * y * mask * scale
-
-rows = Dim("rows", min=3, max=50)
-shapes = {"x": {0: rows}, "y": {0: rows}, "mask": None, "scale": None}
-keywords = {"mask": torch.ones(2), "scale": 3}
-save("sized", sized, (torch.ones(4, 3), torch.ones(4, 1)), keywords, dynamic_shapes=shapes)
-n = Dim("n", max=8)
-save("twice", lambda s, x, y: x.sum() + y.sum(), (torch.ones(3), torch.ones(6)),
-     dynamic_shapes=({0: n}, {0: 2 * n}))
-save("even", lambda s, x: x * 2 if x.shape[0] % 2 == 0 else x, (torch.ones(4),),
-     dynamic_shapes=({0: Dim.AUTO},))
-t = lambda: torch.ones(2)
-tree = {"price": t(), "cost": t(), "pair": [t(), t()]}
-save("nested", lambda s, d: d["price"] - d["cost"] + d["pair"][0], (tree,))
-save("order", lambda s, order: order.price - order.cost, (inputs.Order(t(), t()),))
-save("scores", lambda s, x: outputs.Scores(x + 1), (t(),))
-save("late", lambda s, x: late.Late(x + 1), (t(),))
-save("boost", lambda s, x: ops.boost(x), (t(),))
-"""
-
 _HEAD = """import dataclasses, typing, collections, enum, torch
 import torch.utils._pytree as pytree
 t = torch.ones(2)
@@ -113,6 +18,7 @@ class Net(torch.nn.Module):
 _NAMED = "torch.export.register_dataclass(Batch, serialized_type_name='b')\n"
 _BY_HAND = "pytree.register_pytree_node(Batch, lambda b: ([b.x], None), lambda c, _: Batch(*c)"
 _KEYS = ", flatten_with_keys_fn=lambda b: ([(pytree.GetAttrKey('x'), b.x)], None)"
+_TAKES = "def main(batch: {}):\n    torch.export.export(Net(), (batch,))\nmain({})"
 _SAVE = "ep = torch.export.export({})\ntorch.export.save({}, 'out.pt2')"
 
 
@@ -170,6 +76,29 @@ _EXPORTS = {
     "result of one branch": _returning("if flag: return Batch(x)\n        return x + 1")
     + "torch.export.export(Out(), (t,))",
     "inherited result": "from shop.nets import Derived\ntorch.export.export(«Derived»(), (t,))",
+    "typed dict": "class D(typing.TypedDict):\n    x: int\ntorch.export.export(Net(), (D(x=t),))",
+    "annotated with a protocol": _NAMED
+    + "class P(typing.Protocol): ...\n"
+    + _TAKES.format("P", "Batch(t)"),
+    "annotated with a mapping": _TAKES.format("collections.abc.Mapping", "{'x': t}"),
+    "annotated with a base": "@dataclasses.dataclass\nclass Sub(Batch): ...\n"
+    "pytree.register_dataclass(Sub)\n" + _TAKES.format("Batch", "Sub(t)"),
+    "model annotated with a base": _returning("return Batch(x)")
+    + "class Flat(Out):\n    def forward(self, x): return x + 1\n"
+    "def main(model: Out):\n    torch.export.export(model, (t,))\nmain(Flat())",
+    "annotated result fixed": "class Out(torch.nn.Module):\n"
+    "    def pack(self, x): return Batch(x)\n"
+    "    def forward(self, x) -> Batch: return self.pack(x + 1)\n"
+    "torch.export.export(«Out»(), (t,))",
+    "model set again fixed": _returning("return Batch(x + 1)")
+    + "model = Out()\nmodel = model.to('cpu').eval()\ntorch.export.export(«model», (t,))",
+    "patched forward": _returning("return Batch(x + 1)")
+    + "model = Out()\nsetattr(model, 'forward', lambda x: x + 1)\ntorch.export.export(model, (t,))",
+    "dropped field": "@dataclasses.dataclass\nclass Box:\n    x: int\n    note: object = None\n"
+    "pytree.register_dataclass(Box, field_names=['x'], drop_field_names=['note'])\n"
+    "torch.export.export(Net(), (Box(t, Batch(t)),))",
+    "changed through a result": "k = {'a': Batch(t)}\ndef get(): return k\nget()['a'] = t\n"
+    "torch.export.export(Net(), (), k)",
     "imported": "from shop.inputs import Order\ntorch.export.export(Net(), (Order(t, t + 1),))",
 }
 
@@ -184,8 +113,16 @@ _SAVES = {
     + _SAVE.format("Net(), (Pair(t),)", "ep"),
     "returned namedtuple fixed": _returning("return Pair(x + 1)")
     + _SAVE.format("Out(), (t,)", "«ep»"),
+    "namedtuple of the arguments": _SAVE.format("Net(), Pair(t)", "ep"),
+    "constant": "@dataclasses.dataclass(frozen=True)\nclass Mode:\n    n: int\n"
+    "pytree.register_constant(Mode)\n" + _SAVE.format("Net(), (t, Mode(1))", "«ep»"),
+    "decomposed fixed": "ep = torch.export.export(Net(), (Pair(t),))\n"
+    "ep = ep.run_decompositions({})\ntorch.export.save(«ep», 'o.pt2')",
     "at once fixed": "torch.export.save(torch.export.export(Net(), («Pair»(t),)), 'o.pt2')",
 }
+
+_COMPILED = "model = torch._inductor.aoti_load_package({})\nm = torch.ones(2)\n"
+_RUN = "model('net', {'price': m, 'cost': m}, mask=m)"
 
 _LOADS = {
     "literal fixed": "torch.export.load(«'scores.pt2'»)",
@@ -206,6 +143,33 @@ _LOADS = {
     "def main():\n    torch.export.load(«MODEL»)\nmain()",
     "os.path fixed": "import os\nhere = os.path.dirname(os.path.abspath(__file__))\n"
     "torch.export.load(«os.path.join»(here, 'scores.pt2'))",
+    "imported by a method": "from shop.service import Service\nService().start()\n"
+    "torch.export.load('scores.pt2')",
+    "another method fixed": "from shop.service import Service\nService().idle()\n"
+    "torch.export.load(«'scores.pt2'»)",
+    "imported by a computed name": "import shop.plugins\ntorch.export.load('scores.pt2')",
+    "imported by a pickle": "from shop import weights\nweights.read()\n"
+    "torch.export.load('scores.pt2')",
+    "imported by a relative name": "import importlib\nimportlib.import_module('.outputs', 'shop')\n"
+    "torch.export.load('scores.pt2')",
+    "imported after the call fixed": "def main():\n    torch.export.load(«'scores.pt2'»)\n"
+    "main()\nimport shop.outputs",
+    "function called too late fixed": "def setup():\n    import shop.outputs\n"
+    "torch.export.load(«'scores.pt2'»)\nsetup()",
+    "imported in an earlier round": "for i in range(2):\n    if i:\n"
+    "        torch.export.load('scores.pt2')\n    import shop.outputs",
+    "generator": "def main():\n    yield torch.export.load('scores.pt2')\n"
+    "models = main()\nimport shop.outputs\nlist(models)",
+    "annotation fixed": "import typing\nif typing.TYPE_CHECKING:\n"
+    "    from shop.outputs import Scores\n"
+    "def main():\n    result: Scores = torch.export.load(«'scores.pt2'»)\nmain()",
+    "function only imported fixed": "from shop.late import register\n"
+    "torch.export.load(«'late.pt2'»)",
+    "compiled fixed": _COMPILED.format("«'compiled.pt2'»") + _RUN,
+    "compiled, imported by its first call": _COMPILED.format("'compiled.pt2'")
+    + f"import shop.outputs\n{_RUN}",
+    "compiled, imported too late fixed": _COMPILED.format("«'compiled.pt2'»")
+    + f"{_RUN}\nimport shop.outputs",
     "sample input": "torch.export.load('order.pt2')",
     "call fixed": "import shop.late\ntorch.export.load(«'late.pt2'»)",
     "called": "from shop.late import register\nregister()\ntorch.export.load('late.pt2')",
@@ -246,6 +210,32 @@ _CALLS = {
         "attribute": "class Server:\n    def __init__(self):\n"
         "        self.net = torch.export.load('sized.pt2').module()\n"
         "    def run(self):\n        «self.net»(x, y, mask=m)\nServer().run()",
+        "tensor for a constant": "model(x, y, mask=m, scale=torch.tensor(3))",
+        "set again": "model = model.to('cpu')\n«model»(x, y, mask=m)",
+        "none at first": "net = None\ndef start():\n    global net\n"
+        "    net = torch.export.load('sized.pt2').module()\nstart()\n«net»(x, y, mask=m)",
+        "set by a subclass": "class A:\n    def __init__(self): self.net = model\n"
+        "    def run(self): self.net(1)\nclass B(A): ...\n"
+        "class C(B):\n    def __init__(self): self.net = print\nC().run()",
+        "property": "class A:\n    def __init__(self): self.net = model\n"
+        "    @property\n    def net(self): return print\n"
+        "    @net.setter\n    def net(self, value): ...\n    def run(self): self.net(1)\nA().run()",
+        "cast by a helper": "def cast(net): net.double()\ncast(model)\nmodel(x.double(), " + _REST,
+        "cast by its owner": "class Owner(torch.nn.Module):\n    def __init__(self):\n"
+        "        super().__init__()\n        self.net = torch.export.load('sized.pt2').module()\n"
+        f"    def forward(self): self.net(x.double(), {_REST}\nOwner().double()()",
+        "moved": "model(«x.long().to»('cpu'), " + _REST,
+        "filled": "z = torch.empty(4, 5)\nz.normal_()\nmodel(«z», " + _REST,
+        "reshaped by a helper": "def grow(v): v.resize_(4, 3)\nz = torch.ones(3)\ngrow(z)\n"
+        "model(z, " + _REST,
+        "written to": "z = torch.empty(0)\ntorch.add(x, x, out=z)\nmodel(z, " + _REST,
+        "raises as a parameter": "import pytest\ndef test(outcome):\n    with outcome:\n"
+        "        model(x)\ntest(pytest.raises(Exception))",
+        "raises by another name": "from pytest import raises as fails\n"
+        "with fails(Exception):\n    model(x)",
+        "raises further up": "import numpy\ndef a(): model(x)\ndef b(): a()\n"
+        "with numpy.testing.assert_raises(Exception):\n    b()",
+        "interrupt": "try:\n    «model»(x, y, mask=m)\nexcept KeyboardInterrupt:\n    pass",
         "shadowed": "def run(model):\n    model(1)\nrun(print)",
     },
     "twice": {
@@ -265,7 +255,19 @@ _CALLS = {
         "ordered dict": "from collections import OrderedDict as D\n"
         "model(«D»(price=m, cost=m, pair=[m, m]))",
         "tensor for dict": "model(«m»)",
+        "filled by an object": "class Fill:\n    def __call__(self, d): d['pair'] = [m, m]\n"
+        "d = {'price': m, 'cost': m}\nFill()(d)\nmodel(d)",
+        "filled by a constructor": "class Fill:\n    def __init__(self, d): d['pair'] = [m, m]\n"
+        "d = {'price': m, 'cost': m}\nFill(d)\nmodel(d)",
+        "filled by a method": "d = {'price': m, 'cost': m}\nadd = d.update\nadd(pair=[m, m])\n"
+        "model(d)",
     },
+    "masked": {
+        "right": "from shop.optional import Masked\nmodel(Masked(m))\nmodel(Masked(m, None))",
+        "field that was None": "from shop.optional import Masked\nmodel(Masked(m, «m»))",
+        "None for a field": "from shop.optional import Masked\nmodel(Masked(«None»))",
+    },
+    "scalar": {"number for a tensor": "model(m, 3.0)"},
     "order": {
         "right": "from shop.inputs import Order\nmodel(Order(m, cost=m))",
         "field": "from shop.inputs import Order\nmodel(Order(m, cost=torch.ones(«3»)))",
@@ -274,7 +276,26 @@ _CALLS = {
     },
 }
 
+# A compiled package raises for few faults, so these also look at the result.
+_COMPILED_CALLS = {
+    "right": "'net', {'price': 3 * m, 'cost': m}, mask=m",
+    "other containers": "'net', [3 * m, m], mask=m",
+    "no constant": "3 * m, m, mask=m",
+    "keyword fixed": "'net', {'price': 3 * m, 'cost': m}, «masks»=m",
+    "reordered keys": "'net', «{'cost': m, 'price': 3 * m}», mask=m",
+    "dtype": "'net', {'price': 3 * m, 'cost': m}, mask=«m.long»()",
+}
+
 CASES = {
+    **{
+        f"call compiled {name}": (
+            "call-mismatch",
+            "import torch, shop.outputs\n"
+            + _COMPILED.format("'compiled.pt2'")
+            + f"assert model({arguments}).buy.tolist() == [2, 2]",
+        )
+        for name, arguments in _COMPILED_CALLS.items()
+    },
     **{f"export {name}": ("unexportable-type", _HEAD + it) for name, it in _EXPORTS.items()},
     **{f"save {name}": ("unsavable-type", _HEAD + it) for name, it in _SAVES.items()},
     **{

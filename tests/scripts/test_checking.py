@@ -8,6 +8,7 @@ import pytest
 from tests.building import LEAF, ROOT, dict_of, node, torch_spec
 from tests.scripts.marked import apply_fix, marked_by_check, unmarked
 from treespec_lsp import check
+from treespec_lsp.diagnostics import details_of
 
 LOAD = "import torch\nimport shop.data\nmodel = torch.export.load('model.pt2').module()\n"
 WRONG = "model(batch, «masks»=mask)\n"
@@ -157,6 +158,25 @@ def test_an_import_that_the_entry_makes_counts_in_other_files(flags, write):
     write("treespec.toml", "entry = 'main.py'")
 
     assert flags(unmarked(code)) == []
+
+
+def test_a_test_may_get_its_imports_from_a_conftest(flags, write):
+    code = "import torch\ntorch.export.load(«'bare.json'»)\n"
+    write("bare.json", torch_spec(node("shop.Batch", '[["tokens", "extras"], []]', LEAF, LEAF)))
+    assert flags(code, "tests/test_model.py")
+
+    write("conftest.py", "import shop.data\n")
+
+    assert flags(unmarked(code), "tests/test_model.py") == []
+
+
+def test_a_registered_constant_is_not_told_to_take_a_name(flags):
+    (found,) = flags(
+        "import torch\nclass A: ...\ntorch.utils._pytree.register_constant(A)\n"
+        "torch.export.save(torch.export.export(m, («A»(),)), 'a.pt2')\n"
+    )
+
+    assert "serialized_type_name" not in found.help and details_of(found).source_fix is None
 
 
 def test_a_declared_class_is_left_alone(flags, write):

@@ -6,9 +6,13 @@ only the imports at the top of its modules count.
 
 import ast
 import os
+import re
 import sys
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from importlib.util import resolve_name
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,8 +28,30 @@ from treespec_lsp.python.interpreter.options import Value, lazy_parts, options
 from treespec_lsp.python.interpreter.program import Program
 from treespec_lsp.python.interpreter.values import Class, Function, Instance, Module, Partial
 from treespec_lsp.python.modules import Location
+from treespec_lsp.python.source import Source
 
 _SIGNS_OF_A_LAZY_PACKAGE = (b"LazyModule", b"def __getattr__", b"__getattr__, __dir__")
+IMPORTERS = ("importlib.import_module", "builtins.__import__")
+# Each of these can import or register what no statement names.
+HIDDEN_IMPORTERS = re.compile(
+    r"builtins\.(exec|eval)|runpy\.run_\w+|pkgutil\.resolve_name|hydra\.utils\.instantiate"
+    r"|importlib\.(util\.module_from_spec|metadata\.entry_points)"
+    r"|(pickle|joblib|dill|cloudpickle|torch|torch\.hub|torch\.utils\.cpp_extension)\.loads?"
+    r"|torch\.ops\.(load_library|import_module)|transformers\.(AutoModel.*|pipeline)"
+)
+
+
+@dataclass(frozen=True)
+class ScriptSoFar(Loader):
+    """A script up to one of its lines. Unlike an entry, it may have whatever code may import.
+
+    Attributes:
+        only_imported: The dotted names that it imports, whether or not it uses them.
+        attributes: The attributes that it reads, which may be methods of imported classes.
+    """
+
+    only_imported: tuple[str, ...] = ()
+    attributes: frozenset[str] = frozenset()
 
 
 @dataclass
@@ -37,12 +63,14 @@ class Reached:
         functions: The workspace's functions that it may call, by file and qualified name.
         installed: The installed modules that the workspace imports.
         names: The dotted names from outside the workspace that it uses.
+        may_import_more: The workspace's code imports by a name that it computes or unpickles.
     """
 
     files: set[Path] = field(default_factory=set)
     functions: set[tuple[Path, str]] = field(default_factory=set)
     installed: dict[str, Location] = field(default_factory=dict)
     names: set[str] = field(default_factory=set)
+    may_import_more: bool = False
 
 
 class EntryFile(NamedTuple):
@@ -51,9 +79,11 @@ class EntryFile(NamedTuple):
 
 
 def reaches(codebase: Codebase, loader: Loader, claim: Claim) -> bool | None:
-    """Whether `loader` makes the registration. `None` when that depends on a call's arguments."""
+    """Whether `loader` makes the registration. `None` when the source does not settle that."""
     entry = find_entry(codebase, loader.entry) if loader.entry is not None else None
-    reached = codebase.result(_follow, entry, loader.imports, loader.importer)
+    reached = codebase.result(_follow, entry, loader)
+    if reached.may_import_more and isinstance(loader, ScriptSoFar):
+        return None
     trigger = claim.registration.trigger
     if isinstance(trigger, AsScript):
         return entry is not None and claim.path == entry.path
@@ -93,37 +123,48 @@ def find_entry(codebase: Codebase, entry: str) -> EntryFile:
     return EntryFile(name, location.file)
 
 
-def _follow(
-    reader: Reader,
-    entry: EntryFile | None,
-    imports: tuple[str, ...],
-    importer: Path | None,
-) -> Reached:
-    follower = _Follower(reader)
+def imported_by(call: ast.Call, package: str) -> list[str] | None:
+    """The names that a call of one of `IMPORTERS` in `package` imports, if they are literals."""
+    match [*call.args, *(it.value for it in call.keywords)]:
+        case [ast.Constant(str(name))]:
+            return [name]
+        case [ast.Constant(str(name)), ast.List(parts) | ast.Tuple(parts)]:
+            return [name, *(f"{name}.{getattr(it, 'value', '*')}" for it in parts)]
+        case [ast.Constant(str(name)), ast.Constant(str()) | ast.Name("__package__") as anchor]:
+            with suppress(ImportError):
+                return [resolve_name(name, getattr(anchor, "value", package))]
+    return None
+
+
+def _follow(reader: Reader, entry: EntryFile | None, loader: Loader) -> Reached:
+    script = loader if isinstance(loader, ScriptSoFar) else ScriptSoFar()
+    follower = _Follower(reader, script.attributes)
     if entry:
         follower.import_name(entry.module.rpartition(".")[0], None)
         follower.add_module(entry.module, Location.of_file(entry.path), is_main=True)
-    for dotted in imports:
-        follower.import_name(dotted, importer)
-        follower.use_name(dotted, importer)
+    for dotted in script.only_imported:
+        follower.run_import(dotted, loader.importer)
+    for dotted in loader.imports:
+        follower.import_name(dotted, loader.importer)
+        follower.use_name(dotted, loader.importer)
     follower.finish()
     return follower.reached
 
 
 class _Follower:
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, reader: Reader, attributes: Iterable[str]) -> None:
         self.reached = Reached()
         self._reader = reader
         self._program = Program(reader, RegistrationObserver(reader))
-        self._pending: list[tuple[Module, list[ast.stmt], bool]] = []
+        self._pending = deque[tuple[Module, list[ast.stmt], bool]]()
         self._aliases: dict[Module, dict[str, str]] = {}
-        self._attributes: set[str] = set()
+        self._attributes = set(attributes)
         self._classes: dict[Class, None] = {}
         self._used: set[tuple[str, Path | None]] = set()
 
     def finish(self) -> None:
         while self._pending:
-            self._read(*self._pending.pop())
+            self._read(*self._pending.popleft())
             # A method counts if its name is spelled, or if code out of sight may call it.
             for cls in () if self._pending else list(self._classes):
                 order = [cls, *classes.own_ancestors(cls)]
@@ -148,6 +189,16 @@ class _Follower:
     def import_name(self, dotted: str, importer: Path | None) -> None:
         for name, location in _modules_on(self._reader, dotted, importer):
             self.add_module(name, location)
+            if dotted == f"{name}.*" and location.folders and location.file:
+                for each in self._reader.source(location.file).derived(_names_in_all):
+                    self.import_name(f"{name}.{each}", importer)
+
+    def run_import(self, dotted: str, importer: Path | None) -> None:
+        """`from package import name` is already a use of that name in a lazy package."""
+        self.import_name(dotted, importer)
+        files = (at.file for _, at in _modules_on(self._reader, dotted, importer) if at.file)
+        if any(_is_lazy(self._reader, file) for file in files):
+            self.use_name(dotted, importer)
 
     def use_name(self, dotted: str, importer: Path | None) -> None:
         """Using a name runs a function of the workspace, or loads a part of a lazy package."""
@@ -159,9 +210,10 @@ class _Follower:
         is_own = bool(files) and self._reader.is_workspace(files[-1])
         if not is_own:
             self.reached.names.add(dotted)
-        if is_own or any(_is_lazy(self._reader, file) for file in files):
+        is_lazy = any(_is_lazy(self._reader, file) for file in files)
+        if is_own or is_lazy:
             name, location = modules[-1]
-            self.import_name("" if is_own else name, importer)
+            self.import_name(name if is_lazy else "", importer)
             rest = dotted.split(".")[name.count(".") + 1 :]
             self._use_attributes(self._program.load(name, location), rest)
 
@@ -170,16 +222,20 @@ class _Follower:
         uses = uses_of(body, module.name, bool(module.location.folders), is_main)
         self._attributes |= uses.attributes
         for dotted, alias in uses.imports:
-            self.import_name(dotted, file)
+            self.run_import(dotted, file)
             top = dotted.partition(".")[0]
             aliases[alias or top] = dotted if alias else top
-            located = next(_modules_on(self._reader, top, file), None)
-            if located and located[1].file and _is_lazy(self._reader, located[1].file):
-                self.use_name(dotted, file)
         for dotted in uses.names:
             first, *rest = dotted.split(".")
-            if first in aliases:
-                self.use_name(".".join([aliases[first], *rest]), file)
+            origin = aliases.get(first, f"builtins.{first}")
+            full = ".".join([origin, *rest])
+            # Loading another model unpickles its sample inputs.
+            if full == "torch.export.load" or HIDDEN_IMPORTERS.fullmatch(full):
+                self.reached.may_import_more = True
+            if full in IMPORTERS:
+                self._import_by_calls(module, body, dotted)
+            elif first in aliases:
+                self.use_name(full, file)
             elif first in module.variables or module.stars:
                 self._use_attributes(module, [first, *rest])
         is_top_level = bool(
@@ -190,6 +246,15 @@ class _Follower:
                 self._pending.append((module, node.body, False))
             elif any(_hands_to_an_object(each, aliases) for each in node.decorator_list):
                 self._use_attributes(module, [node.name])
+
+    def _import_by_calls(self, module: Module, body: list[ast.stmt], callee: str) -> None:
+        package = module.name if module.location.folders else module.name.rpartition(".")[0]
+        for node in (it for statement in body for it in ast.walk(statement)):
+            if isinstance(node, ast.Call) and ast.unparse(node.func) == callee:
+                names = imported_by(node, package)
+                self.reached.may_import_more |= names is None
+                for name in names or ():
+                    self.import_name(name, module.location.file)
 
     def _use_attributes(self, module: Module, names: list[str]) -> None:
         owner: Value = module
@@ -214,6 +279,7 @@ class _Follower:
                 self._classes[value] = None
             elif file and (file, value.qualname) not in self.reached.functions:
                 self.reached.functions.add((file, value.qualname))
+                self.add_module(module.name, module.location)  # Its imports are read first.
                 if not isinstance(value.node, ast.Lambda):
                     self._pending.append((module, value.node.body, False))
 
@@ -224,6 +290,12 @@ def _hands_to_an_object(decorator: ast.expr, imported: dict[str, str]) -> bool:
     owner = imported.get(getattr(getattr(callee, "value", None), "id", ""), "").partition(".")[0]
     is_library = owner in UNREAD_PACKAGES or owner in sys.stdlib_module_names
     return isinstance(callee, ast.Attribute) and not is_library
+
+
+def _names_in_all(source: Source) -> list[str]:
+    """The words in a package's `__all__`, of which `import *` imports those that are modules."""
+    found = re.search(rb"^__all__\b.*?=([^])]*)", source.data, re.MULTILINE)
+    return re.findall(r"\w+", found[1].decode(errors="replace")) if found else []
 
 
 def _is_lazy(reader: Reader, file: Path) -> bool:
@@ -271,4 +343,4 @@ def _installed_files(
 
 
 def _behind_lazy_name(codebase: Codebase, dotted: str) -> list[tuple[str, Location]]:
-    return list(codebase.result(_follow, None, (dotted,), None).installed.items())
+    return list(codebase.result(_follow, None, Loader(imports=(dotted,))).installed.items())

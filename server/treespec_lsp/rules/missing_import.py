@@ -9,6 +9,7 @@ from treespec_lsp.rules.framework.named_types import named_types, related_source
 from treespec_lsp.rules.framework.records import Finding, Rule
 from treespec_lsp.specs.located import LocatedSpec, Site
 from treespec_lsp.text.lines import Span
+from treespec_lsp.text.ranges import FileRange
 
 if TYPE_CHECKING:
     from treespec_lsp.discovery import TypeInfo
@@ -28,13 +29,14 @@ RULE = Rule(
     name="missing-import",
     severity="error",
     summary="The process that loads the file lacks a type or an operator.",
-    message_pattern=r".+ (never registers|never defines|does not hold) .+",
+    message_pattern=r".+ (never registers|never defines|does not hold|loads this file) .+",
     meaning="A registration counts only in a process that has run it. With `entry` set, only what "
     "that program's imports and calls reach counts, with the modules of the classes in the sample "
     "inputs, which torch imports by itself. A snapshot that lists operators is held to them too.",
     triggers=[
         "Nothing that the entry imports leads to the module that registers the type or operator.",
         "The import is under `if TYPE_CHECKING`, or in a function that nothing calls.",
+        "The import comes after the load, in the entry or in a module that loads on import.",
         "The registration needs a call that the entry does not make.",
         "The graph calls an operator that the snapshot does not hold.",
     ],
@@ -55,29 +57,42 @@ RULE = Rule(
 
 
 def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
-    reported = set()
-    for node, reference, info in named_types(spec, project):
-        if info.name not in reported and entry_reaches(spec, project, info) is False:
-            reported.add(info.name)
-            yield _finding(next(iter(spec.sites(node, reference.at))), info, project)
+    places: dict[TypeInfo, Site | Span] = {}
+    for node, reference, info in named_types(spec, project) if project.config.entry else ():
+        places.setdefault(info, next(iter(spec.sites(node, reference.at))))
     for span, info in named_operators(spec, project):
-        if entry_reaches(spec, project, info) is False:
-            yield _finding(span, info, project)
-        elif info.status == "unregistered" and project.types.is_decided_by_snapshot("operator"):
+        places[info] = span
+        if info.status == "unregistered" and project.types.is_decided_by_snapshot("operator"):
             from treespec_lsp.rules.framework.type_wording import advice
 
             message = f"the snapshot does not hold the operator {quote(info.name, 160)}"
             yield Finding(RULE, span, message, advice(info))
+    verdicts = {info: entry_reaches(spec, project, info) for info in places}
+    yield from (_finding(places[it], it, project) for it in places if verdicts[it] is False)
+    if reached := [it for it in places if verdicts[it]]:
+        from treespec_lsp.rules.python.load_before_import import early_loads
+
+        for info, load in early_loads(spec, project, reached).items():
+            yield _finding(places[info], info, project, load)
 
 
-def _finding(where: Site | Span, info: "TypeInfo", project: Project) -> Finding:
-    from treespec_lsp.rules.framework.type_wording import addition, short_path
+def _finding(
+    site: Site | Span, info: "TypeInfo", project: Project, load: FileRange | None = None
+) -> Finding:
+    """`load` is where the entry loads the file, if it makes the registration only later."""
+    from treespec_lsp.rules.framework.type_wording import addition, short_path, where
 
-    entry, found = short_path(project.types.entry_file(), project.types.root), info.registration
+    root, found = project.types.root, info.registration
+    entry = short_path(project.types.entry_file(), root)
     is_operator = info.question.registry == "operator"
-    verb = "defines the operator" if is_operator else "registers"
+    what = f"{'defines the operator' if is_operator else 'registers'} {quote(info.name, 160)}"
     related = related_source(
         found.place if found else None, f"{'defined' if is_operator else 'registered'} here"
     )
-    message = f"{entry} never {verb} {quote(info.name, 160)}"
-    return Finding(RULE, where, message, addition(info, entry), (), related, info.name)
+    if load is None:
+        message, hint = f"{entry} never {what}", addition(info, entry)
+    else:
+        message = f"{entry} loads this file before it {what}"
+        hint = f"{addition(info, short_path(load.path, root))} at {where(load, root)}"
+        related = [*related_source(load, "the load"), *related]
+    return Finding(RULE, site, message, hint, (), related, info.name)

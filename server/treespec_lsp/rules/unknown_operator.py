@@ -68,7 +68,9 @@ def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
         from treespec_lsp.rules.framework.type_wording import advice, cause
 
         verdict = (
-            f"is {cause(info)}" if info.status == "conditional" else "has no definition in sight"
+            f"is {cause(info)}"
+            if info.status == "conditional"
+            else "is not defined in any Python source"
         )
         place = info.registration.place if info.registration else None
         related = related_source(place, "the definition")

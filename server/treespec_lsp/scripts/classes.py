@@ -1,11 +1,13 @@
 """The classes of a script's values, how they are registered, and what a model returns."""
 
 import ast
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from treespec_lsp.discovery import ClassInfo, TypeRegistration
 from treespec_lsp.discovery.records import ClassKind, Field
+from treespec_lsp.python.source import Source
 from treespec_lsp.scripts.evaluation import Evaluator
 from treespec_lsp.scripts.scopes import last_name
 from treespec_lsp.scripts.script import Script
@@ -19,10 +21,12 @@ from treespec_lsp.scripts.values import (
     MadeClass,
     Part,
 )
+from treespec_lsp.text.ranges import FileRange
 
 ClassValue = Imported | Defined | MadeClass
 
 _MOST_ANCESTORS = 16
+_REPLACES_FORWARD = re.compile(rb"""register_forward_hook|\.forward *=(?!=)|["']forward["']""")
 
 
 class Held(NamedTuple):
@@ -58,12 +62,30 @@ def class_of(script: Script, cls: ClassValue, values: Evaluator | None = None) -
     return script.types.class_seen_from(values.path, name) if is_sought else None
 
 
-def fields_given(instance: Instance, cls: ClassInfo) -> dict[str, Part]:
+def exact_class(
+    script: Script, value: Instance, values: Evaluator | None = None
+) -> ClassInfo | None:
+    """The class of an instance. An annotation settles it only if the class has no subclass."""
+    cls, codebase = class_of(script, value.cls, values), script.types.codebase
+    if cls is None or not value.is_declared:
+        return cls
+    is_own = cls.place and codebase.finder.is_workspace(cls.place.path)
+    is_final = is_own and not (
+        _has_subclass(script.source, cls.name) or codebase.scan(None, _has_subclass, cls.name)
+    )
+    return cls if is_final else None
+
+
+def fields_given(script: Script, instance: Instance, cls: ClassInfo) -> dict[str, Part]:
     """The arguments of a dataclass or a namedtuple, by the field that each is sure to become."""
     positional, keywords = instance.arguments
     has_own_code = cls.attributes & {"__init__", "__new__", "__post_init__", "__setattr__"}
     if cls.fields is None or has_own_code or cls.kind not in ("dataclass", "namedtuple"):
         return {}
+    # Positions differ from the fields if one, here or in a base, is keyword-only or an `InitVar`.
+    is_derived = cls.kind == "dataclass" and set(cls.bases) - {"builtins.object"}
+    if is_derived or re.search(rb"kw_only|KW_ONLY|InitVar", code_at(script, cls.place)):
+        positional = None
     names = [field.name for field in cls.fields]
     given = dict(zip(names, positional or (), strict=False))
     return given | {it: keywords.parts[it] for it in names if keywords and it in keywords.parts}
@@ -74,7 +96,7 @@ def held_by(script: Script, program: Exported) -> list[Held]:
     inputs = [it for part in program.inputs for it in _held(script, script.values, part, False)]
     outputs: list[Held] = []
     model = program.model.value if program.model else None
-    if program.model and isinstance(model, Instance) and (found := _forward(script, model.cls)):
+    if program.model and isinstance(model, Instance) and (found := _forward(script, model)):
         values, forward = found
         results = [list(_held(script, values, it, True)) for it in values.returned(forward)]
         outputs = [
@@ -97,16 +119,29 @@ def _held(script: Script, values: Evaluator, top: Part, is_output: bool) -> Iter
         elif isinstance(value, Entries):
             inner = list(value.parts.values())
         elif isinstance(value, Instance) and not value.is_converted:
-            cls = class_of(script, value.cls, values)
+            cls = exact_class(script, value, values)
             if cls is None or "__new__" in cls.attributes:
                 continue
             known = script.types.registrations_of(cls)
             is_unsure = "torch" in known.uncertain or _is_handed_on(values, value.cls)
             yield (held := Held(cls, nodes, is_output, known.found, is_unsure))
-            layouts = {each.layout for each in held.with_torch}
-            if cls.kind == "namedtuple" or layouts == {"dataclass"}:
-                inner = list(fields_given(value, cls).values())
+            has_all_fields = {
+                it.layout == "dataclass" and b"field_names" not in code_at(script, it.call_place)
+                for it in held.with_torch
+            }
+            if cls.kind == "namedtuple" or has_all_fields == {True}:
+                inner = list(fields_given(script, value, cls).values())
         pending += [(each, [*nodes, each.node]) for each in inner]
+
+
+def code_at(script: Script, place: FileRange | None) -> bytes:
+    """All the code of the file that `place` is in."""
+    return script.types.codebase.source(place.path).data if place else b""
+
+
+def _has_subclass(source: Source, name: str) -> bool:
+    pattern = rb"class +\w+[^:\n]*\([^:]{0,999}?\b%s\b" % (word := name.encode())
+    return word in source.data and re.search(pattern, source.data) is not None
 
 
 def _is_handed_on(values: Evaluator, cls: ClassValue) -> bool:
@@ -158,26 +193,28 @@ def _local_class(
     )
 
 
-def _forward(script: Script, cls: ClassValue) -> tuple[Evaluator, ast.FunctionDef] | None:
+def _forward(script: Script, model: Instance) -> tuple[Evaluator, ast.FunctionDef] | None:
     """The `forward` of a model's class in the workspace, and the values of its file."""
-    values = script.values
+    values, cls = script.values, model.cls
+    if _REPLACES_FORWARD.search(script.source.data) or (
+        model.is_declared and not exact_class(script, model)
+    ):
+        return None
     for _ in range(_MOST_ANCESTORS):
         if not isinstance(cls, Defined):
             info, codebase = class_of(script, cls, values), script.types.codebase
             if not (info and info.place and codebase.finder.is_workspace(info.place.path)):
                 return None
-            tree = codebase.source(info.place.path).tree
-            values = Evaluator(tree or ast.Module([], []), info.place.path)
+            source = codebase.source(info.place.path)
+            values = Evaluator(source.tree or ast.Module([], []), info.place.path)
             named = [it for it in values.scopes.classes if it.name == info.name]
-            if len(named) != 1:
+            if len(named) != 1 or _REPLACES_FORWARD.search(source.data):
                 return None
             cls = Defined(named[0])
         node = cls.node
         if not isinstance(node, ast.ClassDef) or node.decorator_list:
             return None
-        if values.scopes.bound_in(node, "__call__") or any(
-            _replaces_forward(each) for each in (values, script.values)
-        ):
+        if values.scopes.bound_in(node, "__call__"):
             return None
         match values.scopes.bound_in(node, "forward"), list(map(values.value, node.bases)):
             case [ast.FunctionDef() as forward], _:
@@ -187,8 +224,3 @@ def _forward(script: Script, cls: ClassValue) -> tuple[Evaluator, ast.FunctionDe
             case _:
                 return None
     return None
-
-
-def _replaces_forward(values: Evaluator) -> bool:
-    stores = (isinstance(it.ctx, ast.Store) for it in values.scopes.attributes.get("forward", ()))
-    return "register_forward_hook" in values.scopes.words or any(stores)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from treespec_lsp.scripts.library_calls import (
     CASTS,
+    CONVERSIONS,
     EXPORTS,
     call_function,
     call_method,
@@ -20,6 +21,7 @@ from treespec_lsp.scripts.values import (
     Arguments,
     Defined,
     Entries,
+    Exported,
     FilePath,
     Imported,
     Instance,
@@ -35,6 +37,10 @@ from treespec_lsp.scripts.values import (
 _CLASS_MAKERS = ("collections.namedtuple", "typing.NamedTuple", "dataclasses.make_dataclass")
 _READERS = (*EXPORTS, "builtins.print", "builtins.len", "builtins.isinstance")
 _READING_METHODS = ("keys", "index", "count")
+_RESHAPING_METHODS = frozenset(
+    {"as_strided_", "resize_", "resize_as_", "set_", "squeeze_", "unsqueeze_"}
+    | {"swapaxes_", "swapdims_", "t_", "transpose_"}
+)
 _PLAIN_DECORATORS = ("cache", "lru_cache", "no_grad", "inference_mode", "staticmethod")
 _DISPLAYS = ast.Tuple | ast.List | ast.Dict | ast.Starred | ast.keyword
 _LONGEST_TEXT = 4096
@@ -72,10 +78,12 @@ class Evaluator:
 
     def returned(self, function: ast.FunctionDef) -> list[Part]:
         """What each `return` gives. Nothing if a decorator may change that."""
-        if not all(last_name(it) in _PLAIN_DECORATORS for it in function.decorator_list):
-            return []
         results = [each.value for each in self.scopes.results(function) or ()]
-        return [self.part(each) for each in results if each] if all(results) else []
+        is_plain = all(last_name(it) in _PLAIN_DECORATORS for it in function.decorator_list)
+        if not (is_plain and all(results)):
+            return []
+        declared = self._instance_of(function.returns) if function.returns else None
+        return [Part(each, self.value(each) or declared) for each in results if each]
 
     def _evaluate(self, node: ast.expr) -> Value:
         match node:
@@ -113,8 +121,6 @@ class Evaluator:
         imports = {self._imported(it) if isinstance(it, ast.alias) else None for it in bindings}
         if len(imports) == 1 and None not in imports:
             return imports.pop()
-        # `model: Module` alone binds nothing.
-        bindings = [it for it in bindings if not self._is_declaration(it)]
         match bindings:
             case [ast.ClassDef() | ast.FunctionDef() as definition]:
                 return Defined(definition)
@@ -122,20 +128,29 @@ class Evaluator:
                 listed = self.scopes.parents[parameter]
                 is_starred = parameter in (getattr(listed, it) for it in ("vararg", "kwarg"))
                 return None if is_starred else self._instance_of(annotation)
-            case [ast.Name() as target]:
-                if target not in self._known:
-                    self._known[target] = None
-                    value = self._assigned(target)
-                    self._known[target] = self._after_uses(value, self._uses(target))
-                return self._known[target]
-        return None
+        if (first := bindings[0]) not in self._known:
+            self._known[first] = None
+            uses = self.scopes.uses(node.id, first)
+            self._known[first] = self._after_uses(self._set_once(bindings), uses)
+        return self._known[first]
 
-    def _uses(self, target: ast.Name) -> list[ast.Name]:
-        return self.scopes.uses(target.id, self.scopes.bindings(target)[0])
+    def _set_once(self, targets: Sequence[ast.AST]) -> Value:
+        """The value that one statement gives to a variable or an attribute.
 
-    def _is_declaration(self, target: ast.AST) -> bool:
-        statement = self.scopes.parents[target]
-        return isinstance(statement, ast.AnnAssign) and statement.value is None
+        A model may also start as `None`, and be set again as in `model = model.eval()`.
+        """
+        setters, is_set_again = [], False
+        for target in targets:
+            statement = self.scopes.parents[target]
+            given = statement.value if isinstance(statement, ast.Assign | ast.AnnAssign) else target
+            if given and len(targets) > 1 and _keeps_model(target, given):
+                is_set_again = True
+            elif given:
+                setters.append(target)
+        value = self._assigned(setters[0]) if len(setters) == 1 else None
+        if not is_set_again or isinstance(value, Loaded | Exported):
+            return value
+        return replace(value, is_converted=True) if isinstance(value, Instance) else None
 
     def _imported(self, alias: ast.alias) -> Imported:
         statement = self.scopes.parents[alias]
@@ -144,7 +159,7 @@ class Evaluator:
             return Imported("." * statement.level + module + alias.name)
         return Imported(alias.name if alias.asname else alias.name.partition(".")[0])
 
-    def _assigned(self, target: ast.Name | ast.Attribute) -> Value:
+    def _assigned(self, target: ast.AST) -> Value:
         match statement := self.scopes.parents[target]:
             case ast.Assign(targets=[_]) | ast.NamedExpr():
                 value = self.value(statement.value)
@@ -154,7 +169,10 @@ class Evaluator:
                 match self.scopes.parents[statement]:
                     case ast.Assign([_], ast.Tuple(elts=given)) if len(given) == len(targets):
                         is_starred = any(isinstance(it, ast.Starred) for it in (*given, *targets))
-                        return None if is_starred else self.value(given[targets.index(target)])
+                        own = next(
+                            it for each, it in zip(targets, given, strict=True) if each is target
+                        )
+                        return None if is_starred else self.value(own)
                 return None
             case _:
                 return None
@@ -167,9 +185,9 @@ class Evaluator:
     def _instance_of(self, annotation: ast.expr) -> Value:
         match cls := self.value(annotation):
             case Imported(name) if not name.startswith(("torch.", "builtins.", "typing.")):
-                return Instance(cls)
+                return Instance(cls, is_declared=True)
             case Defined(ast.ClassDef()) | MadeClass():
-                return Instance(cls)
+                return Instance(cls, is_declared=True)
         return None
 
     def _attribute(self, node: ast.Attribute) -> Value:
@@ -196,32 +214,38 @@ class Evaluator:
 
     def _own_attribute(self, cls: ast.ClassDef, name: str) -> Value:
         """`self.name`, if one statement sets it and no other object's attribute may be the same."""
-        uses = []
-        for use in self.scopes.attributes[name]:
-            owner = self._class_of_self(use.value)
-            if owner is None or owner is cls or cls.name in map(last_name, owner.bases):
-                uses.append(use)
+        family = {cls.name}
+        for each in sorted(self.scopes.classes, key=lambda it: it.lineno):
+            family |= {each.name} if family.intersection(map(last_name, each.bases)) else set()
+        owners = {it: self._class_of_self(it.value) for it in self.scopes.attributes[name]}
+        uses = [it for it, owner in owners.items() if owner is None or owner.name in family]
         stores = [it for it in uses if not isinstance(it.ctx, ast.Load)]
-        stores = [it for it in stores if not self._is_declaration(it)]
-        if len(stores) != 1 or self._class_of_self(stores[0].value) is not cls:
+        is_property = any(isinstance(it, ast.FunctionDef) for it in self.scopes.bound_in(cls, name))
+        if is_property or any(owners[it] is not cls for it in stores):
             return None
-        return self._after_uses(self._assigned(stores[0]), (it for it in uses if it not in stores))
+        value = self._after_uses(self._set_once(stores), [it for it in uses if it not in stores])
+        # A cast of an `nn.Module` also casts the models that it holds.
+        return replace(value, is_cast=True) if isinstance(value, Loaded) and cls.bases else value
 
     def _call(self, node: ast.Call) -> Value:
         match callee := self.value(node.func):
             case Imported(name):
                 value = call_function(name, self.arguments(node))
-                if isinstance(value, Tensor) and "set_default_dtype" in self.scopes.words:
-                    return Tensor(None, value.sizes)
+                if isinstance(value, Tensor):
+                    words = self.scopes.words
+                    is_usual = words.isdisjoint(("set_default_dtype", "set_default_tensor_type"))
+                    is_fixed = words.isdisjoint(_RESHAPING_METHODS)
+                    return Tensor(
+                        value.dtype if is_usual else None, value.sizes if is_fixed else None
+                    )
                 return value
             case Defined(ast.ClassDef()) | MadeClass():
                 return Instance(callee, self.arguments(node))
             case Defined(ast.FunctionDef() as function):
                 results = self.returned(function)
-                value = results[0].value if len(results) == 1 else None
-                if value is None and results and function.returns:
+                if len(results) > 1 and function.returns:
                     return self._instance_of(function.returns)
-                return value
+                return results[0].value if len(results) == 1 else None
         if isinstance(node.func, ast.Attribute) and (owner := self.value(node.func.value)):
             return call_method(owner, node.func.attr, self.arguments(node))
         return None
@@ -254,25 +278,31 @@ class Evaluator:
                 return None
         return Entries("dict", parts, key_nodes)
 
-    def _after_uses(self, value: Value, uses: Iterable[ast.expr]) -> Value:
+    def _after_uses(self, value: Value, uses: Sequence[ast.expr]) -> Value:
         """What is left of `value`, given that the code may change it in place."""
         if not isinstance(value, Loaded | Tensor | Items | Entries | Instance):
             return value
-        uses = list(uses)
-        methods = [it for use in uses if isinstance(it := self.scopes.parents[use], ast.Attribute)]
+        parents = [self.scopes.parents[use] for use in uses]
+        methods = [it for it in parents if isinstance(it, ast.Attribute)]
         names = {each.attr for each in methods}
         if isinstance(value, Loaded):
             # A hook or a new attribute can change what a call takes.
             is_patched = any(isinstance(it.ctx, ast.Store) for it in methods)
             if is_patched or any("hook" in it or it in ("graph", "recompile") for it in names):
                 return None
-            return replace(value, is_cast=True) if names.intersection(CASTS) else value
+            is_handed_on = any(
+                getattr(parent, "func", None) is not use
+                and not isinstance(parent, ast.Attribute | ast.Compare | ast.Return)
+                for use, parent in zip(uses, parents, strict=True)
+            )
+            is_cast = is_handed_on or names.intersection(CASTS)
+            return replace(value, is_cast=True) if is_cast else value
         if isinstance(value, Tensor):
-            is_reshaped = any(it.endswith("_") or it == "data" for it in names)
-            return Tensor() if is_reshaped else value
+            is_output = any(isinstance(it, ast.keyword) and it.arg == "out" for it in parents)
+            return Tensor() if is_output or "data" in names else value
         return _unchangeable_part(value) if any(map(self._may_change, uses)) else value
 
-    def _may_change(self, use: ast.AST, depth: int = 0) -> bool:
+    def _may_change(self, use: ast.expr, depth: int = 0) -> bool:
         """Whether this use of a container may change it, or something in it."""
         for parent, child in self.scopes.ancestors(use):
             match parent:
@@ -280,24 +310,46 @@ class Evaluator:
                     if not isinstance(parent.ctx, ast.Load):
                         return True
                 case ast.Call() if child is parent.func:
-                    return isinstance(child, ast.Attribute) and child.attr not in _READING_METHODS
+                    return getattr(child, "attr", None) not in _READING_METHODS
                 case ast.Call():
                     return not self._only_reads(parent)
                 case ast.Assign(targets=[ast.Name() as alias]) if depth < 4:
-                    return any(self._may_change(it, depth + 1) for it in self._uses(alias))
-                case ast.Compare() | ast.FormattedValue() | ast.Expr() | ast.Return():
+                    uses = self.scopes.uses(alias.id, self.scopes.bindings(alias)[0])
+                    return any(self._may_change(it, depth + 1) for it in uses)
+                case ast.Return():
+                    # Only a local variable is new for each caller.
+                    return not self.scopes.bound_in(
+                        self.scopes.scope_of(use), getattr(use, "id", "")
+                    )
+                case ast.Compare() | ast.FormattedValue() | ast.Expr():
                     return False
                 case _ if not isinstance(parent, _DISPLAYS):
                     return True
         return True
 
     def _only_reads(self, call: ast.Call) -> bool:
+        """Models are taken to leave their arguments alone."""
         match callee := self.value(call.func):
             case Imported(name):
                 return name in _READERS
-            case Defined(ast.ClassDef()):
-                return True
-        return isinstance(callee, Loaded | Instance)
+            case Defined(ast.ClassDef() as cls):
+                return not any(
+                    self.scopes.bound_in(cls, it) for it in ("__init__", "__post_init__")
+                )
+            case Instance(Defined(ast.ClassDef() as cls)):
+                return bool(self.scopes.bound_in(cls, "forward"))
+        return isinstance(callee, Loaded) or (isinstance(callee, Instance) and callee.is_converted)
+
+
+def _keeps_model(target: ast.AST, given: ast.AST) -> bool:
+    """Whether `target = given` sets it to `None`, or to a conversion of itself."""
+    match given:
+        case ast.Constant(value=None):
+            return True
+        case ast.Call(ast.Attribute(owner, method)) if method in CONVERSIONS:
+            is_same = ast.unparse(owner) == ast.unparse(target)
+            return is_same or (isinstance(owner, ast.Call) and _keeps_model(target, owner))
+    return False
 
 
 def _unchangeable_part(value: Value, depth: int = 0) -> Value:
@@ -306,7 +358,7 @@ def _unchangeable_part(value: Value, depth: int = 0) -> Value:
             kept = [Part(it.node, _unchangeable_part(it.value, depth + 1)) for it in parts]
             return Items("tuple", kept)
         case Instance():
-            return Instance(value.cls, is_converted=value.is_converted)
+            return replace(value, arguments=Arguments(None, None))
     return None if isinstance(value, Items | Entries) else value
 
 

@@ -24,6 +24,9 @@ LOADS = ("torch.export.load", "torch._inductor.aoti_load_package")
 CASTS = ("to", "half", "float", "double", "bfloat16", "type")
 
 _MODULE_METHODS = ("eval", "train", "cpu", "cuda", "requires_grad_", *CASTS)
+# They give a model or a program that is called just like the one that they belong to.
+CONVERSIONS = (*_MODULE_METHODS, "run_decompositions")
+
 _FROM_SIZES = ("torch.ones", "torch.zeros", "torch.empty", "torch.rand", "torch.randn")
 _DTYPES = {"float": "float32", "double": "float64", "half": "float16", "long": "int64"}
 _DTYPES |= {"int": "int32", "short": "int16", "cfloat": "complex64", "cdouble": "complex128"}
@@ -35,7 +38,9 @@ def call_function(name: str, arguments: Arguments) -> Value:
     positional, keywords = arguments
     if name in EXPORTS:
         inputs = arguments.get(1, "args"), arguments.get(2, "kwargs")
-        return Exported(arguments.get(0, "mod", "f"), list(filter(None, inputs)))
+        # Export takes the arguments out of a namedtuple that stands for all of them.
+        plain = [it for it in inputs if it and isinstance(it.value, Items | Entries)]
+        return Exported(arguments.get(0, "mod", "f"), plain)
     if name in LOADS:
         is_compiled = name == LOADS[1]
         is_main = not (is_compiled and arguments.get(1, "model_name"))
@@ -64,14 +69,19 @@ def call_method(owner: Value, name: str, arguments: Arguments) -> Value:
         case Loaded(is_module=True) if name in _MODULE_METHODS:
             return replace(owner, is_cast=owner.is_cast or name in CASTS)
         case Instance() if name in _MODULE_METHODS:
-            return Instance(owner.cls, is_converted=True)
+            return replace(owner, is_converted=True)
         case Tensor() if name in ("cpu", "cuda", "contiguous", "clone", "detach"):
             return owner
         case Tensor() if name in _DTYPES or name == "to":
+            match arguments:
+                case [Part(_, Scalar(str()))], Entries(_, options) if not options:
+                    return owner  # It only names a device.
             given = arguments.get(0, "dtype")
             return Tensor(_DTYPES.get(name) or _dtype(given), owner.sizes)
         case FilePath(path) if name in ("resolve", "absolute", "expanduser"):
             return FilePath(os.path.expanduser(path))
+        case FilePath(path) if name == "as_posix":
+            return Scalar(path)
         case FilePath(path) if texts := _texts(arguments):
             if name == "joinpath":
                 return FilePath(os.path.join(path, *texts))

@@ -1,14 +1,15 @@
 """Which statement binds a name, and where a piece of code stands."""
 
 import ast
+import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Scope = ast.Module | ast.ClassDef | Function | ast.Lambda
 
-_EXPECTING = ("raises", "assertRaises", "suppress", "expectedFailure", "xfail")
+_EXPECTS_FAILURE = re.compile(r"[rR]aises|^suppress$|expectedFailure|xfail")
 
 
 class Scopes:
@@ -98,18 +99,21 @@ class Scopes:
         found = [it for it in own if isinstance(it, ast.Return)]
         return found if len(found) == len(own) and isinstance(function, ast.FunctionDef) else None
 
+    def mentions(self, function: Function) -> Sequence[ast.expr]:
+        """Each place that may name the function."""
+        is_method = isinstance(self.scope_of(function), ast.ClassDef)
+        return (self.attributes if is_method else self.reads).get(function.name, [])
+
     def expects_failure(self, node: ast.AST) -> bool:
-        """Whether code around `node`, or around a use of its function, handles an exception."""
-        functions = (it for it, _ in self.ancestors(node) if isinstance(it, Function))
-        return self._is_guarded(node) or any(
-            self._is_guarded(use)
-            for function in functions
-            for use in (
-                self.attributes.get(function.name, [])
-                if isinstance(self.scope_of(function), ast.ClassDef)
-                else self.uses(function.name, function)
-            )
-        )
+        """Whether code around `node`, or around what may lead to it, handles an exception."""
+        pending, seen = [node], set[ast.AST]()
+        for each in pending:
+            if self._is_guarded(each):
+                return True
+            functions = {it for it, _ in self.ancestors(each) if isinstance(it, Function)} - seen
+            seen |= functions
+            pending += [use for function in functions for use in self.mentions(function)]
+        return False
 
     @cached_property
     def words(self) -> set[str]:
@@ -120,7 +124,8 @@ class Scopes:
         for parent, child in self.ancestors(node):
             guards: list[ast.expr] = []
             if isinstance(parent, ast.Try | ast.TryStar):
-                if parent.handlers and child in parent.body:
+                caught = {it.type and last_name(it.type) for it in parent.handlers}
+                if caught - {"KeyboardInterrupt"} and child in parent.body:
                     return True
             elif isinstance(parent, ast.With | ast.AsyncWith):
                 guards = [item.context_expr for item in parent.items]
@@ -128,9 +133,19 @@ class Scopes:
                 guards = parent.decorator_list
             elif isinstance(parent, ast.Call):
                 guards = [parent]
-            if any(last_name(each).startswith(_EXPECTING) for each in guards):
+            if any(map(self._is_guard, guards)):
                 return True
         return False
+
+    def _is_guard(self, node: ast.expr) -> bool:
+        """Also by another name, or as a parameter, which is how pytest passes `raises` around."""
+        callee, names = getattr(node, "func", node), [last_name(node)]
+        for binding in self.bindings(callee) if isinstance(callee, ast.Name) else ():
+            if isinstance(binding, ast.arg) and callee is node:
+                return True
+            assigned = getattr(self.parents[binding], "value", binding)
+            names.append(binding.name if isinstance(binding, ast.alias) else last_name(assigned))
+        return any(map(_EXPECTS_FAILURE.search, names))
 
     def _visible_from(self, node: ast.AST) -> Iterator[Scope]:
         yield (scope := self.scope_of(node))

@@ -93,6 +93,10 @@ class Script:
         found = [Model(it, specs) for it in paths if (specs := self.project.stored.specs_in(it))]
         return found[0] if len(found) == 1 and found[0].path.suffix != ".py" else None
 
+    def model_loaded_by(self, call: ast.Call) -> Model | None:
+        loaded = self.values.value(call)
+        return self.model_of(loaded) if isinstance(loaded, Loaded) else None
+
     def holds(self, node: Placed) -> bool:
         return self.code.cell is None or self.source.place(_statement(node)).cell == self.code.cell
 

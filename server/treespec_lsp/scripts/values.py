@@ -91,11 +91,13 @@ class Instance:
 
     Attributes:
         is_converted: It went through a method such as `eval`, so it is known only if it is a model.
+        is_declared: Only an annotation says so, which an instance of a subclass also fits.
     """
 
     cls: Imported | Defined | MadeClass
     arguments: Arguments = field(default=Arguments(None, None))
     is_converted: bool = False
+    is_declared: bool = False
 
 
 @dataclass(frozen=True, eq=False)

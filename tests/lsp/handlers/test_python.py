@@ -131,6 +131,7 @@ def test_signature_help(client, uri, line, active):
         ("model(batch, $, mask=1)", []),
         ("model(batch, mask=$)", []),
         ("model([$])", []),
+        ("model(batch,  # the $\n)", []),
     ],
 )
 def test_keyword_completion(client, uri, line, texts):

@@ -130,6 +130,8 @@ def _brackets_around(text: str, offset: int) -> list[tuple[_Bracket, int]]:
     stack: list[_Bracket] = []
     around = None
     for token in tokens_of(text):
+        if token.type == tokenize.COMMENT and 0 < offset - token.start <= len(token.text):
+            return []
         if around is None and token.start >= offset:
             around = [(each, len(each.items) - 1) for each in stack]
         if around is not None and not stack:

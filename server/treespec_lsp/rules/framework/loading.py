@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from treespec_lsp.project.project import Project
@@ -13,7 +12,7 @@ from treespec_lsp.specs.located import LocatedSpec
 from treespec_lsp.text.lines import Span
 
 if TYPE_CHECKING:
-    from treespec_lsp.discovery import Loader, Resolved, TypeInfo
+    from treespec_lsp.discovery import Resolved, TypeInfo
 
 
 def needs_python(spec: LocatedSpec) -> bool:
@@ -45,13 +44,6 @@ def sample_input_modules(specs: Sequence[LocatedSpec]) -> tuple[str, ...]:
     """The modules that torch imports by itself, as it unpickles the sample inputs."""
     names = (name for spec in specs for name in spec.document.pickled_names)
     return tuple(dict.fromkeys(name.module for name in names if name.module != "__main__"))
-
-
-def not_reached(specs: Sequence[LocatedSpec], project: Project, loader: Loader) -> list[TypeInfo]:
-    """What some code registers, and `loader` is sure to lack when it loads the file."""
-    loader = replace(loader, imports=(*loader.imports, *sample_input_modules(specs)))
-    found = (info for info in needs_of(specs, project) if info.registration)
-    return [info for info in found if project.types.reaches(loader, info) is False]
 
 
 def entry_reaches(spec: LocatedSpec, project: Project, info: TypeInfo) -> bool | None:

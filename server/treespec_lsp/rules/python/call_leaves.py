@@ -45,8 +45,12 @@ def leaf_faults(inputs: Contract, given: Sequence[GivenLeaf], with_dtypes: bool)
     for index, value, nodes in sorted(given, key=lambda it: it.at):
         leaf, name = inputs.leaf(inputs.extents.leaves_before[index]), label(inputs, index)
         match leaf, value:
-            case leaves.Constant(fixed), Scalar(other) if fixed == other or leaf == leaves.Constant(
-                other
+            case leaves.Constant(fixed), Scalar(other) if fixed == other:
+                pass
+            # A number and a tensor with one element can stand for each other.
+            case (leaves.Constant(int() | float()), Tensor()) | (
+                leaves.Tensor(_, ()),
+                Scalar(int() | float()),
             ):
                 pass
             case leaves.Constant(), _:

@@ -11,7 +11,7 @@ from treespec_lsp.contract.model import Contract
 from treespec_lsp.rules.framework.records import Finding, Fix
 from treespec_lsp.rules.python.call_leaves import GivenLeaf, describe, leaf_faults
 from treespec_lsp.rules.python.records import CALL_MISMATCH
-from treespec_lsp.scripts.classes import class_of, fields_given
+from treespec_lsp.scripts.classes import exact_class, fields_given
 from treespec_lsp.scripts.library_calls import LOADS
 from treespec_lsp.scripts.script import Placed, Script
 from treespec_lsp.scripts.values import Entries, Instance, Items, Loaded, Part, Scalar, Tensor
@@ -43,19 +43,20 @@ class _CallCheck:
         keywords = inputs.extents.children(inputs.call.kwargs)
         self._keywords = dict(zip(inputs.nodes[inputs.call.kwargs].context, keywords, strict=True))
         self._leaves: list[GivenLeaf] = []
+        self._wrong_orders: list[Finding] = []
 
     def findings(self) -> Iterator[Finding]:
         positional, keywords = self._script.values.arguments(self._call)
-        faults = list(self._arguments(positional, keywords))
-        yield from faults
+        yield from self._arguments(positional, keywords)
         pairs = list(zip(self._positional, positional or (), strict=False))
-        if faults and len(positional or ()) != len(self._positional):
+        if len(positional or ()) != len(self._positional):
             pairs = []  # There is no telling which is which.
         given = keywords.parts if keywords else {}
         pairs += [(index, given[name]) for name, index in self._keywords.items() if name in given]
         for index, part in pairs:
             found = list(self._compare(index, part, [part.node]))
             yield from () if self._loaded.is_compiled else found
+        yield from self._wrong_orders
         checks_dtype = not (self._loaded.is_cast or "autocast" in self._script.scopes.words)
         for nodes, message, hint in leaf_faults(self._inputs, self._leaves, checks_dtype):
             yield self._finding(nodes, message, hint)
@@ -94,7 +95,8 @@ class _CallCheck:
                 ):
                     fixes = [Fix(f"Pass it as {name}=", Span(start, start), f"{name}=")]
             message = f"{_listed(missing)} can only be passed by keyword"
-            yield self._finding([node], message, f"write `{name}=`, as the example call did", fixes)
+            written = ", ".join(f"`{it}=`" for it in missing[:_MOST_LISTED])
+            yield self._finding([node], message, f"write {written}, as the example call did", fixes)
             return
         if missing:
             message = f"the call lacks the keyword{'s' * (len(missing) > 1)} {_listed(missing)}"
@@ -102,7 +104,7 @@ class _CallCheck:
         if (extra or absent > 0) and not self._loaded.is_compiled:
             takes = count(len(self._positional), "positional argument")
             message = f"the model takes {takes}, and gets {len(positional or ())}"
-            listing = f"pass {', '.join(self._names)}" if self._names else None
+            listing = f"pass {', '.join(self._names) or 'as many'}, as the example call did"
             yield self._finding([it.node for it in extra[:1]], message, listing)
 
     def _compare(self, index: int, part: Part, nodes: list[Placed]) -> Iterator[Finding]:
@@ -115,7 +117,7 @@ class _CallCheck:
         children: list[tuple[int, Part]] = []
         indices = inputs.extents.children(index)
         if isinstance(value, Instance):
-            cls = None if value.is_converted else class_of(self._script, value.cls)
+            cls = None if value.is_converted else exact_class(self._script, value)
             if cls is None or cls.kind not in ("dataclass", "namedtuple"):
                 return
             known = self._script.types.registrations_of(cls)
@@ -127,9 +129,11 @@ class _CallCheck:
             if not is_same:
                 yield self._wrong_type(index, nodes, f"a {cls.name}")
             elif isinstance(node.kind, UnresolvedRecord | UnresolvedTuple):
-                given = fields_given(value, cls)
+                given = fields_given(self._script, value, cls)
                 fields = zip(indices, node.kind.names(node) or (), strict=False)
                 children = [(child, given[name]) for child, name in fields if name in given]
+                if isinstance(node.kind, UnresolvedRecord):
+                    yield from self._absent_fields(index, given, nodes)
         elif isinstance(value, Scalar | Tensor):
             if node is LEAF:
                 self._leaves.append(GivenLeaf(index, value, nodes))
@@ -146,13 +150,23 @@ class _CallCheck:
                 message = f"{label(inputs, index)} has {count(len(value.parts), 'item')}"
                 yield self._finding(nodes, f"{message}; the model takes {node.arity}", None)
         else:
-            faults = list(self._keys(index, value, nodes))
-            yield from faults
+            yield from self._keys(index, value, nodes)
             keys = zip(indices, node.context, strict=True)
             if not self._loaded.is_compiled or list(value.parts) == list(node.context):
                 children = [(child, value.parts[key]) for child, key in keys if key in value.parts]
         for child, inner in children:
             yield from self._compare(child, inner, [*nodes, inner.node])
+
+    def _absent_fields(
+        self, index: int, given: dict[str, Part], nodes: list[Placed]
+    ) -> Iterator[Finding]:
+        """A field that was `None` at export is a part of its dataclass's node."""
+        for name, stored in self._inputs.nodes[index].context.get("meta", {}).items():
+            part = given.get(name)
+            if stored is None and part and isinstance(part.value, Tensor | Items | Entries):
+                message = f"{label(self._inputs, index)}.{name} is set, but was None at export"
+                hint = "pass None, or export the model again with this field set"
+                yield self._finding([*nodes, part.node], message, hint)
 
     def _keys(self, index: int, value: Entries, nodes: list[Placed]) -> Iterator[Finding]:
         keys, where = list(self._inputs.nodes[index].context), label(self._inputs, index)
@@ -169,13 +183,15 @@ class _CallCheck:
             message = f"{where} lacks the key{'s' * (len(missing) > 1)} {_listed(missing)}"
             yield self._finding(nodes, message, "pass every key of the example call")
         elif not unknown and list(value.parts) != keys:
-            # torch lets a dict's keys be in any order, but compares its values by position.
-            shapes = dict(
-                zip(keys, map(self._shape, self._inputs.extents.children(index)), strict=True)
-            )
-            if value.type != "dict" or [shapes[it] for it in value.parts] != list(shapes.values()):
+            # A module lets a dict's keys be in any order, but compares its values by position.
+            # A compiled package silently takes the leaves in the order given.
+            children = self._inputs.extents.children(index)
+            shapes = dict(zip(keys, map(self._shape, children), strict=True))
+            is_alike = [shapes[it] for it in value.parts] == list(shapes.values())
+            if self._loaded.is_compiled or value.type != "dict" or not is_alike:
                 message = f"the keys of {where} are in another order than at export"
-                yield self._finding(nodes, message, f"write them as {_listed(keys)}")
+                hint = f"write them as {_listed(keys)}"
+                self._wrong_orders.append(self._finding(nodes, message, hint))
 
     def _shape(self, index: int) -> list[object]:
         nodes = self._inputs.nodes[index : self._inputs.extents.ends[index]]

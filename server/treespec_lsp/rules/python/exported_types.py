@@ -10,13 +10,14 @@ from treespec_lsp.rules.framework.named_types import related_source
 from treespec_lsp.rules.framework.records import Finding
 from treespec_lsp.rules.framework.type_wording import short_path, where
 from treespec_lsp.rules.python.records import UNEXPORTABLE, UNSAVABLE
-from treespec_lsp.scripts.classes import Held, held_by
+from treespec_lsp.scripts.classes import Held, code_at, held_by
 from treespec_lsp.scripts.library_calls import EXPORTS, SAVES
 from treespec_lsp.scripts.script import Script
 from treespec_lsp.scripts.values import Exported
 from treespec_lsp.text.lines import Span
 
 _NEUTRAL_BASES = ("builtins.object", "typing.Generic", "abc.ABC")
+_SPECIAL_BASES = ("torch.", "builtins.", "numpy.", "enum.", "typing.", "typing_extensions.")
 _TENSOR_PROTOCOLS = frozenset({"__torch_function__", "__obj_flatten__", "__tensor_flatten__"})
 
 
@@ -52,6 +53,11 @@ def check_saves(script: Script) -> Iterator[Finding]:
                 fix = naming_keyword(script.types.codebase, found[0], _name_for(cls))
                 hint = f"pass `{fix.code}` in the call at {where(place, script.types.root)}"
                 title = f"Add {fix.code}"
+                if found[0].layout == "json" and b"register_constant" in code_at(script, place):
+                    fix, hint = (
+                        None,
+                        "pass its values instead; a registered constant cannot be saved",
+                    )
             elif cls.kind == "namedtuple" and _has_no_registration(script, held):
                 subject, place = f"the namedtuple {cls.name}", cls.place
                 fix, hint, title = _registering(script, cls)
@@ -68,12 +74,12 @@ def check_saves(script: Script) -> Iterator[Finding]:
 
 
 def _is_unregistered(script: Script, held: Held) -> bool:
-    """Subclasses of tensors, numbers and whatever else a library defines may need no entry."""
+    """A subclass of a tensor, a number or a `TypedDict` may need no registration."""
     cls = held.cls
     if cls.kind not in ("dataclass", "class") or cls.attributes & _TENSOR_PROTOCOLS:
         return False
     bases = [it for it in cls.bases if it not in _NEUTRAL_BASES]
-    is_foreign = any(it.startswith(("torch.", "builtins.", "numpy.", "enum.")) for it in bases)
+    is_foreign = any(it.startswith(_SPECIAL_BASES) for it in bases)
     return not is_foreign and _has_no_registration(script, held)
 
 
@@ -111,7 +117,7 @@ def _registering(script: Script, cls: ClassInfo) -> tuple[AddCall | None, str, s
     place, title = where(cls.place, script.types.root), f"Register {cls.name} with torch"
     if fix is None or cls.kind == "class":
         call = "`torch.utils._pytree.register_pytree_node`, with a `flatten_with_keys_fn`"
-        return None, f"register the class at {place} by {call}, or use a tuple or a dict", title
+        return None, f"register it with {call}, or use a tuple or a dict", title
     code = fix.code.replace(f"({cls.qualname},", f"({cls.qualname.rpartition('>.')[2]},")
     return fix, f"add `{code}` after the class at {place}", title
 

@@ -1,88 +1,92 @@
-"""The check of `load-before-import`."""
+"""The check of `load-before-import`, which `missing-import` also applies to the entry."""
 
 import ast
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
 
 from treespec_core._internal import quote
-from treespec_lsp.discovery import Loader, TypeInfo, TypeRegistration
-from treespec_lsp.discovery.reach import find_entry
+from treespec_lsp.discovery import TypeInfo, TypeRegistration
 from treespec_lsp.discovery.records import AsScript, OnCall
-from treespec_lsp.rules.framework.loading import (
-    entry_reaches,
-    needs_of,
-    not_reached,
-    sample_input_modules,
-)
+from treespec_lsp.project.project import Project
+from treespec_lsp.rules.framework.loading import entry_reaches, needs_of, sample_input_modules
 from treespec_lsp.rules.framework.named_types import related_source
 from treespec_lsp.rules.framework.records import Finding, Fix
 from treespec_lsp.rules.framework.type_wording import where
 from treespec_lsp.rules.python.records import LOAD_BEFORE_IMPORT
-from treespec_lsp.scripts.earlier_imports import may_run_before, names_before
+from treespec_lsp.scripts.earlier_imports import Moment
+from treespec_lsp.scripts.entry_order import loads_by_entry
 from treespec_lsp.scripts.library_calls import LOADS
 from treespec_lsp.scripts.script import Model, Script
 from treespec_lsp.scripts.values import Loaded
+from treespec_lsp.specs.located import LocatedSpec
 from treespec_lsp.text.lines import Span
+from treespec_lsp.text.ranges import FileRange
 
 
 def check(script: Script) -> Iterator[Finding]:
-    loads = script.calls_of(*LOADS)
-    for call in script.checked(loads):
-        loaded, model = script.values.value(call), _model(script, call)
+    for call in script.checked(script.calls_of(*LOADS)):
+        loaded, model = script.values.value(call), script.model_loaded_by(call)
         if not (model and isinstance(loaded, Loaded) and loaded.path):
             continue
-        # A compiled package reads its specs only when it is called.
-        deadline = _first_call(script, loaded) if loaded.is_compiled else call
-        is_needy = bool(needs_of(model.specs, script.project))
-        if not is_needy or (names := names_before(script, deadline)) is None:
-            continue
-        # Loading imports the modules of a model's sample inputs.
-        earlier = [_model(script, it) for it in loads if may_run_before(script, it, deadline)]
-        if None in earlier:
-            continue
-        names += tuple(
-            name for each in earlier if each for name in sample_input_modules(each.specs)
-        )
-        loader = Loader(imports=names, importer=script.path)
+        needs = needs_of(model.specs, script.project)
         missing: dict[object, list[TypeInfo]] = {}
-        for info in not_reached(model.specs, script.project, loader):
-            if _is_left_to_the_entry(script, model, info) or _may_register(script, deadline, info):
-                continue
-            if info.registration:
+        for info in _lacking(Moment.of_need(script, call), model.specs, needs):
+            if info.registration and not _is_left_to_the_entry(script, model, info):
                 missing.setdefault(info.registration.trigger, []).append(info)
         for infos in missing.values():
             yield _finding(script, call, script.narrowest(call, loaded.path.node), model, infos)
 
 
-def _model(script: Script, call: ast.Call) -> Model | None:
-    loaded = script.values.value(call)
-    return script.model_of(loaded) if isinstance(loaded, Loaded) else None
+def early_loads(
+    spec: LocatedSpec, project: Project, needs: list[TypeInfo]
+) -> dict[TypeInfo, FileRange]:
+    """For each of `needs` that the entry lacks when it loads the spec's file, that load."""
+    found: dict[TypeInfo, FileRange] = {}
+    for moments in loads_by_entry(project, Path(os.path.abspath(spec.document.path))):
+        lacking, load = needs, moments[0]
+        for moment in moments:
+            lacking = _lacking(moment, [spec], lacking)
+        if isinstance(load.node, ast.Call):
+            found |= dict.fromkeys(lacking, load.script.source.place(load.node))
+    return found
 
 
-def _first_call(script: Script, loaded: Loaded) -> ast.Call | None:
-    calls = (it for it in script.scopes.calls if script.values.value(it.func) is loaded)
-    return min(calls, key=lambda it: (it.lineno, it.col_offset), default=None)
+def _lacking(moment: Moment, specs: Sequence[LocatedSpec], needs: list[TypeInfo]) -> list[TypeInfo]:
+    """Those of `needs` that some code registers, and that the script is sure to lack by then."""
+    script, needs = moment.script, [it for it in needs if it.registration]
+    if not needs or (loader := moment.loader()) is None:
+        return []
+    # Loading imports the modules of a model's sample inputs.
+    earlier = list(map(script.model_loaded_by, filter(moment.may_follow, script.calls_of(*LOADS))))
+    if None in earlier:
+        return []
+    modules = sample_input_modules([*specs, *(it for each in earlier if each for it in each.specs)])
+    loader = replace(loader, imports=(*loader.imports, *modules))
+    unreached = (it for it in needs if script.project.types.reaches(loader, it) is False)
+    return [it for it in unreached if not _may_register(moment, it)]
 
 
 def _is_left_to_the_entry(script: Script, model: Model, info: TypeInfo) -> bool:
     """Whether the `entry` setting names another program, which makes the import."""
-    entry, codebase = script.project.config.entry, script.types.codebase
-    if entry is None or find_entry(codebase, str(entry)).path == script.path:
+    if script.project.config.entry is None or script.types.entry_file() == script.path:
         return False
     return entry_reaches(model.specs[0], script.project, info) is not False
 
 
-def _may_register(script: Script, call: ast.Call | None, info: TypeInfo) -> bool:
-    """Whether the script's own code may have registered the name by the time of `call`."""
-    found = [info.registration, *info.rivals]
+def _may_register(moment: Moment, info: TypeInfo) -> bool:
+    """Whether the script's own code may have registered the name by then."""
+    script, found = moment.script, [info.registration, *info.rivals]
     found += script.types.registrations_of(info.cls).found if info.cls else ()
     own = [it.place for it in found if it and it.place and it.place.path == script.path]
     if not own:
         return any(f"{mark}{info.name}{mark}".encode() in script.source.data for mark in "\"'")
-    if call is None:
+    if (top := moment.stack.get(None)) is None:
         return True
-    load = script.source.place(call)
-    is_before = ((it.cell or 0, it.start) < (load.cell or 0, load.start) for it in own)
-    return script.scopes.function_around(call) is not None or any(is_before)
+    now = script.source.place(ast.copy_location(ast.Pass(), top))
+    # A registration within a call that is still running has the place of that call.
+    return any((it.cell or 0, it.start.line) <= (now.cell or 0, now.start.line) for it in own)
 
 
 def _finding(
