@@ -53,6 +53,9 @@ _EXPORTS = {
     "Net()(*example)\nrun(Net(), «example»)",
     "annotated parameter fixed": "def main(batch: Batch):\n"
     "    torch.export.export(Net(), («batch»,))\nmain(Batch(t))",
+    "quoted annotation fixed": "def main(batch: 'Batch'):\n"
+    "    torch.export.export(Net(), («batch»,))\nmain(Batch(t))",
+    "annotated with a remark": _TAKES.format("'any Batch'", "t"),
     "factory fixed": "def make():\n    return Batch(t)\ntorch.export.export(Net(), («make»(),))",
     "attribute fixed": "class Job:\n    def __init__(self):\n        self.batch = Batch(t)\n"
     "    def run(self):\n        torch.export.export(Net(), («self.batch»,))\nJob().run()",

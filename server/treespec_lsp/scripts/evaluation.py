@@ -90,7 +90,7 @@ class Evaluator:
             case ast.Constant(value=int() | float() | str() | None as value):
                 return Scalar(value)
             case ast.Name():
-                return self._variable(node)
+                return self._variable(node, node.id)
             case ast.Attribute():
                 return self._attribute(node)
             case ast.Call():
@@ -112,12 +112,12 @@ class Evaluator:
                 return _ancestor(self.value(owner), levels + 1)
         return None
 
-    def _variable(self, node: ast.Name) -> Value:
-        bindings = self.scopes.bindings(node)
+    def _variable(self, place: ast.expr, name: str) -> Value:
+        bindings = self.scopes.bindings_at(place, name)
         if not bindings:
-            if node.id == "__file__":
+            if name == "__file__":
                 return Scalar(str(self.path))
-            return Imported(f"builtins.{node.id}") if hasattr(builtins, node.id) else None
+            return Imported(f"builtins.{name}") if hasattr(builtins, name) else None
         imports = {self._imported(it) if isinstance(it, ast.alias) else None for it in bindings}
         if len(imports) == 1 and None not in imports:
             return imports.pop()
@@ -130,7 +130,7 @@ class Evaluator:
                 return None if is_starred else self._instance_of(annotation)
         if (first := bindings[0]) not in self._known:
             self._known[first] = None
-            uses = self.scopes.uses(node.id, first)
+            uses = self.scopes.uses(name, first)
             self._known[first] = self._after_uses(self._set_once(bindings), uses)
         return self._known[first]
 
@@ -183,7 +183,12 @@ class Evaluator:
         return value
 
     def _instance_of(self, annotation: ast.expr) -> Value:
-        match cls := self.value(annotation):
+        match annotation:
+            case ast.Constant(str(quoted)):
+                cls = self._variable(annotation, quoted)
+            case _:
+                cls = self.value(annotation)
+        match cls:
             case Imported(name) if not name.startswith(("torch.", "builtins.", "typing.")):
                 return Instance(cls, is_declared=True)
             case Defined(ast.ClassDef()) | MadeClass():

@@ -65,8 +65,11 @@ class Scopes:
 
     def bindings(self, name: ast.Name) -> list[ast.AST]:
         """Every node that binds or deletes the variable that `name` means."""
-        by_scope = self._bindings_of(name.id)
-        return next((by_scope[it] for it in self._visible_from(name) if it in by_scope), [])
+        return self.bindings_at(name, name.id)
+
+    def bindings_at(self, place: ast.AST, name: str) -> list[ast.AST]:
+        by_scope = self._bindings_of(name)
+        return next((by_scope[it] for it in self._visible_from(place) if it in by_scope), [])
 
     def bound_in(self, scope: Scope, name: str) -> list[ast.AST]:
         return self._bindings_of(name).get(scope, [])
