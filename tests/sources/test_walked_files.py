@@ -1,7 +1,9 @@
 """Files that nobody named: which are reported, and what the others cost."""
 
 import json
+import os
 import tracemalloc
+from unittest import mock
 
 import pytest
 
@@ -40,6 +42,30 @@ def test_a_damaged_index_beside_chunks_gets_the_error_that_it_gets_when_named(
     (diagnostic,) = check(tmp_path).diagnostics
     assert [diagnostic] == check(path).diagnostics
     assert diagnostic.severity == "error"
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        json.loads(INDEX),
+        {**json.loads(INDEX), "chunks": []},
+        {"chunks": [], "config": {"data_spec": None}},
+    ],
+    ids=["with chunks", "no chunk", "no sample"],
+)
+def test_more_workers_do_not_mean_more_listings_of_their_folder(write, tmp_path, index):
+    def listings(workers):
+        for rank in range(workers):
+            write(f"{rank}.index.json", json.dumps(index))
+        with (
+            mock.patch("os.scandir", wraps=os.scandir) as scandir,
+            mock.patch("os.listdir", wraps=os.listdir) as listdir,
+        ):
+            assert check(tmp_path).diagnostics == []
+        calls = scandir.call_args_list + listdir.call_args_list
+        return sum(str(call.args[0]) == str(tmp_path) for call in calls)
+
+    assert 0 < listings(2) == listings(20)
 
 
 def test_an_index_that_cannot_be_opened(write, tmp_path):

@@ -66,14 +66,15 @@ def read_stream(path: str, stream: BinaryIO, *, named: bool = True) -> Iterator[
     if is_python(path):
         yield from read_python(path, stream, named)
         return
-    found = False
+    found = has_text = False
     for document in _read_by_content(path, stream, named):
+        has_text = has_text or bool(document.text)
         if is_worth_telling(document, named):
             found = True
             yield document
     if named and not found:
         yield blocked(path, None, _NOTHING)
-    elif not found and is_index_beside_chunks(path):
+    elif not (found or has_text) and is_index_beside_chunks(path):
         stream.seek(0)
         # What has a text was read as an index, and one may well have no spec.
         yield from (each for each in read_stream(path, stream, named=True) if not each.text)

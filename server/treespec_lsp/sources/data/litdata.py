@@ -16,7 +16,10 @@ _CHUNK_KEYS = ("filename", "chunk_bytes", "chunk_size")
 
 
 def is_index_beside_chunks(path: str) -> bool:
-    """Whether LitData would open this file as an index, whatever it holds."""
+    """Whether LitData would open this file as an index, whatever it holds.
+
+    This lists the folder, which may hold thousands of indexes, so ask only about a faulty one.
+    """
     folder, name = os.path.split(path)
     if not _INDEX.fullmatch(name):
         return False
@@ -45,8 +48,6 @@ def _missing_key(container: JsonContainer) -> Steps | None:
     """Where the index lacks a key that LitData needs to read the samples."""
     data = container.root.data
     chunks = pick(data, list, "chunks")
-    if not (_lists_chunks(data) or is_index_beside_chunks(container.name)):
-        return None
     if not chunks:
         # A worker that got no sample lists none.
         return None if chunks == [] and WORKER_INDEX.fullmatch(container.name) else ("chunks",)
@@ -72,7 +73,8 @@ def _missing_key(container: JsonContainer) -> Steps | None:
 def read(container: JsonContainer) -> None:
     root = container.root
     spec = container.spec(root.get("config", "data_spec"), "data_spec", "sample")
-    if not (container.obstacles or container.json.damage) and (steps := _missing_key(container)):
+    steps = None if container.obstacles or container.json.damage else _missing_key(container)
+    if steps and (_lists_chunks(root.data) or is_index_beside_chunks(container.name)):
         place = root.nearest(steps)[0]
         if steps == ("chunks",):
             message = "the index lists no chunks, so LitData cannot read those beside it"
