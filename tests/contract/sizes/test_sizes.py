@@ -92,6 +92,17 @@ def test_shortening_allows_the_same_sizes(seed):
         assert is_allowed == in_python(texts, point)
 
 
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        {"(14*A) // 7": "2*A", "(14.0*A) // 7": "(14.0*A) // 7"},
+        {"(22.0*A) // 11": "(22.0*A) // 11", "(22*A) // 11": "2*A"},
+    ],
+)
+def test_a_size_does_not_depend_on_those_read_before_it(spellings):
+    assert {text: spell(parse(text)) for text in spellings} == spellings
+
+
 @pytest.mark.parametrize("seed", range(60))
 def test_knowing_of_multiples_changes_no_value(seed):
     rng, ranges, points = cases(seed)

@@ -93,9 +93,23 @@ def holds(condition: Expression, values: Mapping[Symbol, int]) -> bool | None:
         return None
 
 
-@lru_cache(maxsize=4096, typed=True)  # Large guards repeat their parts many times.
 def apply(operator: str, *operands: Expression) -> Expression:
     """The operation in normal form."""
+    # To a cache, `2.0*A` is the same key as `2*A`, though only one of them is an integer.
+    return (_apply if _has_float_or_bool(operands) else _cached_apply)(operator, operands)
+
+
+def _has_float_or_bool(operands: tuple[Expression, ...]) -> bool:
+    for operand in operands:
+        if isinstance(operand, Operation):
+            if _has_float_or_bool(operand.operands):
+                return True
+        elif isinstance(operand, (float, bool)):
+            return True
+    return False
+
+
+def _apply(operator: str, operands: tuple[Expression, ...]) -> Expression:
     plain = Operation(operator, operands)
     if all(isinstance(operand, int | float) for operand in operands):
         try:
@@ -117,6 +131,9 @@ def apply(operator: str, *operands: Expression) -> Expression:
             ordered = tuple(sorted(parts, key=spell))
             return Operation(operator, ordered) if len(ordered) > 1 else ordered[0]
     return plain
+
+
+_cached_apply = lru_cache(maxsize=4096)(_apply)  # Large guards repeat their parts many times.
 
 
 def divide(operator: str, dividend: Expression, divisor: Expression) -> Expression:
