@@ -21,9 +21,24 @@ JSON_OUTPUTS = {
     "check": ["check", "examples/broken"],
     "show": ["show", MODEL],
     "diff": ["diff", MODEL, REORDERED],
+    "diff of sizes": ["diff", "examples/versions/v1.pt2", "examples/versions/v2.pt2"],
+    "signature": ["signature", "examples/versions/v1.pt2"],
     "types": ["types", MODEL],
     "explain": ["explain"],
 }
+SIGNED = [
+    "examples/good/index.json",
+    "examples/versions/v1.pt2",
+    "tests/data/corpus/other/turbine.mlir",
+    "tests/data/corpus/pt2/hf_gpt2_cache.pt2",
+    "tests/data/corpus/pt2/kwargs.pt2",
+    "tests/data/corpus/pt2/namedtuple.pt2",
+    "tests/data/jax/orbax/new/_METADATA",
+    "tests/data/jax/score.jax",
+    "tests/data/pte/dyn.pte",
+    "tests/data/pte/mut.pte",
+    "tests/data/pte/none.pte",
+]
 
 
 def promises():
@@ -104,7 +119,14 @@ def pickled_objects():
     return config, report, treespec_lsp.SettingsError("no"), treespec_lsp.check
 
 
+def signature_name(source):
+    return source.replace("/", "-") + ".signature.json"
+
+
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     (folder / "promises.txt").write_text("".join(f"{line}\n" for line in promises()))
     (folder / "objects.pickle").write_bytes(pickle.dumps(pickled_objects()))
+    (folder / "signatures").mkdir(exist_ok=True)
+    for source in SIGNED:
+        main(["signature", source, "-o", str(folder / "signatures" / signature_name(source))])

@@ -9,7 +9,8 @@ from tests.building import ROOT
 from tests.release import surface
 from treespec_lsp.diagnostics import details_of
 
-RELEASE = ROOT / "tests/release/1ab5559"
+RELEASES = ["1ab5559", "872d75a"]
+PINS = ROOT / "tests/release"
 
 
 @pytest.fixture(autouse=True)
@@ -17,14 +18,17 @@ def at_the_root(monkeypatch):
     monkeypatch.chdir(ROOT)
 
 
-def test_every_name_parameter_flag_rule_field_and_setting_is_still_there():
-    promised = (RELEASE / "promises.txt").read_text().splitlines()
+@pytest.mark.parametrize("release", RELEASES)
+def test_every_name_parameter_flag_rule_field_and_setting_is_still_there(release):
+    promised = (PINS / release / "promises.txt").read_text().splitlines()
 
     assert set(promised) - set(surface.promises()) == set()
 
 
-def test_pickled_objects_load_with_their_values():
-    config, report, error, function = pickle.loads((RELEASE / "objects.pickle").read_bytes())
+@pytest.mark.parametrize("release", RELEASES)
+def test_pickled_objects_load_with_their_values(release):
+    pickled = (PINS / release / "objects.pickle").read_bytes()
+    config, report, error, function = pickle.loads(pickled)
 
     assert config == surface.pickled_objects()[0]
     assert repr(error) == "SettingsError('no')"
@@ -40,3 +44,12 @@ def test_pickled_objects_load_with_their_values():
     assert mismatch.related[0].start.line == 1
     assert unregistered.excerpt.marked == "shop.Bacth"
     assert unregistered.edits[0].title == "Change to 'shop.Batch'"
+
+
+@pytest.mark.parametrize("source", surface.SIGNED)
+def test_a_stored_signature_is_sound_and_says_the_same_as_its_model(source, treespec):
+    stored = PINS / "872d75a/signatures" / surface.signature_name(source)
+
+    assert treespec("check", stored).status == 0
+    for pair in [(stored, ROOT / source), (ROOT / source, stored)]:
+        assert treespec("diff", *pair, "--output-format", "json").json["changes"] == []
