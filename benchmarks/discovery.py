@@ -19,7 +19,7 @@ from pathlib import Path
 from check import CHECK, compare
 
 from treespec_lsp import Config
-from treespec_lsp.discovery import KnownTypes
+from treespec_lsp.registrations import KnownTypes
 
 FILES = 5_000
 OUTPUTS = (

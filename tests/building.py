@@ -8,8 +8,8 @@ from pathlib import Path
 from treespec_lsp import Config
 from treespec_lsp.analysis.analyse import analyse
 from treespec_lsp.diagnostics import details_of
-from treespec_lsp.project.project import Project
-from treespec_lsp.sources.dispatch import read_stream
+from treespec_lsp.formats.dispatch import read_stream
+from treespec_lsp.project_cache.project import Project
 
 ROOT = Path(__file__).parents[1]
 CORPUS = ROOT / "tests/data/corpus"

@@ -9,11 +9,11 @@ from typing import Any
 from treespec_lsp.analysis.analyse import Analysis, analyse, collector_paused
 from treespec_lsp.config import Config, StrPath
 from treespec_lsp.diagnostics import Report
-from treespec_lsp.project.project import Project
-from treespec_lsp.sources.code.python_files import PythonDocument
-from treespec_lsp.sources.common.records import Document
-from treespec_lsp.workspace.settings import SettingsFinder, as_config
-from treespec_lsp.workspace.targets import Target, TargetFinder
+from treespec_lsp.formats.code.python_files import PythonDocument
+from treespec_lsp.formats.common.records import Document
+from treespec_lsp.project_cache.project import Project
+from treespec_lsp.selection.paths import FileSelector, SelectedFile
+from treespec_lsp.settings import SettingsFinder, as_config
 
 
 def check(
@@ -32,18 +32,18 @@ def check(
         FileNotFoundError: A path does not exist.
     """
     if config is None:
-        finder = TargetFinder(SettingsFinder(Path.cwd()).config_for)
+        finder = FileSelector(SettingsFinder(Path.cwd()).config_for)
     else:
         settings = as_config(config)
-        finder = TargetFinder(lambda folder: settings)
+        finder = FileSelector(lambda folder: settings)
     listed = [paths] if isinstance(paths, str | os.PathLike) else paths
     targets = finder.find(os.fspath(path) for path in listed)
     if finder.missing:
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), finder.missing[0])
-    return check_targets(targets)
+    return check_files(targets)
 
 
-def check_targets(targets: Iterable[Target]) -> Report:
+def check_files(targets: Iterable[SelectedFile]) -> Report:
     report = Report()
     with collector_paused():
         for target in targets:
@@ -62,6 +62,6 @@ def _analyse(document: Document, project: Project) -> Analysis:
     if not isinstance(document, PythonDocument):
         return analyse(document, project)
     from treespec_lsp.analysis.python_code import analyse_script
-    from treespec_lsp.scripts.script import Script
+    from treespec_lsp.model_calls.script import Script
 
     return analyse_script(Script(document, project))

@@ -5,8 +5,8 @@ import pytest
 from tests.building import LEAF, dict_of, litdata_index, native_spec, node, torch_spec, tuple_of
 from treespec_lsp import Config
 from treespec_lsp.analysis.fixes import fixed_text
-from treespec_lsp.project.project import Project
-from treespec_lsp.sources.texts import read_text
+from treespec_lsp.formats.texts import read_text
+from treespec_lsp.project_cache.project import Project
 
 ROOT = dict_of(a=LEAF, b=tuple_of(LEAF))
 GOOD = torch_spec(ROOT)

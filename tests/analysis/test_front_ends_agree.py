@@ -10,7 +10,7 @@ from treespec_lsp import Config
 from treespec_lsp.features.actions.changes import Impossible
 from treespec_lsp.features.actions.rewrites import rewrites
 from treespec_lsp.features.structure.one_file import ComparisonError, FileStructure
-from treespec_lsp.project.project import Project
+from treespec_lsp.project_cache.project import Project
 from treespec_lsp.text.edits import apply_edits
 from treespec_lsp.text.lines import Span
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from tests.building import LEAF, dict_of, node, torch_spec
 from treespec_lsp import Config
 from treespec_lsp.analysis.analyse import Analysis, analyse
-from treespec_lsp.project.project import Project
-from treespec_lsp.sources.buffers import read_buffer
+from treespec_lsp.formats.buffers import read_buffer
+from treespec_lsp.project_cache.project import Project
 
 SHOP = """\
 from dataclasses import dataclass

@@ -13,7 +13,7 @@ from treespec_lsp.contract.compare import compare_contracts
 from treespec_lsp.contract.labels import leaf_rows
 from treespec_lsp.contract.leaves import caption
 from treespec_lsp.diagnostics import details_of
-from treespec_lsp.sources.logs import LogError, compare_log, log_document
+from treespec_lsp.logs.reading import LogError, compare_log, log_document
 from treespec_lsp.specs.formatting import FormatError, format_spec
 from treespec_lsp.specs.located import locate_specs
 from treespec_lsp.text.embedding import Embedding

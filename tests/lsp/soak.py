@@ -9,10 +9,10 @@ from tests.building import LEAF, dict_of, node, tuple_of
 from tests.features.marked import SHOP, batch
 from tests.lsp.client import ResponseError, offset, position
 from treespec_lsp import Config
-from treespec_lsp.checker import check_targets
-from treespec_lsp.project.project import Project
+from treespec_lsp.checker import check_files
+from treespec_lsp.project_cache.project import Project
+from treespec_lsp.selection.paths import SelectedFile
 from treespec_lsp.text.inert import inert
-from treespec_lsp.workspace.targets import Target
 
 _KEYS = json.dumps(["😀", "é\u2028", "日本\u0085"], ensure_ascii=False)
 _ROOT = tuple_of(node("builtins.dict", _KEYS, LEAF, batch(), batch("shop.😀")), dict_of(a=LEAF))
@@ -77,7 +77,7 @@ def checked(path, project):
             tuple(each.start),
             tuple(each.end),
         )
-        for each in check_targets([Target(str(path), True, project)]).diagnostics
+        for each in check_files([SelectedFile(str(path), True, project)]).diagnostics
     ]
 
 

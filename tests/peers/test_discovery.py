@@ -12,18 +12,18 @@ from pathlib import Path
 import pytest
 
 import treespec_lsp
-from tests.discovery.patterns import NATIVE_NAMES, PROJECT, TORCH_CALLS, TORCH_NAMES
-from tests.discovery.workspace import torch_spec, write_files
+from tests.registrations.patterns import NATIVE_NAMES, PROJECT, TORCH_CALLS, TORCH_NAMES
+from tests.registrations.workspace import torch_spec, write_files
 from treespec_core._internal import BUILT_IN_NAMES
 from treespec_lsp.config import Config
-from treespec_lsp.discovery import KnownTypes
-from treespec_lsp.discovery.scan.evidence import Evidence
-from treespec_lsp.discovery.scan.library_facts import NO_NAME
-from treespec_lsp.discovery.scan.observer import RegistrationObserver
-from treespec_lsp.discovery.snapshots.capture import capture
-from treespec_lsp.discovery.snapshots.reader import read_snapshot
-from treespec_lsp.python.codebase import Reader
-from treespec_lsp.python.interpreter.program import Program
+from treespec_lsp.pysource.codebase import Reader
+from treespec_lsp.pysource.interpreter.program import Program
+from treespec_lsp.registrations import KnownTypes
+from treespec_lsp.registrations.scan.evidence import Evidence
+from treespec_lsp.registrations.scan.library_facts import NO_NAME
+from treespec_lsp.registrations.scan.observer import RegistrationObserver
+from treespec_lsp.registrations.snapshots.capture import capture
+from treespec_lsp.registrations.snapshots.reader import read_snapshot
 
 CORPUS = Path(__file__).parents[1] / "data/corpus"
 

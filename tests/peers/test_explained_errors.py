@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from treespec_lsp.analysis.errors.causes import CAUSES
+from treespec_lsp.logs.explaining.causes import CAUSES
 
 SAVE = """\
 import torch, shop

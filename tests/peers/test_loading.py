@@ -9,10 +9,10 @@ from dataclasses import replace
 import pytest
 
 import treespec_lsp
-from tests.discovery.workspace import write_files
+from tests.registrations.workspace import write_files
 from treespec_lsp.cli import main
 from treespec_lsp.config import Config
-from treespec_lsp.discovery.snapshots.capture import capture
+from treespec_lsp.registrations.snapshots.capture import capture
 
 PROJECT = """
 #- shop/__init__.py

@@ -16,7 +16,7 @@ from torch.fx.immutable_collections import immutable_list
 
 from treespec_lsp.cli import main
 from treespec_lsp.contract.labels import leaf_rows
-from treespec_lsp.sources.logs.errors import find_structures
+from treespec_lsp.logs.reading.errors import find_structures
 
 Point = namedtuple("Point", "x y")
 X = torch.ones(1)

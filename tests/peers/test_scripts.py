@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from tests.building import ROOT
-from tests.scripts.cases import CASES
-from tests.scripts.marked import apply_fix, marked_by_check, unmarked
-from tests.scripts.shop import LIBRARY, MAKE_MODELS
+from tests.model_calls.cases import CASES
+from tests.model_calls.marked import apply_fix, marked_by_check, unmarked
+from tests.model_calls.shop import LIBRARY, MAKE_MODELS
 from treespec_lsp import Config, check
 
 # torch is imported and warmed up once. Each script then runs in a fork, with a fresh registry.

@@ -31,4 +31,4 @@ def test_a_valid_file_of_built_in_types_loads_nothing_heavy(command):
     loaded = set(subprocess.check_output(arguments, text=True).splitlines()[-1].split())
 
     assert "treespec_lsp.analysis" in loaded
-    assert not loaded & {"jsonschema", "pygls", "lsprotocol", "torch", "treespec_lsp.discovery"}
+    assert not loaded & {"jsonschema", "pygls", "lsprotocol", "torch", "treespec_lsp.registrations"}

@@ -14,7 +14,7 @@ from treespec_core._internal import BUILT_IN_NAMES
 from treespec_lsp import Config, SettingsError
 from treespec_lsp.files.bundled import load_schema
 from treespec_lsp.rules import RULES
-from treespec_lsp.workspace.settings import as_config
+from treespec_lsp.settings import as_config
 
 Pair = namedtuple("Pair", "left right")
 

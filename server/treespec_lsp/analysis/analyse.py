@@ -9,10 +9,10 @@ from typing import NamedTuple, cast
 from treespec_lsp import rules
 from treespec_lsp.contract.labels import label
 from treespec_lsp.diagnostics import Details, Diagnostic, Edit, Excerpt, Severity
-from treespec_lsp.project.project import Project
+from treespec_lsp.formats.common.records import Document
+from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.loading import needs_python
 from treespec_lsp.rules.framework.records import Finding, Fix
-from treespec_lsp.sources.common.records import Document
 from treespec_lsp.specs.located import LocatedSpec, Site, locate_specs
 from treespec_lsp.text.embedding import Embedding
 from treespec_lsp.text.lines import Span

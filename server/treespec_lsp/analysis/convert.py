@@ -11,7 +11,7 @@ from treespec_core._internal import (
     quote,
     read_nodes,
 )
-from treespec_lsp.project.project import Project
+from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.records import references
 from treespec_lsp.specs.located import LocatedSpec
 

@@ -2,10 +2,10 @@
 
 from treespec_lsp.analysis.analyse import analyse
 from treespec_lsp.diagnostics import details_of
-from treespec_lsp.project.project import Project
-from treespec_lsp.sources.code.python_files import is_python
-from treespec_lsp.sources.common.records import Document
-from treespec_lsp.sources.texts import read_text
+from treespec_lsp.formats.code.python_files import is_python
+from treespec_lsp.formats.common.records import Document
+from treespec_lsp.formats.texts import read_text
+from treespec_lsp.project_cache.project import Project
 from treespec_lsp.text.edits import TextEdit, apply_edits
 
 _MOST_PASSES = 8

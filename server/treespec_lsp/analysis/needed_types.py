@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from treespec_lsp.discovery import Resolved, TypeInfo
-from treespec_lsp.discovery.answers import PackageAbsent
-from treespec_lsp.discovery.records import AsScript, TypeRegistration
-from treespec_lsp.project.project import Project
+from treespec_lsp.formats.common.records import PickledName
+from treespec_lsp.project_cache.project import Project
+from treespec_lsp.registrations import Resolved, TypeInfo
+from treespec_lsp.registrations.answers import PackageAbsent
+from treespec_lsp.registrations.records import AsScript, TypeRegistration
 from treespec_lsp.rules.framework.loading import named_operators, pickled_classes
 from treespec_lsp.rules.framework.named_types import named_types
-from treespec_lsp.sources.common.records import PickledName
 from treespec_lsp.specs.located import LocatedSpec
 
 ProjectOf = Callable[[str], Project]

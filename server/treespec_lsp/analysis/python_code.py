@@ -5,9 +5,9 @@ from typing import cast
 
 from treespec_lsp.analysis.analyse import Analysis, analyse, diagnostic_of
 from treespec_lsp.diagnostics import Diagnostic, Severity, details_of
-from treespec_lsp.rules.python import checks
-from treespec_lsp.scripts.ignore_comments import IgnoreComments
-from treespec_lsp.scripts.script import Script
+from treespec_lsp.model_calls.ignore_comments import IgnoreComments
+from treespec_lsp.model_calls.script import Script
+from treespec_lsp.rules.model_calls import checks
 
 
 def analyse_script(script: Script) -> Analysis:

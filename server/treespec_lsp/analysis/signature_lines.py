@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from treespec_lsp.contract.signature.printing import signature_lines, signatures
-from treespec_lsp.project.project import Project
+from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.loading import needs_python
 from treespec_lsp.specs.located import LocatedSpec
 from treespec_lsp.text.inert import inert

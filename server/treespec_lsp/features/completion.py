@@ -22,7 +22,7 @@ from treespec_lsp.text.json_reader import Value
 from treespec_lsp.text.lines import Span
 
 if TYPE_CHECKING:
-    from treespec_lsp.discovery import KnownTypes, TypeInfo
+    from treespec_lsp.registrations import KnownTypes, TypeInfo
 
 MOST_TYPES = 200
 

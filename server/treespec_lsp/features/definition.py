@@ -11,7 +11,7 @@ from treespec_lsp.text.lines import Span
 from treespec_lsp.text.ranges import FileRange
 
 if TYPE_CHECKING:
-    from treespec_lsp.discovery import KnownTypes
+    from treespec_lsp.registrations import KnownTypes
 
 
 class Definition(NamedTuple):

@@ -1,7 +1,7 @@
 """The explanation of an error in a log, as a page of Markdown."""
 
-from treespec_lsp.analysis.errors.explain import Explanation
 from treespec_lsp.features.markup import CodeBlock, as_markdown, with_code
+from treespec_lsp.logs.explaining.explain import Explanation
 
 
 def error_page(explanation: Explanation) -> str:

@@ -16,7 +16,7 @@ from treespec_lsp.specs.spots import child_named_at, references_of, spec_at, spo
 from treespec_lsp.text.lines import Span
 
 if TYPE_CHECKING:
-    from treespec_lsp.discovery import KnownTypes
+    from treespec_lsp.registrations import KnownTypes
 
 MOST_NODES = 200
 MOST_LINES = 60

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from treespec_lsp.config import Config
-from treespec_lsp.sources.common.records import Document
-from treespec_lsp.sources.dispatch import read_file
+from treespec_lsp.formats.common.records import Document
+from treespec_lsp.formats.dispatch import read_file
+from treespec_lsp.selection.paths import FileSelector
 from treespec_lsp.specs.located import locate_specs
 from treespec_lsp.text.lines import Span
-from treespec_lsp.workspace.targets import TargetFinder
 
 MOST_REFERENCES = 1000
 
@@ -26,7 +26,7 @@ class Use(NamedTuple):
 def documents_of(config: Config, unsaved: Container[Path]) -> Iterator[list[Document]]:
     """A file at a time, what `treespec check` would read in the project, but for those files
     that an editor holds."""
-    for target in TargetFinder(lambda folder: config).find([os.fspath(config.root)]):
+    for target in FileSelector(lambda folder: config).find([os.fspath(config.root)]):
         if Path(target.path) not in unsaved:
             yield list(read_file(target.path, named=False))
 

@@ -11,7 +11,7 @@ from treespec_core._internal import NAMEDTUPLE, NODE_KEYS, Dialect, TorchFields
 from treespec_lsp.rules.framework.type_wording import description
 
 if TYPE_CHECKING:
-    from treespec_lsp.discovery import TypeInfo
+    from treespec_lsp.registrations import TypeInfo
 
 SAMPLE_KEY = "KEY"
 

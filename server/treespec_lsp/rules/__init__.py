@@ -8,7 +8,8 @@ severities as set, of lines and columns, or of how its findings are shown.
 
 from collections.abc import Callable, Iterator
 
-from treespec_lsp.project.project import Project
+from treespec_lsp.formats.common.records import Document
+from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules import (
     child_count_mismatch,
     class_fields,
@@ -32,8 +33,7 @@ from treespec_lsp.rules import (
     unverified_type,
 )
 from treespec_lsp.rules.framework.records import Finding, Rule
-from treespec_lsp.rules.python.records import RULES as PYTHON_RULES
-from treespec_lsp.sources.common.records import Document
+from treespec_lsp.rules.model_calls.records import RULES as PYTHON_RULES
 from treespec_lsp.specs.located import LocatedSpec
 
 SpecCheck = Callable[[LocatedSpec, Project], Iterator[Finding]]

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from itertools import count, islice
 
 from treespec_core._internal import WireNode
-from treespec_lsp.project.project import Project
+from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.example_specs import spec_file
 from treespec_lsp.rules.framework.records import Finding, Fix, Rule, problems
 from treespec_lsp.specs.located import LocatedSpec, Site

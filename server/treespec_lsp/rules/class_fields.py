@@ -22,7 +22,7 @@ from treespec_core._internal import (
     quote,
     read_torch_fields,
 )
-from treespec_lsp.project.project import Project
+from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.child_count_mismatch import RULE as COUNT
 from treespec_lsp.rules.container_mismatch import RULE as CONTAINER
 from treespec_lsp.rules.duplicate_key import RULE as DUPLICATE
@@ -32,7 +32,7 @@ from treespec_lsp.rules.invalid_context import RULE as INVALID
 from treespec_lsp.specs.located import LocatedSpec
 
 if TYPE_CHECKING:
-    from treespec_lsp.discovery import Field, TypeRegistration
+    from treespec_lsp.registrations import Field, TypeRegistration
 
 _SAVE_AGAIN = "save the spec again if the class has changed since"
 

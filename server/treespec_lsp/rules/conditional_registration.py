@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from treespec_core._internal import quote
-from treespec_lsp.project.project import Project
+from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.example_specs import spec_file, torch_module
 from treespec_lsp.rules.framework.loading import entry_reaches
 from treespec_lsp.rules.framework.named_types import named_types, related_source

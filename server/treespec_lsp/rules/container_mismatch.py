@@ -6,12 +6,12 @@ from pathlib import Path
 from treespec_core._internal import UnresolvedTuple, count, located_differences, quote
 from treespec_lsp.contract.labels import label, leaf_rows
 from treespec_lsp.diagnostics import Related
-from treespec_lsp.project.project import Project
-from treespec_lsp.project.workers import shared_config
+from treespec_lsp.formats.common.records import ListKind
+from treespec_lsp.formats.data.litdata import WORKER_INDEX
+from treespec_lsp.project_cache.project import Project
+from treespec_lsp.project_cache.workers import shared_config
 from treespec_lsp.rules.framework.example_specs import LEAF, node, spec
 from treespec_lsp.rules.framework.records import Finding, Rule, problems, references, related_at
-from treespec_lsp.sources.common.records import ListKind
-from treespec_lsp.sources.data.litdata import WORKER_INDEX
 from treespec_lsp.specs.located import LocatedSpec, Site
 from treespec_lsp.text.json_reader import Value
 from treespec_lsp.text.ranges import positions

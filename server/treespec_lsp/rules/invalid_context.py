@@ -2,7 +2,7 @@ import json
 from collections.abc import Iterator
 
 from treespec_core._internal import Problem, WireNode, dump_json
-from treespec_lsp.project.project import Project
+from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.example_specs import spec_file
 from treespec_lsp.rules.framework.records import Finding, Fix, Rule, problems, report_problems
 from treespec_lsp.specs.located import LocatedSpec

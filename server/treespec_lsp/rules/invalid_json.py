@@ -1,10 +1,10 @@
 import re
 from collections.abc import Iterator
 
-from treespec_lsp.project.project import Project
+from treespec_lsp.formats.common.records import Document
+from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.example_specs import LEAF
 from treespec_lsp.rules.framework.records import Finding, Fix, Rule
-from treespec_lsp.sources.common.records import Document
 from treespec_lsp.specs.located import LocatedSpec
 from treespec_lsp.text.json_tokens import Cause, JsonError
 from treespec_lsp.text.lines import Span

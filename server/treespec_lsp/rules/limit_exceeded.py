@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
 from treespec_core._internal import MAX_DEPTH
-from treespec_lsp.project.project import Project
+from treespec_lsp.formats.common.records import Document
+from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.example_specs import LEAF, spec_file
 from treespec_lsp.rules.framework.records import Finding, Rule, report_obstacles
-from treespec_lsp.sources.common.records import Document
 from treespec_lsp.specs.located import LocatedSpec, Site
 from treespec_lsp.text.json_tokens import Cause
 

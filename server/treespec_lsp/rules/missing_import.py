@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from treespec_core._internal import quote
-from treespec_lsp.project.project import Project
+from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.example_specs import spec_file, torch_module
 from treespec_lsp.rules.framework.loading import entry_reaches, named_operators
 from treespec_lsp.rules.framework.named_types import named_types, related_source
@@ -12,7 +12,7 @@ from treespec_lsp.text.lines import Span
 from treespec_lsp.text.ranges import FileRange
 
 if TYPE_CHECKING:
-    from treespec_lsp.discovery import TypeInfo
+    from treespec_lsp.registrations import TypeInfo
 
 
 def _project(serving_code: str) -> dict[str, str]:
@@ -70,7 +70,7 @@ def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
     verdicts = {info: entry_reaches(spec, project, info) for info in places}
     yield from (_finding(places[it], it, project) for it in places if verdicts[it] is False)
     if reached := [it for it in places if verdicts[it]]:
-        from treespec_lsp.rules.python.load_before_import import early_loads
+        from treespec_lsp.rules.model_calls.load_before_import import early_loads
 
         for info, load in early_loads(spec, project, reached).items():
             yield _finding(places[info], info, project, load)

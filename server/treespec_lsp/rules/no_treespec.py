@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
+from treespec_lsp.formats.common.records import Document
 from treespec_lsp.rules.framework.example_specs import LEAF, spec
 from treespec_lsp.rules.framework.records import Finding, Rule, report_obstacles
-from treespec_lsp.sources.common.records import Document
 
 RULE = Rule(
     name="no-treespec",

@@ -12,11 +12,11 @@ from treespec_core._internal import (
     describe_json,
     quote,
 )
-from treespec_lsp.project.project import Project
+from treespec_lsp.formats.common.bare import starts_as_spec
+from treespec_lsp.formats.common.records import Document
+from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.example_specs import LEAF
 from treespec_lsp.rules.framework.records import Finding, Fix, Rule, report_obstacles
-from treespec_lsp.sources.common.bare import starts_as_spec
-from treespec_lsp.sources.common.records import Document
 from treespec_lsp.specs.located import LocatedSpec, Site
 from treespec_lsp.specs.schema import Violation, envelope_violations, node_violations
 

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from treespec_lsp.project.project import Project
+from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.example_specs import spec_file
 from treespec_lsp.rules.framework.records import Finding, Rule, report_problems
 from treespec_lsp.specs.located import LocatedSpec

@@ -2,7 +2,7 @@ import difflib
 from collections.abc import Iterator
 
 from treespec_core._internal import quote
-from treespec_lsp.project.project import Project
+from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.example_specs import defaultdict_file
 from treespec_lsp.rules.framework.loading import pickled_classes
 from treespec_lsp.rules.framework.named_types import (
@@ -67,7 +67,7 @@ def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
 
 def import_failure(reason: object) -> tuple[str, str | None] | None:
     """The cause and the help, if `reason` is that a name cannot be imported."""
-    from treespec_lsp.discovery.records import Missing
+    from treespec_lsp.registrations.records import Missing
     from treespec_lsp.rules.framework import type_wording
 
     return type_wording.import_failure(reason) if isinstance(reason, Missing) else None

@@ -2,7 +2,7 @@ import json
 from collections.abc import Iterator
 
 from treespec_core._internal import quote
-from treespec_lsp.project.project import Project
+from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.example_specs import LEAF, node, spec
 from treespec_lsp.rules.framework.loading import entry_reaches, named_operators
 from treespec_lsp.rules.framework.named_types import related_source

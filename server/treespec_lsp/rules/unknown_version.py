@@ -2,10 +2,10 @@ from collections.abc import Iterator
 
 from treespec_core import SERIALIZATION_PROTOCOL
 from treespec_core._internal import describe_json
-from treespec_lsp.project.project import Project
+from treespec_lsp.formats.common.records import Document
+from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.example_specs import LEAF
 from treespec_lsp.rules.framework.records import Finding, Fix, Rule, report_obstacles
-from treespec_lsp.sources.common.records import Document
 from treespec_lsp.specs.located import LocatedSpec, Site
 
 RULE = Rule(

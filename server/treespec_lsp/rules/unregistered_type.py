@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from treespec_core._internal import quote
-from treespec_lsp.project.project import Project
+from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.example_specs import spec_file, torch_module
 from treespec_lsp.rules.framework.named_types import (
     named_types,
@@ -13,7 +13,7 @@ from treespec_lsp.rules.framework.records import Finding, Rule
 from treespec_lsp.specs.located import LocatedSpec
 
 if TYPE_CHECKING:
-    from treespec_lsp.discovery import Unregistered
+    from treespec_lsp.registrations import Unregistered
 
 _SPEC = spec_file("shop.Batch", '[["tokens"], []]', 1)
 
@@ -94,7 +94,7 @@ def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
 
 def _help(info: "Unregistered") -> str | None:
     """What to do, then the cause if that adds something. `None` if another rule reports it."""
-    from treespec_lsp.discovery import answers, records
+    from treespec_lsp.registrations import answers, records
     from treespec_lsp.rules.framework.type_wording import advice, cause
 
     reason = info.reason

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from treespec_core._internal import quote
-from treespec_lsp.project.project import Project
+from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.example_specs import defaultdict_file
 from treespec_lsp.rules.framework.named_types import NamedImport, named_imports, related_source
 from treespec_lsp.rules.framework.records import Finding, Rule

@@ -25,7 +25,7 @@ from treespec_core._internal import (
 )
 from treespec_lsp.contract.leaves import UNKNOWN, Leaf
 from treespec_lsp.contract.model import SIGNATURE_KEYS, Contract
-from treespec_lsp.sources.common.records import Document, SpecText, Textless
+from treespec_lsp.formats.common.records import Document, SpecText, Textless
 from treespec_lsp.text.embedding import Embedding
 from treespec_lsp.text.json_reader import JsonText, Value, read_json, unquoted
 from treespec_lsp.text.lines import Span

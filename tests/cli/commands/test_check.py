@@ -133,15 +133,15 @@ def test_pipes_loops_and_vanishing_files_do_not_stop_the_others(treespec, write,
     os.symlink("loop.json", "loop.json")
     vanishing = [write("gone.json", GOOD), write("folder/gone.treespec", GOOD)]
     write("folder/last.json", BAD)
-    find_targets = options.find_targets
+    select_files = options.select_files
 
     def find_then_delete(*arguments, **keywords):
-        found = find_targets(*arguments, **keywords)
+        found = select_files(*arguments, **keywords)
         for path in vanishing:
             path.unlink()
         return found
 
-    monkeypatch.setattr(options, "find_targets", find_then_delete)
+    monkeypatch.setattr(options, "select_files", find_then_delete)
     outcome = treespec(
         "check", "pipe.json", "loop.json", "gone.json", "folder", "--output-format=json"
     )

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from tests.building import CORPUS, LEAF, node, torch_spec
-from treespec_lsp.workspace import targets
+from treespec_lsp.selection import paths
 
 MODEL = (CORPUS / "pt2/kwargs.pt2").read_bytes()
 TYPES = """
@@ -58,7 +58,7 @@ def test_gitignore_holds_above_the_root_too(treespec, project, write):
 
 
 def test_a_huge_ignored_folder_is_not_searched_to_its_end(treespec, project, write, monkeypatch):
-    monkeypatch.setattr(targets, "_MOST_SEARCHED", 1)
+    monkeypatch.setattr(paths, "_MOST_SEARCHED", 1)
     write("build/b/m.pt2", MODEL)
 
     assert "Skipped at least 2 models" in treespec("check").err
@@ -108,7 +108,7 @@ def test_so_does_a_commit_that_removes_python(treespec, committed, change):
 
 
 def test_so_does_a_commit_of_settings_or_of_the_snapshot(treespec, write, committed):
-    write("types.json", (CORPUS.parents[1] / "discovery/snapshot_v1.json").read_bytes())
+    write("types.json", (CORPUS.parents[1] / "registrations/snapshot_v1.json").read_bytes())
     write("treespec.toml", 'snapshot = "types.json"')
 
     assert treespec("check", "--pre-commit", "treespec.toml").status == 1

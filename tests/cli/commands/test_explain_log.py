@@ -6,9 +6,9 @@ from typing import get_args
 import pytest
 
 from tests.building import CORPUS, ROOT
-from treespec_lsp.analysis.errors.causes import CAUSES
+from treespec_lsp.logs.explaining.causes import CAUSES
+from treespec_lsp.logs.reading.wordings import Cause
 from treespec_lsp.rules import RULES
-from treespec_lsp.sources.logs.wordings import Cause
 
 LOGS = ROOT / "tests/data/logs"
 BATCH = """\

@@ -14,9 +14,9 @@ from treespec_lsp.features.structure.one_file import (
     ComparisonError,
     FileStructure,
 )
-from treespec_lsp.project.project import Project
-from treespec_lsp.sources.dispatch import read_file
-from treespec_lsp.sources.texts import read_text
+from treespec_lsp.formats.dispatch import read_file
+from treespec_lsp.formats.texts import read_text
+from treespec_lsp.project_cache.project import Project
 
 ALL = slice(None)
 NO_SOURCES = Project(Config(source_roots=(), root=CORPUS))

@@ -11,7 +11,7 @@ from tests.features.marked import SHOP, batch, embedded
 from tests.lsp.client import PULLING, RICH
 from tests.lsp.soak import as_checked, checked
 from treespec_lsp import Config
-from treespec_lsp.project.project import Project
+from treespec_lsp.project_cache.project import Project
 
 PUSH = "textDocument/publishDiagnostics"
 SPEC = torch_spec(dict_of(key=LEAF))

@@ -5,8 +5,8 @@ import pytest
 from tests.building import LEAF, node, torch_spec
 from tests.features.marked import SHOP, batch
 from tests.lsp.client import PULLING
-from treespec_lsp.discovery import KnownTypes
 from treespec_lsp.lsp.state import index
+from treespec_lsp.registrations import KnownTypes
 
 FORGOTTEN = torch_spec(node("shop.Forgotten", '[["value"], []]', LEAF))
 REGISTERED = (

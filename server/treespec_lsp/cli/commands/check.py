@@ -6,7 +6,7 @@ import sys
 from importlib import import_module
 
 from treespec_core._internal import count
-from treespec_lsp.checker import check_targets
+from treespec_lsp.checker import check_files
 from treespec_lsp.cli.commands import options as shared
 from treespec_lsp.cli.output.terminal import (
     FAILED,
@@ -19,10 +19,10 @@ from treespec_lsp.cli.output.terminal import (
     write_lines,
 )
 from treespec_lsp.diagnostics import Report, details_of
+from treespec_lsp.formats.code.python_files import is_python
 from treespec_lsp.rules import no_treespec
-from treespec_lsp.sources.code.python_files import is_python
+from treespec_lsp.selection.paths import IgnoredModels, SelectedFile
 from treespec_lsp.text.inert import inert
-from treespec_lsp.workspace.targets import IgnoredModels, Target
 
 _FORMATS = ("full", "concise", "json", "github", "sarif", "junit")
 
@@ -50,12 +50,12 @@ def run(options: argparse.Namespace) -> int:
         raise CommandError("--fix rewrites files, so it cannot be used with `-` or a pipe")
     paths = _files_of_commit(options) if options.pre_commit else options.paths or ["."]
     skip_unrelated, ignored = options.skip_unrelated or options.pre_commit, IgnoredModels()
-    targets, is_complete = shared.find_targets(
+    targets, is_complete = shared.select_files(
         options, paths, skip_unrelated=skip_unrelated, ignored=ignored
     )
     if options.fix:
         is_complete &= _fix(targets)
-    report = check_targets(with_progress(targets))
+    report = check_files(with_progress(targets))
     renderer = import_module(f"treespec_lsp.cli.output.{options.output_format}")
     renderer.render(report, Palette(sys.stdout, options.color))
 
@@ -75,7 +75,7 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _files_of_commit(options: argparse.Namespace) -> list[str]:
-    from treespec_lsp.workspace.commit import GitError, files_to_check
+    from treespec_lsp.selection.commit import GitError, files_to_check
 
     settings = filter(None, [options.config])
     try:
@@ -93,7 +93,7 @@ def _ignored_note(ignored: IgnoredModels) -> str:
     )
 
 
-def _fix(targets: list[Target]) -> bool:
+def _fix(targets: list[SelectedFile]) -> bool:
     """Apply the safe fixes. Gives whether every write went through."""
     from treespec_lsp.analysis.fixes import fixed_text
     from treespec_lsp.files.atomic import write_atomically

@@ -7,7 +7,7 @@ from treespec_lsp.cli.commands import options as shared
 from treespec_lsp.cli.commands.inputs import add_spec_choice, read_valid_inputs
 from treespec_lsp.cli.output.result_file import STANDARD_OUTPUT, write_result
 from treespec_lsp.cli.output.terminal import FINE, CommandError, write
-from treespec_lsp.sources.dispatch import read_file
+from treespec_lsp.formats.dispatch import read_file
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

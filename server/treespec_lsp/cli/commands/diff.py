@@ -91,7 +91,7 @@ def _compare_files(old: Inputs, new: Inputs, options: argparse.Namespace) -> Com
 
 
 def _compare_log(path: str) -> Comparison:
-    from treespec_lsp.sources.logs import LogError, compare_log
+    from treespec_lsp.logs.reading import LogError, compare_log
 
     try:
         return compare_log(read_log(path))

@@ -22,12 +22,12 @@ from treespec_lsp.cli.output.terminal import (
 )
 from treespec_lsp.rules import RULES
 from treespec_lsp.rules.framework.records import Rule
+from treespec_lsp.selection.paths import open_project
+from treespec_lsp.settings import suggest
 from treespec_lsp.text.inert import inert
-from treespec_lsp.workspace.settings import suggest
-from treespec_lsp.workspace.targets import open_project
 
 if TYPE_CHECKING:
-    from treespec_lsp.analysis.errors.explain import Explanation
+    from treespec_lsp.logs.explaining.explain import Explanation
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -65,8 +65,8 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _explain_log(options: argparse.Namespace) -> "Explanation":
-    from treespec_lsp.analysis.errors.explain import explain_log
-    from treespec_lsp.sources.logs import LogError
+    from treespec_lsp.logs.explaining.explain import explain_log
+    from treespec_lsp.logs.reading import LogError
 
     path = options.subject
     if not (shared.is_piped(path) or os.path.lexists(path)):

@@ -9,11 +9,11 @@ from treespec_lsp.analysis.analyse import collector_paused
 from treespec_lsp.cli.commands import options as shared
 from treespec_lsp.cli.output.terminal import FAILED, FAULTS, FINE, complain, write, write_lines
 from treespec_lsp.files.atomic import write_atomically
-from treespec_lsp.sources.common.records import Document
+from treespec_lsp.formats.common.records import Document
+from treespec_lsp.selection.paths import SelectedFile
 from treespec_lsp.specs.formatting import FormatError, format_spec
 from treespec_lsp.specs.located import locate_specs
 from treespec_lsp.text.inert import inert
-from treespec_lsp.workspace.targets import Target
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    targets, is_complete = shared.find_targets(options, options.paths)
+    targets, is_complete = shared.select_files(options, options.paths)
     changed = seen = 0
     for target in targets:
         try:
@@ -49,7 +49,7 @@ def run(options: argparse.Namespace) -> int:
     return FAULTS if changed and options.check else FINE
 
 
-def _bare_document(target: Target) -> Document | None:
+def _bare_document(target: SelectedFile) -> Document | None:
     document = next(target.documents(), None)
     if document is None or not (document.is_bare or target.named):
         return None
@@ -62,7 +62,7 @@ def _bare_document(target: Target) -> Document | None:
     return document
 
 
-def _format(target: Target, document: Document, compact: bool, only_check: bool) -> bool:
+def _format(target: SelectedFile, document: Document, compact: bool, only_check: bool) -> bool:
     """Gives whether the file changes."""
     text = format_spec(locate_specs(document)[0], compact=compact)
     encoding = "utf-8" if compact else document.encoding

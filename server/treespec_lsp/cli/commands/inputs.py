@@ -9,15 +9,15 @@ from json import detect_encoding
 from typing import NamedTuple
 
 from treespec_lsp.analysis.analyse import analyse, collector_paused
-from treespec_lsp.cli.commands.options import find_targets, is_piped, read_piped
+from treespec_lsp.cli.commands.options import is_piped, read_piped, select_files
 from treespec_lsp.cli.output.full import describe
 from treespec_lsp.cli.output.terminal import CommandError, Palette, write_lines
 from treespec_lsp.contract.model import Contract
 from treespec_lsp.diagnostics import Diagnostic
-from treespec_lsp.project.project import Project
-from treespec_lsp.sources.common.records import MAX_TEXT_BYTES, Document
+from treespec_lsp.formats.common.records import MAX_TEXT_BYTES, Document
+from treespec_lsp.project_cache.project import Project
+from treespec_lsp.selection.paths import SelectedFile
 from treespec_lsp.specs.located import LocatedSpec
-from treespec_lsp.workspace.targets import Target
 
 _MOST_SHOWN = 5
 
@@ -63,7 +63,7 @@ def read_inputs(
     Honours `--spec`, but with `keep_bare` a file that is one spec counts under any name.
     With `with_logs`, a named file that holds no spec gives the structures that are printed in it.
     """
-    targets, is_complete = find_targets(options, paths)
+    targets, is_complete = select_files(options, paths)
     specs: list[LocatedSpec] = []
     faults: list[Diagnostic] = []
     projects = {target.path: target.project for target in targets}
@@ -117,11 +117,11 @@ def read_log(path: str) -> str:
     return _decoded(data)
 
 
-def _documents_or_log(target: Target) -> list[Document]:
+def _documents_or_log(target: SelectedFile) -> list[Document]:
     documents = list(target.documents())
     if not target.named or not all(map(_holds_nothing, documents)):
         return documents
-    from treespec_lsp.sources.logs import log_document
+    from treespec_lsp.logs.reading import log_document
 
     if target.data is None and not _may_be_log(target.path):
         return documents

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from treespec_lsp.cli.output.terminal import CommandError, complain
-from treespec_lsp.sources.common.records import MAX_TEXT_BYTES
-from treespec_lsp.workspace.settings import SettingsFinder, override, read_settings
-from treespec_lsp.workspace.targets import ConfigLookup, IgnoredModels, Target, TargetFinder
+from treespec_lsp.formats.common.records import MAX_TEXT_BYTES
+from treespec_lsp.selection.paths import ConfigLookup, FileSelector, IgnoredModels, SelectedFile
+from treespec_lsp.settings import SettingsFinder, override, read_settings
 
 STDIN = "-"
 
@@ -38,7 +38,7 @@ def add_colour(parser: argparse.ArgumentParser) -> None:
 
 
 def add_settings(parser: argparse.ArgumentParser) -> None:
-    """The flags that `find_targets` reads."""
+    """The flags that `select_files` reads."""
     parser.add_argument("--stdin-filename", metavar="PATH", help="the name for what `-` reads")
     group = parser.add_argument_group(
         "settings", "Each replaces the setting of its name. Repeat a list's flag, or use commas."
@@ -54,15 +54,15 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def find_targets(
+def select_files(
     options: argparse.Namespace,
     paths: Sequence[str],
     *,
     skip_unrelated: bool = False,
     ignored: IgnoredModels | None = None,
-) -> tuple[list[Target], bool]:
+) -> tuple[list[SelectedFile], bool]:
     """The files to read, and whether every path exists. Those that do not are reported."""
-    finder = TargetFinder(config_lookup(options), skip_unrelated=skip_unrelated, ignored=ignored)
+    finder = FileSelector(config_lookup(options), skip_unrelated=skip_unrelated, ignored=ignored)
     targets = [
         finder.target((path == STDIN and options.stdin_filename) or path, read_piped(path))
         for path in dict.fromkeys(filter(is_piped, paths))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from treespec_lsp.cli.commands import options as shared
 from treespec_lsp.cli.output.terminal import FINE, CommandError, write_json, write_lines
-from treespec_lsp.discovery.snapshots.capture import CaptureError, capture
+from treespec_lsp.registrations.snapshots.capture import CaptureError, capture
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -11,7 +11,7 @@ from treespec_lsp.analysis.needed_types import LoadingNeeds, NeededType, loading
 from treespec_lsp.cli.commands import options as shared
 from treespec_lsp.cli.commands.inputs import add_spec_choice, read_inputs
 from treespec_lsp.cli.output.terminal import FAULTS, FINE, Palette, write_json, write_lines
-from treespec_lsp.discovery import TypeInfo
+from treespec_lsp.registrations import TypeInfo
 from treespec_lsp.rules.framework.type_wording import advice, description, import_failure
 from treespec_lsp.text.inert import inert
 from treespec_lsp.text.ranges import FileRange

@@ -17,7 +17,7 @@ from treespec_lsp.text.edits import FileEdit, TextEdit, difference
 from treespec_lsp.text.lines import Span
 
 if TYPE_CHECKING:
-    from treespec_lsp.discovery import KnownTypes
+    from treespec_lsp.registrations import KnownTypes
 
 MOST_FIXED_DIAGNOSTICS = 10
 

@@ -9,9 +9,9 @@ from treespec_lsp.analysis.convert import ConversionError, convert
 from treespec_lsp.analysis.fixes import fixed_text
 from treespec_lsp.diagnostics import details_of
 from treespec_lsp.features.actions.changes import Action, Impossible
-from treespec_lsp.project.project import Project
+from treespec_lsp.formats.buffers import read_buffer
+from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.records import references
-from treespec_lsp.sources.buffers import read_buffer
 from treespec_lsp.specs.formatting import FormatError, format_spec
 from treespec_lsp.specs.located import LocatedSpec, locate_specs
 from treespec_lsp.specs.spots import spec_at

@@ -13,10 +13,10 @@ from treespec_lsp.contract.compare import PairingError
 from treespec_lsp.contract.diff.programs import compare_programs
 from treespec_lsp.contract.model import Contract
 from treespec_lsp.diagnostics import Diagnostic, Severity, details_of
-from treespec_lsp.discovery.answers import place_of
 from treespec_lsp.features.actions.quick_fixes import is_missing_type
 from treespec_lsp.features.structure.one_spec import Item, Page, Structure, Summary, displayed
-from treespec_lsp.project.project import Project
+from treespec_lsp.project_cache.project import Project
+from treespec_lsp.registrations.answers import place_of
 from treespec_lsp.rules.framework.type_wording import description
 from treespec_lsp.text.lines import Span
 from treespec_lsp.text.ranges import FileRange

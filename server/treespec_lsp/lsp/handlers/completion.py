@@ -6,7 +6,7 @@ from lsprotocol import types as lsp
 
 from treespec_lsp.features.completion import Category, Completion, complete
 from treespec_lsp.features.markup import clipped
-from treespec_lsp.features.python import open_call
+from treespec_lsp.features.model_calls import open_call
 from treespec_lsp.lsp.state.documents import View
 from treespec_lsp.lsp.state.session import Session
 

@@ -6,11 +6,11 @@ from typing import Any
 from attrs import frozen
 
 from treespec_lsp.config import SettingsError
-from treespec_lsp.discovery import KnownTypes
 from treespec_lsp.lsp.protocol.connection import invalid_params, parse_params
 from treespec_lsp.lsp.state.documents import path_of
 from treespec_lsp.lsp.state.locations import FileTexts
 from treespec_lsp.lsp.state.session import Session
+from treespec_lsp.registrations import KnownTypes
 from treespec_lsp.text.inert import inert
 
 
@@ -35,9 +35,9 @@ def register(session: Session) -> None:
 
 
 def _explain(text: str, types: KnownTypes, files: FileTexts) -> object:
-    from treespec_lsp.analysis.errors.explain import explain_log
     from treespec_lsp.features.error_page import error_page
-    from treespec_lsp.sources.logs import LogError
+    from treespec_lsp.logs.explaining.explain import explain_log
+    from treespec_lsp.logs.reading import LogError
 
     try:
         explanation = explain_log(text, lambda: types)

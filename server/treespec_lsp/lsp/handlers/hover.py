@@ -4,7 +4,7 @@ from lsprotocol import types as lsp
 
 from treespec_lsp.features.hover import hover
 from treespec_lsp.features.markup import as_markdown, as_plain_text
-from treespec_lsp.features.python import pointing
+from treespec_lsp.features.model_calls import pointing
 from treespec_lsp.lsp.state.documents import View
 from treespec_lsp.lsp.state.session import Session
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from lsprotocol import types as lsp
 
 from treespec_lsp.features.definition import definition, places_of
-from treespec_lsp.features.python import pointing
+from treespec_lsp.features.model_calls import pointing
 from treespec_lsp.features.references import MOST_REFERENCES, documents_of, uses_in
 from treespec_lsp.lsp.protocol.positions import Positions
 from treespec_lsp.lsp.state.documents import SpecRevision, View, path_of

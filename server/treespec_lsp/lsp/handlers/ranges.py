@@ -4,9 +4,9 @@ from lsprotocol import types as lsp
 
 from treespec_lsp.features.folding import MOST_FOLDS, folds
 from treespec_lsp.features.selection import selection_ranges
+from treespec_lsp.formats.common.json_container import pick
 from treespec_lsp.lsp.state.documents import View
 from treespec_lsp.lsp.state.session import Session
-from treespec_lsp.sources.common.json_container import pick
 
 
 def register(session: Session) -> None:

@@ -2,7 +2,7 @@
 
 from lsprotocol import types as lsp
 
-from treespec_lsp.features.python.open_call import signature_help
+from treespec_lsp.features.model_calls.open_call import signature_help
 from treespec_lsp.lsp.state.documents import View
 from treespec_lsp.lsp.state.session import Session
 

@@ -8,11 +8,11 @@ from typing import Any
 
 from lsprotocol import types as lsp
 
+from treespec_lsp.formats.common.json_container import pick
 from treespec_lsp.lsp.state.documents import path_of
 from treespec_lsp.lsp.state.session import Session
-from treespec_lsp.python.source import PYTHON_SUFFIXES
-from treespec_lsp.sources.common.json_container import pick
-from treespec_lsp.workspace.settings import SETTINGS_FILES
+from treespec_lsp.pysource.source import PYTHON_SUFFIXES
+from treespec_lsp.settings import SETTINGS_FILES
 
 # Files that a spec is compared with, or that a structure view shows.
 _SPEC_SUFFIXES = (".json", ".treespec", ".pt2", ".pte", ".mlir", ".cpp")

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from treespec_lsp.formats.common.json_container import pick
 from treespec_lsp.lsp.protocol.positions import ENCODINGS
-from treespec_lsp.sources.common.json_container import pick
 
 
 @dataclass

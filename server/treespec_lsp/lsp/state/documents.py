@@ -15,20 +15,20 @@ from pygls.uris import to_fs_path
 
 from treespec_lsp.analysis.analyse import Analysis, analyse
 from treespec_lsp.analysis.python_code import analyse_script
-from treespec_lsp.discovery import KnownTypes
-from treespec_lsp.features.python.half_typed import carried_over
+from treespec_lsp.features.model_calls.half_typed import carried_over
+from treespec_lsp.formats.buffers import read_buffer
+from treespec_lsp.formats.code.python_files import Code, python_document
+from treespec_lsp.formats.common.records import Document
+from treespec_lsp.formats.dispatch import read_file
 from treespec_lsp.lsp.protocol.positions import Positions
-from treespec_lsp.project.project import Project
-from treespec_lsp.python.source import PYTHON_SUFFIXES
-from treespec_lsp.scripts.script import Script
-from treespec_lsp.sources.buffers import read_buffer
-from treespec_lsp.sources.code.python_files import Code, python_document
-from treespec_lsp.sources.common.records import Document
-from treespec_lsp.sources.dispatch import read_file
+from treespec_lsp.model_calls.script import Script
+from treespec_lsp.project_cache.project import Project
+from treespec_lsp.pysource.source import PYTHON_SUFFIXES
+from treespec_lsp.registrations import KnownTypes
+from treespec_lsp.settings import SETTINGS_FILES
 from treespec_lsp.specs.located import LocatedSpec, Site, locate_specs
 from treespec_lsp.text.json_reader import JsonReader, read_json
 from treespec_lsp.text.json_rereader import Rereader
-from treespec_lsp.workspace.settings import SETTINGS_FILES
 
 _log = logging.getLogger(__name__)
 _T = TypeVar("_T")

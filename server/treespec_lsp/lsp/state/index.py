@@ -10,9 +10,9 @@ from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 
 from treespec_lsp.config import Config, resolve_path
-from treespec_lsp.discovery import KnownTypes
 from treespec_lsp.lsp.protocol.client import Client
 from treespec_lsp.lsp.protocol.connection import Connection
+from treespec_lsp.registrations import KnownTypes
 
 _log = logging.getLogger(__name__)
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from treespec_lsp.config import Config, SettingsError
 from treespec_lsp.lsp.protocol.client import Client
 from treespec_lsp.lsp.state.index import TypeIndex
-from treespec_lsp.python.source import PYTHON_SUFFIXES
-from treespec_lsp.workspace.settings import SETTINGS_FILES, SettingsFinder
-from treespec_lsp.workspace.targets import open_project
+from treespec_lsp.pysource.source import PYTHON_SUFFIXES
+from treespec_lsp.selection.paths import open_project
+from treespec_lsp.settings import SETTINGS_FILES, SettingsFinder
 
 # Past this many changed files, looking through the folder around them is quicker.
 _MANY_FILES = 100

@@ -25,8 +25,8 @@ from treespec_lsp.lsp.protocol.connection import Connection, invalid_params
 from treespec_lsp.lsp.state.documents import Buffer, PythonRevision, SpecRevision, View, path_of
 from treespec_lsp.lsp.state.index import TypeIndex
 from treespec_lsp.lsp.state.projects import Projects
-from treespec_lsp.project.project import Project
-from treespec_lsp.project.stored_files import StoredFiles
+from treespec_lsp.project_cache.project import Project
+from treespec_lsp.project_cache.stored_files import StoredFiles
 from treespec_lsp.rules.framework.loading import needs_python
 from treespec_lsp.specs.located import LocatedSpec
 from treespec_lsp.text.inert import inert

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from treespec_lsp.project.project import Project
+from treespec_lsp.formats.common.records import PickledName
+from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.named_types import named_types
-from treespec_lsp.sources.common.records import PickledName
 from treespec_lsp.specs.located import LocatedSpec
 from treespec_lsp.text.lines import Span
 
 if TYPE_CHECKING:
-    from treespec_lsp.discovery import Resolved, TypeInfo
+    from treespec_lsp.registrations import Resolved, TypeInfo
 
 
 def needs_python(spec: LocatedSpec) -> bool:
@@ -50,7 +50,7 @@ def entry_reaches(spec: LocatedSpec, project: Project, info: TypeInfo) -> bool |
     """Whether the program of the `entry` setting registers it. `None` without that setting."""
     if project.config.entry is None or info.registration is None:
         return None
-    from treespec_lsp.discovery import Loader
+    from treespec_lsp.registrations import Loader
 
     loader = Loader(str(project.config.entry), sample_input_modules([spec]))
     return project.types.reaches(loader, info)

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 
 from treespec_core._internal import Reference, WireNode
 from treespec_lsp.diagnostics import Related
-from treespec_lsp.project.project import Project
+from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.records import Fix, references
 from treespec_lsp.specs.located import LocatedSpec, Site
 from treespec_lsp.text.ranges import FileRange
 
 if TYPE_CHECKING:
-    from treespec_lsp.discovery import KnownTypes, Resolved, TypeInfo
-    from treespec_lsp.discovery.records import Registry
+    from treespec_lsp.registrations import KnownTypes, Resolved, TypeInfo
+    from treespec_lsp.registrations.records import Registry
 
 REGISTERED_ROLES = ("type", "namedtuple", "structseq")
 
@@ -49,7 +49,7 @@ def type_info(spec: LocatedSpec, reference: Reference, types: KnownTypes) -> Typ
     question = reference.name, registry_of(spec), spec.namespace
     info = lookup(*question)
     if info.status == "unregistered" and info.is_ambiguous:
-        from treespec_lsp.discovery.unregistered import NodeShape
+        from treespec_lsp.registrations.unregistered import NodeShape
 
         nodes = (it for it, each in references(spec, reference.role) if each.name == reference.name)
         if (node := next(nodes, None)) is not None:
@@ -85,7 +85,7 @@ def named_imports(spec: LocatedSpec, project: Project) -> Iterator[NamedImport]:
         else:
             target = project.types.resolve(module, qualname)
         if target.kind == "missing" and node.references[0].role == "type":
-            from treespec_lsp.discovery.answers import PackageAbsent
+            from treespec_lsp.registrations.answers import PackageAbsent
 
             info = project.types.lookup(node.name, registry_of(spec), spec.namespace)
             is_same_package = module.partition(".")[0] == node.name.replace(":", ".").split(".")[0]

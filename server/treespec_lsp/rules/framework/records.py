@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from treespec_core._internal import Problem, Reference, WireNode
 from treespec_lsp.diagnostics import Related, Severity, SourceFix
-from treespec_lsp.sources.common.records import Document
+from treespec_lsp.formats.common.records import Document
 from treespec_lsp.specs.located import LocatedSpec, Site
 from treespec_lsp.text.lines import Span
 from treespec_lsp.text.ranges import positions

@@ -6,10 +6,10 @@ It imports discovery, so a module that every run loads imports this one late.
 from pathlib import Path
 
 from treespec_core._internal import quote
-from treespec_lsp.discovery import Conditional, Registered, TypeInfo, Unregistered, answers
-from treespec_lsp.discovery.edits import AddCall, AddKeyword
-from treespec_lsp.discovery.records import AsScript, Missing, OnImport, TypeRegistration
-from treespec_lsp.discovery.scan.registries import REGISTRIES
+from treespec_lsp.registrations import Conditional, Registered, TypeInfo, Unregistered, answers
+from treespec_lsp.registrations.edits import AddCall, AddKeyword
+from treespec_lsp.registrations.records import AsScript, Missing, OnImport, TypeRegistration
+from treespec_lsp.registrations.scan.registries import REGISTRIES
 from treespec_lsp.text.ranges import FileRange
 
 _DECLARE = "add the name to 'known-types'"

@@ -1,0 +1,55 @@
+"""A file that is one spec and nothing else."""
+
+import re
+from typing import Any
+
+from treespec_lsp.formats.common.records import Contents, SpecText
+from treespec_lsp.text.embedding import Embedding
+from treespec_lsp.text.json_reader import JsonText
+
+# The starts that only a spec has, so that one is recognised before it is fully typed.
+_SURE_START = re.compile(
+    r"""\s*(?:
+        \[\s*\d+\s*,\s*\{\s*"type"\s*:\s*(?:"(?:builtins|collections)\.|(?:null|"[^"]*")\s*,\s*"context")
+      | \{\s*"namespace"\s*:\s*"[^"]*"\s*,\s*"none_is_leaf"
+    )""",
+    re.X,
+)
+_LIKELY_START = re.compile(
+    r"""\s*(?:
+        \[\s*[^\s,\[\]{}]{1,20}\s*,\s*\{\s*["'](?:type|context|children_spec)["']
+      | \{\s*"(?:namespace|none_is_leaf|root|version)"\s*:(?=.*"none_is_leaf"|.*"root")
+    )""",
+    re.X | re.S,
+)
+
+
+def has_spec_suffix(path: str) -> bool:
+    return path.lower().endswith((".treespec", ".treespec.json"))
+
+
+def starts_as_spec(text: str) -> bool:
+    """Whether `text`, which may be any string of any file, is meant as a spec."""
+    return bool(_SURE_START.match(text) or ("children_spec" in text and _LIKELY_START.match(text)))
+
+
+def is_spec(text: str, data: Any) -> bool:
+    """Whether a file is meant as a spec. `data` is what could be read of its JSON."""
+    if isinstance(data, str):
+        return starts_as_spec(data)  # It was encoded twice.
+    if isinstance(data, list) and len(data) >= 2 and not isinstance(data[0], dict):
+        data = data[1]
+    elif isinstance(data, dict) and "root" in data:
+        data = data["root"]
+    return _is_node(data) or bool(_SURE_START.match(text))
+
+
+def contents(text: str, json: JsonText) -> Contents:
+    return Contents([SpecText(None, Embedding(text), json=json)])
+
+
+def _is_node(data: Any) -> bool:
+    return isinstance(data, dict) and any(
+        key.startswith("children_spec") and (isinstance(value, list) or "context" in data)
+        for key, value in data.items()
+    )

@@ -1,0 +1,216 @@
+"""What a source yields: texts, the specs in them, and what the file says of those specs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from treespec_lsp.contract.leaves import NO_TENSOR, Leaf
+from treespec_lsp.contract.model import Constraints, Contract, Role
+from treespec_lsp.formats.common.operators import operators_in
+from treespec_lsp.text.embedding import Embedding
+from treespec_lsp.text.json_reader import JsonText, Value
+from treespec_lsp.text.json_tokens import JsonError
+from treespec_lsp.text.lines import LineIndex, Span
+
+MAX_TEXT_BYTES = 256 * 1024 * 1024
+RE_EXPORT_HINT = "export or download it again"
+
+ListKind = Literal[
+    "graph",
+    "submodule",
+    "compiled-model",
+    "function",
+    "data-format",
+    "output-signature",
+    "method",
+    "signature",
+]
+
+
+class LeafList(NamedTuple):
+    """A list in the file that has an item for each leaf, and what that list is part of.
+
+    Attributes:
+        positions: If the list skips some leaves, the flat index of each item.
+        item_spans: Where each item stands, if the file is meant to be read by people.
+    """
+
+    kind: ListKind
+    leaves: Sequence[Leaf]
+    span: Span
+    positions: Sequence[int] = ()
+    item_spans: Sequence[Span] = ()
+
+    def for_each_of(self, count: int) -> Sequence[Leaf]:
+        """An item for each of `count` leaves, or none if the list does not fit them."""
+        if len(self.leaves) == count:
+            return self.leaves
+        if len(self.positions) != len(self.leaves) or max(self.positions, default=count) >= count:
+            return ()
+        placed = dict(zip(self.positions, self.leaves, strict=True))
+        return [placed.get(position, NO_TENSOR) for position in range(count)]
+
+
+class Names(NamedTuple):
+    """Names that the file lists, and where."""
+
+    names: Sequence[str]
+    span: Span
+
+
+class Twin(NamedTuple):
+    """A spec in a neighbouring file that has to equal this one."""
+
+    file_name: str
+    spec_name: str
+
+
+class Facts(NamedTuple):
+    """What the file around a spec states about it.
+
+    Attributes:
+        is_call: Whether the spec has to be a tuple of the positional and the keyword arguments.
+        arg_names: One name for each positional argument, then the keyword arguments.
+        kwarg_names: The keyword arguments alone, in any order.
+        worker_config: The object that has to be the same in other workers' files beside this one.
+        takes_flat_list: Whether the runtime has no keywords, and goes by position alone.
+    """
+
+    listed: LeafList | None = None
+    constraints: Constraints = Constraints()
+    is_call: bool = False
+    arg_names: Names | None = None
+    kwarg_names: Names | None = None
+    namedtuple_fields: Mapping[str, Names] = {}
+    twin: Twin | None = None
+    worker_config: Value | None = None
+    takes_flat_list: bool = False
+    not_recorded: Sequence[str] = ()
+    is_submodule: bool = False
+
+    @property
+    def is_stored_signature(self) -> bool:
+        """Whether the spec describes a model, and is itself never loaded."""
+        return self.listed is not None and self.listed.kind == "signature"
+
+
+class Textless(NamedTuple):
+    """A spec that its source built itself. `notation` says whose file it is, such as `jax`."""
+
+    contract: Contract
+    notation: str
+
+
+class SpecText(NamedTuple):
+    """One serialized spec, or with `textless` and an empty text, one that was never JSON.
+
+    Attributes:
+        name: Unique in its file, such as `in_spec`; `None` for a file that is just one spec.
+        json: The text as read, if the source had to read it already.
+        is_cut: Whether the literal that holds it is itself broken, which is reported there.
+    """
+
+    name: str | None
+    embedding: Embedding
+    role: Role | None = None
+    facts: Facts = Facts()
+    json: JsonText | None = None
+    is_cut: bool = False
+    textless: Textless | None = None
+
+
+class Obstacle(NamedTuple):
+    """Why a file, or a part of it, gave no spec.
+
+    An archive that is `badly-packed` gave its specs, but its own loader would refuse it.
+    """
+
+    kind: Literal[
+        "unreadable", "too-large", "no-spec", "badly-packed", "invalid", "unknown-version"
+    ]
+    message: str
+    hint: str | None = None
+    span: Span = Span(0, 0)
+
+
+class Contents(NamedTuple):
+    """What a source finds in one text.
+
+    Attributes:
+        errors: Syntax errors of the JSON around the specs.
+    """
+
+    specs: Sequence[SpecText] = ()
+    obstacles: Sequence[Obstacle] = ()
+    errors: Sequence[JsonError] = ()
+
+
+class PickledName(NamedTuple):
+    """A class or function that a pickle imports."""
+
+    module: str
+    qualname: str
+
+
+@dataclass
+class Document:
+    """A file's text, or that of one member of an archive. Offsets count in `text`.
+
+    Attributes:
+        pickled_names: For a program in an archive, what its sample inputs name.
+    """
+
+    path: str
+    member: str | None = None
+    text: str = ""
+    contents: Contents = field(default_factory=Contents)
+    encoding: str = "utf-8"
+    pickled_names: Sequence[PickledName] = ()
+
+    @cached_property
+    def operators(self) -> dict[str, Span]:
+        """The operators outside torch's own that an exported graph calls."""
+        is_graph = (
+            any(it.facts.is_call for it in self.contents.specs) and "graph_module" in self.text
+        )
+        return operators_in(self.text) if is_graph else {}
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether the file is one spec and nothing else."""
+        return any(spec.name is None for spec in self.contents.specs)
+
+    @property
+    def is_fully_read(self) -> bool:
+        """Whether nothing around the specs was damaged or out of reach."""
+        is_blocked = any(each.kind != "badly-packed" for each in self.contents.obstacles)
+        return not (is_blocked or self.contents.errors)
+
+    def encode(self, text: str) -> bytes:
+        """`text` in this file's encoding."""
+        # Half a surrogate pair can only stand in a JSON string, where this is its escape.
+        return text.encode(self.encoding, "backslashreplace")
+
+    @cached_property
+    def lines(self) -> LineIndex:
+        return LineIndex(self.text)
+
+
+def with_contracts(path: str, contracts: Sequence[Contract], notation: str) -> Document:
+    """The document of a file that holds trees, but no serialized spec."""
+    specs = [
+        SpecText(it.name, Embedding(""), it.role, textless=Textless(it, notation))
+        for it in contracts
+    ]
+    return Document(path, contents=Contents(specs))
+
+
+def blocked(path: str, member: str | None, obstacle: Obstacle) -> Document:
+    return Document(path, member, contents=Contents(obstacles=[obstacle]))
+
+
+def too_large(size: int) -> Obstacle:
+    return Obstacle(
+        "too-large", f"it holds {size:,} bytes of text; the limit is {MAX_TEXT_BYTES >> 20} MiB"
+    )

@@ -1,0 +1,209 @@
+"""What `jax.export.export(...).serialize()` gives: a flatbuffer around a StableHLO module."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any, BinaryIO
+
+from treespec_core import TreeSpec
+from treespec_core._internal import (
+    BUILT_IN_NAMES,
+    DICT,
+    LEAF,
+    LIST,
+    MAX_DEPTH,
+    NONE,
+    ORDERED_DICT,
+    TUPLE,
+    Node,
+    Options,
+    decode_node,
+    is_names,
+)
+from treespec_lsp.contract.leaves import Tensor
+from treespec_lsp.contract.model import Constraints, Contract, Role, signature_name
+from treespec_lsp.contract.sizes.algebra import apply
+from treespec_lsp.contract.sizes.conditions import Range
+from treespec_lsp.contract.sizes.expressions import Expression, symbols_in
+from treespec_lsp.contract.sizes.parsing import parse
+from treespec_lsp.formats.common.flatbuffer import DamagedError, Flatbuffer
+from treespec_lsp.formats.common.records import (
+    RE_EXPORT_HINT,
+    Document,
+    Obstacle,
+    blocked,
+    with_contracts,
+)
+from treespec_lsp.formats.common.trees import tree_of
+
+# Field numbers in JAX's serialization.fbs.
+_FUNCTION_NAME, _MODULE, _DISTINCT_ARRAYS = 1, 13, 19
+_KIND, _CHILDREN, _KEYS, _CUSTOM_NAME, _CUSTOM_DATA = range(5)
+_SHAPE, _DTYPE = 1, 2
+# For each role: the fields of its tree, of its arrays, and of their indices in newer files.
+_FIELDS: dict[Role, tuple[int, int, int]] = {"input": (2, 3, 22), "output": (4, 5, 23)}
+_LEAF_KIND, _NONE_KIND, _TUPLE_KIND, _LIST_KIND, _DICT_KIND, _CUSTOM_KIND = range(6)
+_DTYPES = (
+    "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
+    "float32", "float64", "complex64", "complex128", "bfloat16", "int4", "uint4",
+    "float8_e4m3b11fnuz", "float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz",
+    "float0", "float8_e4m3", "float8_e3m4", "float8_e8m0fnu", "float4_e2m1fn", "key<fry>",
+    "key<rbg>", "key<urbg>",
+)  # fmt: skip
+_MLIR_MAGIC = b"ML\xefR"
+# However large its weights make a file, this bounds the work on its trees.
+_MOST_SIGNATURE_BYTES = 32 << 20
+
+# A constraint has no field of its own: it is in the message of the assertion that enforces it.
+_ASSERTION = re.compile(
+    rb"Input shapes do not match the symbolic shape constraint (?>([^\0]{1,2000}?)\. Expected ')"
+    rb"[^\0]{1,4000}?polymorphic shapes specifications: ([^\0]{1,200})"
+)
+_FIRST_SHAPE = re.compile(r"\.shape = \((.*?),?\)(?:,args|,kwargs|\.)")
+_CHUNK_BYTES, _OVERLAP_BYTES = 4 << 20, 8192
+_MOST_CONSTRAINTS = 1000
+
+
+def is_export(stream: BinaryIO) -> bool:
+    """The format has no magic bytes, but the module at one of its fields has."""
+    buffer = Flatbuffer(stream)
+    try:
+        root = buffer.follow(0)
+        module = buffer.table(root, _MODULE)
+        has_trees = all(buffer.field(root, tree) for tree, _, _ in _FIELDS.values())
+        return has_trees and module is not None and buffer.read(module + 4, 4) == _MLIR_MAGIC
+    except DamagedError:
+        return False
+
+
+def read_export(path: str, stream: BinaryIO) -> Document:
+    try:
+        return with_contracts(path, list(_contracts(stream)), "jax-export")
+    except DamagedError as error:
+        message = f"the exported function is truncated or damaged near byte {error.args[0]:,}"
+        return blocked(path, None, Obstacle("unreadable", message, RE_EXPORT_HINT))
+
+
+def _contracts(stream: BinaryIO) -> Iterator[Contract]:
+    buffer = Flatbuffer(stream)
+    buffer.budget = min(buffer.budget, _MOST_SIGNATURE_BYTES)
+    root = buffer.follow(0)
+    buffer.vector(root, _FUNCTION_NAME, 1)  # It is last in the file, so this notices a cut.
+    inputs: Contract | None = None
+    for role, (tree_field, arrays_field, indices_field) in _FIELDS.items():
+        table = buffer.table(root, tree_field) or 0
+        tree, arrays = _tree(buffer, table), _arrays(buffer, root, arrays_field, indices_field)
+        if len(arrays) != tree.num_leaves:
+            raise DamagedError(table)
+        contract = Contract(tree, signature_name(role), role, arrays, inputs=inputs)
+        if inputs is None:
+            constraints = _constraints(Flatbuffer(stream), buffer.vector(root, _MODULE, 1), arrays)
+            contract = inputs = replace(contract, constraints=constraints, has_named_kwargs=True)
+        yield contract
+
+
+def _tree(buffer: Flatbuffer, root: int) -> TreeSpec:
+    nodes: list[Node] = []
+    pending = [(root, 0)]
+    while pending:
+        table, depth = pending.pop()
+        if (kind := buffer.byte(table, _KIND)) == _LEAF_KIND:
+            nodes.append(LEAF)
+            continue
+        children = buffer.vector(table, _CHILDREN)
+        node = _node(buffer, table, kind, len(children))
+        if node is None or depth >= MAX_DEPTH:
+            raise DamagedError(table)
+        nodes.append(node)
+        pending += [(buffer.follow(child), depth + 1) for child in reversed(children)]
+    return tree_of(nodes, none_is_leaf=False)
+
+
+def _node(buffer: Flatbuffer, table: int, kind: int, arity: int) -> Node | None:
+    if kind == _NONE_KIND and not arity:
+        return Node(NONE, 0)
+    if kind in (_TUPLE_KIND, _LIST_KIND):
+        return Node(TUPLE if kind == _TUPLE_KIND else LIST, arity)
+    if kind == _DICT_KIND:
+        keys = _strings(buffer, table, _KEYS)
+        return Node(DICT, arity, tuple(keys)) if _name_each_child(keys, arity) else None
+    if kind != _CUSTOM_KIND or not (name := buffer.text(buffer.vector(table, _CUSTOM_NAME, 1))):
+        return None
+    place = buffer.vector(table, _CUSTOM_DATA, 1)
+    return _custom_node(name, buffer.read(place.start, len(place)), arity)
+
+
+def _custom_node(name: str, data: bytes, arity: int) -> Node | None:
+    """A type's own function wrote `data`. It may be a pickle, and so stays text."""
+    text = data.decode(errors="backslashreplace")
+    try:
+        keys = json.loads(text)
+    except (ValueError, RecursionError):
+        keys = None
+    has_keys = _name_each_child(keys, arity)
+    if name == "collections.OrderedDict":
+        return Node(ORDERED_DICT, arity, tuple(keys)) if has_keys else None
+    is_namedtuple = has_keys and all(map(str.isidentifier, keys))
+    context = {"fields": keys} if is_namedtuple else text or None
+    # A user may take the name of one of the engine's own types.
+    name = f"jax:{name}" if name in BUILT_IN_NAMES["native"] else name
+    return decode_node(name, context, arity, Options("native", none_is_leaf=False))
+
+
+def _name_each_child(value: Any, arity: int) -> bool:
+    return is_names(value) and len(value) == len(set(value)) == arity
+
+
+def _strings(buffer: Flatbuffer, table: int, field: int) -> list[str]:
+    starts = map(buffer.follow, buffer.vector(table, field))
+    return [buffer.text(range(at + 4, at + 4 + buffer.number(at, "I"))) for at in starts]
+
+
+def _arrays(buffer: Flatbuffer, root: int, arrays_field: int, indices_field: int) -> list[Tensor]:
+    @cache
+    def array(entry: int) -> Tensor:
+        table = buffer.follow(entry)
+        dtype = buffer.byte(table, _DTYPE)
+        sizes = tuple(map(_expression, _strings(buffer, table, _SHAPE)))
+        return Tensor(_DTYPES[dtype] if dtype < len(_DTYPES) else f"dtype {dtype}", sizes)
+
+    if not (indices := buffer.vector(root, indices_field)):
+        return list(map(array, buffer.vector(root, arrays_field)))
+    distinct = buffer.vector(root, _DISTINCT_ARRAYS)
+    try:
+        return [array(distinct[buffer.number(at, "I")]) for at in indices]
+    except IndexError:
+        raise DamagedError(indices.start) from None
+
+
+def _expression(text: str) -> Expression:
+    return parse(text.replace("^", "**"))
+
+
+def _constraints(buffer: Flatbuffer, module: range, inputs: Sequence[Tensor]) -> Constraints:
+    """JAX demands that each dimension is at least 1, beside the user's own constraints."""
+    shapes: list[list[Any]] = [[*(array.dimensions or ())] for array in dict.fromkeys(inputs)]
+    symbolic = [shape for shape in shapes if not all(isinstance(size, int) for size in shape)]
+    symbols = dict.fromkeys(it for shape in symbolic for size in shape for it in symbols_in(size))
+    guards = dict.fromkeys(apply("<=", 1, symbol) for symbol in symbols)
+    for match in _assertions(buffer, module) if symbols else ():
+        guard = _expression(match[1].decode(errors="replace"))
+        # An exported function that this one calls brings its assertions, with names of its own.
+        shape = _FIRST_SHAPE.search(match[2].decode(errors="replace"))
+        is_own = shape is None or _expression(f"shape({shape[1]})") == apply("shape", *symbolic[0])
+        if is_own and symbols.keys() >= set(symbols_in(guard)):
+            guards[guard] = None
+    return Constraints(dict.fromkeys(symbols, Range(1, None)), list(guards))
+
+
+def _assertions(buffer: Flatbuffer, module: range) -> Iterator[re.Match[bytes]]:
+    found = 0
+    for start in module[::_CHUNK_BYTES]:
+        chunk = buffer.read(start, min(_CHUNK_BYTES + _OVERLAP_BYTES, module.stop - start))
+        for match in _ASSERTION.finditer(chunk):
+            if (found := found + 1) > _MOST_CONSTRAINTS:
+                raise DamagedError(start + match.start())
+            if match.start() < _CHUNK_BYTES:
+                yield match

@@ -1,0 +1,1 @@
+"""From a pasted error to its explanation: `reading` finds it, and `explaining` says what to do."""

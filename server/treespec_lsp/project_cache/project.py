@@ -1,0 +1,42 @@
+"""What rules may ask about the world outside a document."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from treespec_lsp.config import Config
+from treespec_lsp.project_cache.stored_files import StoredFiles
+from treespec_lsp.project_cache.workers import Workers, workers_in
+from treespec_lsp.specs.located import LocatedSpec
+
+if TYPE_CHECKING:
+    from treespec_lsp.registrations import KnownTypes
+
+
+class Project:
+    """Settings, known types and neighbouring files. It remembers what it reads, so make a new
+    one when files may have changed; `types` lets the new one keep what is known of Python."""
+
+    def __init__(
+        self, config: Config, types: "KnownTypes | None" = None, stored: StoredFiles | None = None
+    ) -> None:
+        self.config = config
+        self._types = types
+        self.stored = stored or StoredFiles(config)
+        self._workers: dict[Path, dict[str, Workers]] = {}
+
+    @cached_property
+    def types(self) -> "KnownTypes":
+        """Ask only about a name that a spec holds: a spec of built-ins then reads no Python."""
+        from treespec_lsp.registrations import KnownTypes
+
+        return self._types or KnownTypes(self.config)
+
+    def specs_in(self, path: Path) -> list[LocatedSpec]:
+        """The specs of another file; none if it cannot be read."""
+        return self.stored.specs_in(path)
+
+    def workers_in(self, folder: Path) -> dict[str, Workers]:
+        if folder not in self._workers:
+            self._workers[folder] = workers_in(folder)
+        return self._workers[folder]

@@ -1,0 +1,49 @@
+"""The models and specs on disk that Python code is checked against."""
+
+import os
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+
+from treespec_lsp.config import Config, resolve_path
+from treespec_lsp.files.walk import Patterns, walk
+from treespec_lsp.formats.dispatch import promises_spec, read_file
+from treespec_lsp.specs.located import LocatedSpec, locate_specs
+
+_MOST_SEARCHED = 50_000
+_MOST_LISTED = 200
+
+
+class StoredFiles:
+    """It lists the project's files once, and reads one again whenever it has changed."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._paths: list[Path] | None = None
+        self._read = lru_cache(_MOST_LISTED + 50)(_read)
+
+    def specs_in(self, path: Path) -> list[LocatedSpec]:
+        """None if the file cannot be read."""
+        try:
+            status = os.stat(path)
+        except (OSError, ValueError):
+            return []
+        return self._read(path, status.st_ctime_ns, status.st_mtime_ns, status.st_size)
+
+    def specs(self) -> Iterator[LocatedSpec]:
+        """Those of the files that are named as models or specs, whether or not git ignores them."""
+        if (paths := self._paths) is None:
+            root = resolve_path(self._config, ".")
+            patterns = list(map(str, self._config.exclude))
+            exclude = Patterns.compile(root, patterns) if patterns else None
+            files = islice(walk(root, exclude, use_gitignore=False), _MOST_SEARCHED)
+            paths = self._paths = [it for it in files if promises_spec(str(it))][:_MOST_LISTED]
+        return (spec for path in paths for spec in self.specs_in(path))
+
+    def forget_listing(self) -> None:
+        self._paths = None
+
+
+def _read(path: Path, *version: int) -> list[LocatedSpec]:
+    return [spec for each in read_file(str(path), named=False) for spec in locate_specs(each)]

@@ -1,0 +1,282 @@
+"""The way in to discovery: settings, snapshot and source code behind one set of questions."""
+
+from __future__ import annotations
+
+import fnmatch
+import re
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from treespec_lsp.config import Config, resolve_path
+from treespec_lsp.pysource.codebase import Codebase
+from treespec_lsp.pysource.recent import Recent
+from treespec_lsp.registrations import answers, lookup, reach, resolve, unregistered
+from treespec_lsp.registrations.answers import (
+    NearMiss,
+    Question,
+    Registered,
+    TypeInfo,
+    Unregistered,
+)
+from treespec_lsp.registrations.records import (
+    ClassInfo,
+    ClassRegistrations,
+    Loader,
+    Missing,
+    OnImport,
+    Registry,
+    Resolved,
+    TypeRegistration,
+)
+from treespec_lsp.registrations.scan import evidence, library_facts
+from treespec_lsp.registrations.scan.evidence import Evidence, package_of
+from treespec_lsp.registrations.scan.observer import workspace_selection
+from treespec_lsp.registrations.scan.registries import REGISTRIES
+from treespec_lsp.registrations.snapshots.reader import Snapshot, read_snapshot
+from treespec_lsp.registrations.unregistered import NodeShape
+
+_MOST_ANSWERS = 2_000
+
+
+class KnownTypes:
+    """What one project registers, as of the moment each of its files is first read.
+
+    Nothing is read until a question needs it, and no answer depends on an earlier question. Any
+    thread may ask; a question that needs source code waits while another is being answered. Every
+    method but `updated` can raise `SettingsError`, for a bad `python`, `snapshot` or `entry`.
+
+    Args:
+        overlays: Unsaved text by absolute path, to be read in place of what is on disk.
+    """
+
+    def __init__(self, config: Config, *, overlays: Mapping[Path, str] | None = None) -> None:
+        self.config = config
+        self.root = resolve_path(config, ".")
+        unsaved = {resolve_path(config, path): text for path, text in (overlays or {}).items()}
+        self.codebase = Codebase(config, unsaved)
+        self._lock = threading.RLock()
+        self._answers = Recent(_MOST_ANSWERS)
+        self._is_warm = False
+
+    def validate(self) -> None:
+        """Raises `SettingsError` now if a setting that names a file cannot be used."""
+        with self._lock:
+            if self.config.python is not None:
+                _ = self.codebase.finder
+            if self.config.entry is not None:
+                self.entry_file()
+            _ = self._snapshot
+
+    def entry_file(self) -> Path:
+        """The file that the `entry` setting names."""
+        with self._lock:
+            return reach.find_entry(self.codebase, str(self.config.entry)).path
+
+    def is_decided_by_snapshot(self, registry: Registry) -> bool:
+        """Whether a snapshot decides what that registry holds."""
+        return self._snapshot is not None and registry in self._snapshot.registries
+
+    def lookup(
+        self, name: str, registry: Registry, namespace: str = "", shape: NodeShape | None = None
+    ) -> TypeInfo:
+        """Whether `name` is in a registry, and what puts it there.
+
+        Args:
+            shape: Tells which class is meant, if the name is unregistered and several have it.
+        """
+        question = Question(name, registry, namespace if registry == "native" else "", self.root)
+        if name in REGISTRIES[registry].built_in_names:
+            return Registered(question, "built-in")
+        key = question, shape
+        answer: TypeInfo | None = self._answers.get(key)
+        if answer is None:
+            with self._lock:
+                answer = self._answers.get(key) or self._look_up(question, shape)
+                self._answers.put(key, answer)
+        return answer
+
+    def lookup_tuple(
+        self, name: str, registry: Registry, namespace: str = "", shape: NodeShape | None = None
+    ) -> TypeInfo:
+        """`lookup` for the class of a namedtuple or structseq, which a native load may import."""
+        module, colon, qualname = name.partition(":")
+        if registry != "native" or not colon:
+            return self.lookup(name, registry, namespace, shape)
+        question = Question(name, registry, namespace, self.root)
+        target = self.resolve(module, qualname)
+        if target.kind in ("class", "unknown"):
+            found = TypeRegistration(
+                name, registry, OnImport(module), "", "namedtuple", target.cls, target.place
+            )
+            return Registered(question, "import", found)
+        info = self.lookup(name, registry, namespace, shape)
+        missing = target.missing or Missing("not-a-class", qualname, module)
+        return Unregistered(question, missing) if isinstance(info, Unregistered) else info
+
+    def resolve(self, module: str, qualname: str) -> Resolved:
+        """What a loader gets that imports `module` and walks the attributes in `qualname`."""
+        with self._lock:
+            target = self.codebase.result(resolve.resolve, module, qualname)
+            is_by_place = target.missing and target.missing.kind not in ("lambda", "local")
+            if is_by_place and self._is_out_of_sight(module):
+                target = resolve.UNRESOLVED
+            return replace(
+                target, is_plain=target.is_plain or self._is_known_class(module, qualname)
+            )
+
+    def resolve_in_entry(self, qualname: str) -> Resolved:
+        """`resolve` for `__main__`, when the program of the `entry` setting is running."""
+        with self._lock:
+            found = self.codebase.result(resolve.resolve_in_file, self.entry_file(), qualname)
+            return Resolved("missing", Missing("in-script", qualname)) if found.missing else found
+
+    def class_seen_from(self, path: Path, dotted: str) -> ClassInfo | None:
+        """The one class that a dotted name is sure to mean in a file.
+
+        Its first part is a variable at the top level of the file, or else a module.
+        """
+        with self._lock:
+            return self.codebase.result(resolve.class_seen_from, path, dotted)
+
+    def registrations_of(self, cls: ClassInfo) -> ClassRegistrations:
+        """Every registration of a class in source code, with or without a name, best first."""
+        with self._lock:
+            return self.codebase.once(lookup.registrations_of, cls)
+
+    def reaches(self, loader: Loader, info: TypeInfo) -> bool | None:
+        """Whether that process has registered a name or operator. `None` if we cannot tell."""
+        if isinstance(info, Registered) and info.basis in ("built-in", "declared", "import"):
+            return True
+        with self._lock:
+            found, verdicts = Evidence(self.codebase, info.name), set[bool | None]()
+            for _ in found.gather():
+                claims = lookup.claims_on_name(found, info.question)
+                verdicts = {reach.reaches(self.codebase, loader, claim) for claim in claims}
+                if True in verdicts:
+                    return True
+            # A cache of transformers has no claim until something makes the call.
+            is_awaited = info.registration and info.registration.layout == "tagged"
+            is_seen = bool(verdicts) or (is_awaited and self._snapshot is None)
+            return False if is_seen and None not in verdicts else None
+
+    def names(self, registry: Registry, namespace: str = "") -> list[str]:
+        """The custom names of the workspace and of `known-types`, or of the snapshot, sorted."""
+        with self._lock:
+            if self._snapshot and self.is_decided_by_snapshot(registry):
+                scopes = {(registry, namespace), (registry, "")}
+                return sorted({key[2] for key in self._snapshot.entries if key[:2] in scopes})
+            claims = evidence.workspace_claims(self.codebase)
+            every = [*claims, *lookup.adopted(self.codebase, claims)]
+            found = {
+                claim.registration.name
+                for claim in lookup.visible(every, Question("", registry, namespace, self.root))
+                if self.codebase.finder.is_workspace(claim.path)
+            }
+            return sorted(name for name in found | self._declared_names if name is not None)
+
+    def warm(self, progress: Callable[[int, int], None] | None = None) -> None:
+        """Builds the full index now, in the calling thread, telling `progress` (done, total)."""
+        report, codebase = progress or (lambda done, total: None), self.codebase
+        with self._lock:
+            self.validate()
+            if self._snapshot is None:
+                # Reading the files and following them each count half.
+                files = codebase.finder.workspace_files
+                for done, path in enumerate(files):
+                    codebase.source(path)
+                    if done % 100 == 0:
+                        report(done, 2 * len(files))
+                selected = sorted(workspace_selection(codebase).paths)
+                for done, path in enumerate(selected):
+                    report(len(files) + len(files) * done // len(selected), 2 * len(files))
+                    evidence.summary_of(codebase, path)
+                report(2 * len(files), 2 * len(files))
+            self._is_warm = True
+
+    @property
+    def is_warm(self) -> bool:
+        """Whether `warm` has finished. Reading this never waits."""
+        return self._is_warm
+
+    def updated(self, path: Path, text: str | None = None) -> KnownTypes:
+        """A successor for which one file or folder has changed, or `self` if that cannot matter.
+
+        Only what has read that path is worked out again.
+
+        Args:
+            text: The file's unsaved text. Without it, the path is as on disk, or gone.
+        """
+        codebase = self.codebase.updated(resolve_path(self.config, path), text)
+        if codebase is self.codebase:
+            return self
+        successor = KnownTypes(self.config)
+        successor.codebase = codebase
+        if "_snapshot" in vars(self):
+            successor._snapshot = self._snapshot
+        return successor
+
+    def _look_up(self, question: Question, shape: NodeShape | None) -> TypeInfo:
+        self.validate()
+        if self._snapshot and self.is_decided_by_snapshot(question.registry):
+            return self._look_up_in_snapshot(self._snapshot, question)
+        found = Evidence(self.codebase, question.name)
+        info = lookup.find(found, question)
+        if isinstance(info, Registered):
+            return info
+        if (pattern := self._declaration(question.name)) is not None:
+            facts = (info.registration, info.rivals) if info else (None, ())
+            return Registered(question, "declared", *facts, pattern)
+        declared = [*REGISTRIES[question.registry].built_in_names, *self._declared_names]
+        return info or unregistered.explain(found, question, declared, shape)
+
+    def _look_up_in_snapshot(self, snapshot: Snapshot, question: Question) -> TypeInfo:
+        name, registry, entries = question.name, question.registry, snapshot.entries
+        for namespace in (question.namespace, ""):
+            if found := entries.get((registry, namespace, name)):
+                return Registered(question, "snapshot", found)
+        elsewhere = next((it for it in entries.values() if it.name == name), None)
+        usual = library_facts.usual_registration(name) if registry == "torch" else None
+        known = [*REGISTRIES[registry].built_in_names, *self.names(registry, question.namespace)]
+        close = tuple(map(NearMiss, unregistered.near_misses(name, known)))
+        reason = answers.NotInSnapshot(elsewhere, usual)
+        return Unregistered(question, reason, near_misses=close, is_misspelt=bool(close))
+
+    def _declaration(self, name: str) -> str | None:
+        matches = (
+            it for it in self.config.known_types if it == name or fnmatch.fnmatchcase(name, it)
+        )
+        return next(matches, None)
+
+    def _is_known_class(self, module: str, qualname: str) -> bool:
+        entries = self._snapshot.entries.values() if self._snapshot else ()
+        return any(
+            self._declaration(f"{module}{mark}{qualname}") is not None for mark in ".:"
+        ) or any(
+            it.cls and (it.cls.module, it.cls.qualname) == (module, qualname) for it in entries
+        )
+
+    def _is_out_of_sight(self, module: str) -> bool:
+        """Whether the loader is likely to have a package that we cannot see."""
+        package, finder = module.partition(".")[0], self.codebase.finder
+        is_script = package in ("__main__", "__mp_main__")
+        location = None if is_script else finder.find(package)
+        if self._snapshot is not None and not is_script:
+            return not (location and location.file and finder.is_own_or_standard(location.file))
+        declared = [package_of(pattern) for pattern in self.config.known_types]
+        if finder.environment.is_our_own:
+            declared += library_facts.KNOWN_LIBRARIES
+        return location is None and any(
+            fnmatch.fnmatchcase(package, each) for each in ("torch", *declared)
+        )
+
+    @cached_property
+    def _declared_names(self) -> set[str]:
+        return {name for name in self.config.known_types if not re.search(r"[*?\[]", name)}
+
+    @cached_property
+    def _snapshot(self) -> Snapshot | None:
+        path = self.config.snapshot
+        return None if path is None else read_snapshot(resolve_path(self.config, path))

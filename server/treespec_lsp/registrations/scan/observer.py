@@ -1,0 +1,251 @@
+"""Watches the interpreter, and notes what each call of a registering function claims."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from treespec_lsp.pysource.codebase import Codebase, Reader
+from treespec_lsp.pysource.interpreter import attributes, classes
+from treespec_lsp.pysource.interpreter.containers import possible
+from treespec_lsp.pysource.interpreter.operators import as_text
+from treespec_lsp.pysource.interpreter.options import (
+    MISSING,
+    UNKNOWN,
+    External,
+    Value,
+    lift,
+    only,
+    options,
+)
+from treespec_lsp.pysource.interpreter.values import Arguments, Class, Function, Partial
+from treespec_lsp.pysource.source import Source, SourceNode, Statement
+from treespec_lsp.pysource.words import words_of
+from treespec_lsp.registrations.records import Layout, Registry
+from treespec_lsp.registrations.scan import library_facts, search
+from treespec_lsp.registrations.scan.registries import (
+    ADOPTED,
+    REGISTRIES,
+    Registrar,
+    find_registrar,
+)
+
+# Each name that is found raises the step limit, so that a long table is followed to its end.
+_STEPS_FOR_A_NAME = 500
+_MOST_REWARDS = 100_000
+_OPERATOR_FUNCTIONS = frozenset(
+    {f"torch.library.{name}" for name in ("custom_op", "define", "triton_op")}
+    | {"torch._custom_ops.custom_op"}
+)
+_OPERATOR_NAME = re.compile(r"\s*(?:(\w+)::)?(\w+)")
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """One registration as the interpreter saw it.
+
+    Attributes:
+        name: A string, `None` for no name, or `UNKNOWN` for one computed at run time.
+        namespace: `None` for one computed at run time.
+        adopts: For `register_from`, the registries that it reads. `cls` is then `None` for all.
+    """
+
+    registry: Registry
+    call: Arguments
+    name: Value
+    cls: Value
+    layout: Layout = "custom"
+    namespace: str | None = ""
+    has_keys: bool | None = True
+    is_constant: bool = False
+    adopts: tuple[Registry, ...] = ()
+
+
+class RegistrationObserver:
+    """An `Observer` of the interpreter.
+
+    Args:
+        with_search: Whether to use what a search of the whole workspace has found.
+        carriers: Further names that may lead to a registration.
+    """
+
+    unread_packages = library_facts.UNREAD_PACKAGES
+
+    def __init__(
+        self, reader: Reader, with_search: bool = False, carriers: search.Words = frozenset()
+    ) -> None:
+        self.sightings: list[Sighting] = []
+        self._reader = reader
+        self._with_search = with_search
+        self._carriers = carriers
+
+    def runs_on_import(self, path: Path) -> bool:
+        return self._with_search and self._reader.ask(_is_selected, path)
+
+    def is_of_interest(self, code: SourceNode) -> bool:
+        source, node = code
+        known = source.derived(_facts_of_nodes)
+        if node not in known:
+            text = code.text
+            known[node] = search.calls_a_registrar(text), words_of(text), []
+        is_suspect, spelled, telling = known[node]
+        if is_suspect:
+            return True
+        carriers = (spelled & self._carriers) | (spelled & source.derived(search.own_carriers))
+        if self._with_search:
+            carriers |= spelled & self._reader.ask(_carriers_spelled_in, source.path)
+        if carriers and not telling:
+            telling.append(search.telling_words(code.text))
+        return bool(carriers and carriers & telling[0])
+
+    def class_created(self, cls: Class, call: Arguments) -> None:
+        unread = (each.dotted for each in cls.ancestors if isinstance(each, External))
+        if any(map(library_facts.is_unread_output, unread)):
+            name = f"{cls.module_name}.{cls.name}"
+            self._add(Sighting("torch", call, name, cls, "model-output"))
+
+    def intercept(self, callee: External | Function, call: Arguments) -> Value:
+        dotted, tag = callee.dotted, getattr(callee, "tag", "")
+        if found := find_registrar(dotted):
+            return self._register(*found, callee, call)
+        if dotted in ("treespec_core.field", "optree.dataclasses.field"):
+            return classes.call_field(call)
+        if dotted == "treespec_core.reexport":
+            namespace = only(call.get(None, "namespace", default=tag))
+            return External("treespec_core", namespace) if isinstance(namespace, str) else UNKNOWN
+        if dotted == "torch.library.Library":
+            namespace = only(call.get(0, "ns"))
+            return External(dotted, namespace) if isinstance(namespace, str) else UNKNOWN
+        if dotted in _OPERATOR_FUNCTIONS or dotted == "torch.library.Library.define":
+            library = only(call.get(0))  # The older form is `define(library, schema)`.
+            is_older = isinstance(library, External) and bool(library.tag)
+            for text in options(call.get(int(is_older), "name", "qualname", "schema")):
+                if isinstance(text, str) and (parts := _OPERATOR_NAME.match(text)):
+                    name = f"{parts[1] or getattr(library, 'tag', tag)}::{parts[2]}"
+                    self._add(Sighting("operator", call, name, None))
+            return UNKNOWN
+        return MISSING
+
+    def _register(
+        self, registry: Registry, registrar: Registrar, callee: External | Function, call: Arguments
+    ) -> Value:
+        """Notes what the call claims, and gives its result."""
+        subject = call.get(0, "cls", "object_cls", "nodetype")
+        if registrar.is_decorator and (subject is None or isinstance(only(subject), str)):
+            positional = {} if subject is None else {"namespace": subject}
+            return Partial(callee, (), call.keywords | positional)
+        namespace = call.get(None, "namespace")
+        if namespace is None:
+            namespace = UNKNOWN if "**" in call.keywords else getattr(callee, "tag", "")
+        namespaces = [it or "" if isinstance(it, str | None) else None for it in options(namespace)]
+        if registry not in ("native", "optree"):
+            namespaces = [""]
+        match registrar.effect:
+            case "dataclass":
+                classes.call_dataclass(callee, call)
+            case "make-dataclass":
+                subject = classes.call_make_dataclass(call)
+            case "batches":
+                for dotted in library_facts.BATCH_CONTAINERS:
+                    self._add(Sighting(registry, call, dotted, External(dotted)))
+                return UNKNOWN
+            case "unregister":
+                self._withdraw(only(subject), only(namespace), call)
+                return UNKNOWN
+            case "adopt":
+                adopted = ADOPTED.get(only(subject)) if isinstance(only(subject), str) else None
+                adoption = Sighting(registry, call, None, None, namespace=[*namespaces, None][0])
+                for cls in [it for arg in possible(call.args[1:]) for it in options(arg)] or [None]:
+                    if adopted:
+                        self._add(replace(adoption, cls=cls, adopts=adopted))
+                return UNKNOWN
+        layout, has_keys = _layout(registrar, callee, call), _has_keys(registrar, call)
+        for cls in options(subject) or [UNKNOWN]:
+            for name in _names(registry, registrar, cls, call):
+                for each in namespaces or [None]:
+                    facts = has_keys, registrar.effect == "constant"
+                    self._add(Sighting(registry, call, name, cls, layout, each, *facts))
+        return None if registry in ("torch", "litdata") else subject
+
+    def _add(self, sighting: Sighting) -> None:
+        self.sightings.append(sighting)
+        if isinstance(sighting.name, str) and len(self.sightings) < _MOST_REWARDS:
+            sighting.call.frame.machine.spend_steps(-_STEPS_FOR_A_NAME)
+
+    def _withdraw(self, cls: Value, namespace: Value, call: Arguments) -> None:
+        """Only what the same import registered is sure to be gone."""
+        start = call.frame.start
+        if isinstance(cls, Class) and start.is_import:
+            gone = ("native", cls, namespace, start)
+            self.sightings = [
+                it
+                for it in self.sightings
+                if (it.registry, it.cls, it.namespace, it.call.frame.start) != gone
+            ]
+
+
+def workspace_selection(codebase: Codebase) -> search.Selection:
+    return codebase.once(_select)
+
+
+def _select(codebase: Codebase) -> search.Selection:
+    return search.select(partial(codebase.scan, None))
+
+
+def _is_selected(codebase: Codebase, path: Path) -> bool:
+    return path in workspace_selection(codebase).paths
+
+
+def _carriers_spelled_in(codebase: Codebase, path: Path) -> search.Words:
+    """With only these, a summary outlasts a new carrier that none of its files uses."""
+    return codebase.once(_carriers_of, path)
+
+
+def _carriers_of(codebase: Codebase, path: Path) -> search.Words:
+    return codebase.source(path).derived(_spelled, workspace_selection(codebase).carriers)
+
+
+def _spelled(source: Source, carriers: search.Words) -> search.Words:
+    return carriers & words_of(source.data)
+
+
+def _facts_of_nodes(source: Source) -> dict[Statement, tuple[bool, set[bytes], list[set[bytes]]]]:
+    """Whether each node calls a registrar, its words, and once needed its telling words."""
+    return {}
+
+
+def _layout(registrar: Registrar, callee: External | Function, call: Arguments) -> Layout:
+    if call.get(None, "from_dumpable_context", "**") is not None and not registrar.separator:
+        return "custom"
+    has_own_hooks = callee.dotted.endswith("_as_pytree_node") and call.get(2, "unflatten_fn")
+    return "json" if has_own_hooks else registrar.layout
+
+
+def _has_keys(registrar: Registrar, call: Arguments) -> bool | None:
+    unseen = UNKNOWN if "**" in call.keywords else None
+    given = call.get(None, "flatten_with_keys_fn", default=unseen)
+    if registrar.keys or given is None:
+        return registrar.keys
+    return True if isinstance(given, Function | Partial) else None
+
+
+def _names(registry: Registry, registrar: Registrar, cls: Value, call: Arguments) -> list[Value]:
+    unseen = UNKNOWN if "**" in call.keywords and REGISTRIES[registry].node_function else None
+    stated = call.get(None, REGISTRIES[registry].name_keyword, default=unseen)
+    names: list[Value] = []
+    for name in options(stated) or [UNKNOWN]:
+        if name is None and registrar.separator:
+            names += options(_default_name(cls, registrar.separator, call)) or [UNKNOWN]
+        else:
+            names.append(as_text(name, "builtins.str"))
+    return [name if isinstance(name, str | None) else UNKNOWN for name in names]
+
+
+def _default_name(cls: Value, separator: str, call: Arguments) -> Value:
+    def join(module: Value, qualname: Value) -> Value:
+        is_known = isinstance(module, str) and isinstance(qualname, str)
+        return f"{module}{separator}{qualname}" if is_known else UNKNOWN
+
+    machine = call.frame.machine
+    parts = (attributes.attribute(cls, name, machine) for name in ("__module__", "__qualname__"))
+    return lift(join, *parts)
