@@ -100,7 +100,7 @@ def promises_spec(path: str) -> bool:
 def _read_by_content(path: str, stream: BinaryIO, named: bool) -> Iterator[Document]:
     head = stream.read(_HEAD_BYTES)
     if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        from treespec_lsp.formats import archive
+        from treespec_lsp.formats.pt2 import archive
 
         yield from archive.read_archive(path, stream)
     elif executorch.is_program(head):

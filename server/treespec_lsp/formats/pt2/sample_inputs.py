@@ -11,7 +11,7 @@ import zipfile
 from collections.abc import Iterator
 
 from treespec_lsp.formats.common.records import PickledName
-from treespec_lsp.formats.zip_members import DAMAGE, is_encrypted
+from treespec_lsp.formats.pt2.zip_members import DAMAGE, is_encrypted
 
 _MOST_BYTES = 1 << 20
 # The start of a zip entry: its signature, its method, and the sizes of its name and extra field.

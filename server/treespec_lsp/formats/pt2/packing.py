@@ -13,8 +13,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from treespec_core._internal import quote
 from treespec_lsp.formats.common.json_container import pick
 from treespec_lsp.formats.common.records import RE_EXPORT_HINT, Obstacle
+from treespec_lsp.formats.pt2.zip_members import member_name, unpack
 from treespec_lsp.formats.pytorch.graph_values import stored_bytes
-from treespec_lsp.formats.zip_members import member_name, unpack
 
 _FLAT_PROGRAM = "serialized_exported_program.json"
 COMPILED = "data/aotinductor/"

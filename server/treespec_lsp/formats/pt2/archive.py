@@ -12,9 +12,15 @@ from treespec_lsp.formats.common.records import (
     Obstacle,
     blocked,
 )
+from treespec_lsp.formats.pt2.zip_members import (
+    DAMAGE,
+    ENCRYPTED,
+    is_encrypted,
+    member_name,
+    unpack,
+)
 from treespec_lsp.formats.pytorch import aotinductor, exported_program
 from treespec_lsp.formats.texts import read_encoded
-from treespec_lsp.formats.zip_members import DAMAGE, ENCRYPTED, is_encrypted, member_name, unpack
 
 _FORWARD = "/forward.json"
 _NO_PROGRAM = Obstacle("unreadable", "the archive holds no program", RE_EXPORT_HINT)
