@@ -4,7 +4,6 @@ import zipfile
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from treespec_lsp.formats import packing, sample_inputs
 from treespec_lsp.formats.common.records import (
     RE_EXPORT_HINT,
     Contents,
@@ -12,6 +11,7 @@ from treespec_lsp.formats.common.records import (
     Obstacle,
     blocked,
 )
+from treespec_lsp.formats.pt2 import packing, sample_inputs
 from treespec_lsp.formats.pt2.zip_members import (
     DAMAGE,
     ENCRYPTED,
