@@ -9,8 +9,9 @@ import pytest
 from tests.building import analyses, specs_in
 from tests.contract.signature.test_signature import GOLDEN, everything
 from treespec_lsp.contract.diff.programs import compare_programs
-from treespec_lsp.contract.signature.printing import signature_lines, signatures
+from treespec_lsp.contract.signature.printing import signature_lines
 from treespec_lsp.contract.signature.stored import signature_text
+from treespec_lsp.specs.programs import programs_of
 
 TEXTS = [
     *("A // 0", "A % (B - B)", "-A", "A*A", "0*A", "A / 2", "1e18*A", "max()", "max(A)", "Add(A)"),
@@ -36,18 +37,18 @@ def damaged(text, rng):
     return json.dumps(data)
 
 
-def contracts(text):
-    return [spec.contract for spec in specs_in(text, "file.json") if spec.is_valid]
+def programs(text):
+    return programs_of(spec for spec in specs_in(text, "file.json") if spec.is_valid)
 
 
 @pytest.mark.parametrize("kind", SEEDS)
 @pytest.mark.parametrize("seed", range(30))
 def test_a_damaged_file_is_read_and_does_not_break_itself(kind, seed):
-    original = contracts(SEEDS[kind])
-    if not (changed := contracts(damaged(SEEDS[kind], random.Random(seed)))):
+    original = programs(SEEDS[kind])
+    if not (changed := programs(damaged(SEEDS[kind], random.Random(seed)))):
         return
 
-    assert all(map(signature_lines, signatures(changed)))
+    assert all(map(signature_lines, changed))
     for old, new in ((original, changed), (changed, original)):
         assert all(change.message for change in compare_programs(old, new).changes)
     assert not any(change.breaking for change in compare_programs(changed, changed).changes)

@@ -35,7 +35,7 @@ def test_specs_and_counts(name):
         assert set(theirs["custom_types"]) <= treespec_custom_types(spec.tree)
         assert name.endswith(".pte") or spec.document.member == theirs.get("member")
         if "container_count" in theirs:
-            assert len(spec.source.facts.listed.leaves) == theirs["container_count"]
+            assert len(spec.facts.listed.leaves) == theirs["container_count"]
         # In a bare file, only the class knows the paths of these.
         if "key_paths" in theirs and not any(
             k in name for k in ("enum_key", "bare/named", "object")

@@ -110,7 +110,7 @@ def test_cpp_literals_may_be_split_inside_an_escape_and_have_delimiters():
     cut = SPEC.index("\\") + 1
     text = f'in_spec_ =\nR"({SPEC[:cut]})"\nR"x({SPEC[cut:-2]})x" "\\175\\x5d"\n;'
 
-    assert specs_in(text, "w.cpp")[0].source.embedding.text == SPEC
+    assert specs_in(text, "w.cpp")[0].embedding.text == SPEC
 
 
 def test_mlir_with_several_functions_nested_types_and_wide_characters():
@@ -131,7 +131,7 @@ def test_mlir_with_several_functions_nested_types_and_wide_characters():
         ("first/out_spec", "f32[2, s1]"),
         ("second/in_spec", ""),
     ]
-    assert specs[0].source.embedding.text == spec
+    assert specs[0].embedding.text == spec
     assert faults(text, "m.mlir") == []
 
 

@@ -15,7 +15,8 @@ from treespec_lsp.contract.leaves import caption
 from treespec_lsp.diagnostics import details_of
 from treespec_lsp.logs.reading import LogError, compare_log, log_document
 from treespec_lsp.specs.formatting import FormatError, format_spec
-from treespec_lsp.specs.located import locate_specs
+from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.specs.programs import locate_specs
 from treespec_lsp.text.embedding import Embedding
 from treespec_lsp.text.json_reader import read_json
 from treespec_lsp.text.lines import Span
@@ -68,7 +69,7 @@ def file_named(path):
 
 
 def use(spec, text, is_faultless):
-    if spec.reading is None:
+    if not spec.has_tree:
         assert not is_faultless
         return
     assert treespec_pprint(spec.tree)
@@ -76,13 +77,13 @@ def use(spec, text, is_faultless):
         len([caption(spec.contract.leaf(n)) for n, _ in enumerate(leaf_rows(spec.contract))])
         == spec.tree.num_leaves
     )
-    for offset in range(0, len(text), 1 + len(text) // 8):
-        assert spec.node_at(offset) in (None, *range(len(spec.nodes)))
-    if spec.source.textless:
+    if not isinstance(spec, LocatedSpec):
         assert not compare_contracts([spec.contract], [spec.contract]).changes
         return
+    for offset in range(0, len(text), 1 + len(text) // 8):
+        assert spec.node_at(offset) in (None, *range(len(spec.nodes)))
     if is_faultless:
-        assert repr(treespec_loads(spec.source.embedding.text, resolve=False))
+        assert repr(treespec_loads(spec.embedding.text, resolve=False))
         assert not compare_contracts([spec.contract], [spec.contract]).changes
         for dialect in ("native", "torch"):
             with contextlib.suppress(TypeError, ValueError):

@@ -199,8 +199,8 @@ def test_a_compiled_package_and_what_a_reordered_dict_does_to_it(tmp_path, capsy
     inputs, outputs = specs_in(package.read_bytes(), package)
     run = torch._inductor.aoti_load_package(str(package))
 
-    assert len(inputs.source.embedding.pieces) > 1
-    assert inputs.source.embedding.text == torch_pytree.treespec_dumps(exported.call_spec.in_spec)
+    assert len(inputs.embedding.pieces) > 1
+    assert inputs.embedding.text == torch_pytree.treespec_dumps(exported.call_spec.in_spec)
     assert check(package, DECLARED).diagnostics == []
     assert (run(books, unused)["margin"], run(swapped, unused)["margin"]) == (7, -7)
     assert main(["diff", str(package), str(baseline)]) == 1

@@ -11,9 +11,17 @@ from treespec_lsp.contract.labels import label
 from treespec_lsp.diagnostics import Details, Diagnostic, Edit, Excerpt, Severity
 from treespec_lsp.formats.common.records import Document
 from treespec_lsp.project_cache.project import Project
-from treespec_lsp.rules.framework.loading import needs_python
-from treespec_lsp.rules.framework.records import Finding, Fix
-from treespec_lsp.specs.located import LocatedSpec, Site, locate_specs
+from treespec_lsp.rules.framework.records import (
+    FileCheck,
+    Finding,
+    Fix,
+    ProgramCheck,
+    SpecCheck,
+    SpecTextCheck,
+)
+from treespec_lsp.specs.located import LocatedSpec, with_text
+from treespec_lsp.specs.programs import locate_specs, located_programs
+from treespec_lsp.specs.spec import Site, Spec
 from treespec_lsp.text.embedding import Embedding
 from treespec_lsp.text.lines import Span
 from treespec_lsp.text.ranges import positions
@@ -30,7 +38,7 @@ class Analysis(NamedTuple):
     """`diagnostics` are in the order of the text; `omitted` counts those past the cap."""
 
     document: Document
-    specs: list[LocatedSpec]
+    specs: list[Spec]
     diagnostics: list[Diagnostic]
     omitted: int
 
@@ -39,7 +47,7 @@ def analyse(
     document: Document,
     project: Project,
     *,
-    specs: list[LocatedSpec] | None = None,
+    specs: list[Spec] | None = None,
     with_types: bool = True,
     limit: int | None = MOST_PER_RULE,
 ) -> Analysis:
@@ -47,7 +55,7 @@ def analyse(
 
     Args:
         specs: The document's specs, if they have been read already.
-        with_types: With `False`, the rules that need to read Python are left out.
+        with_types: With `False`, the checks that are about loading are left out.
         limit: How many diagnostics each rule may give.
     """
     specs = locate_specs(document) if specs is None else specs
@@ -61,7 +69,7 @@ def analyse(
             continue
         if limit is not None and counts[name] >= limit:
             omitted += 1
-        elif spec is None or not _echoes_syntax_error(spec, finding):
+        elif not isinstance(spec, LocatedSpec) or not _echoes_syntax_error(spec, finding):
             counts[name] += 1
             diagnostics.append(diagnostic_of(document, spec, finding, cast(Severity, level)))
     diagnostics.sort(key=lambda diagnostic: (diagnostic.start, diagnostic.rule))
@@ -81,23 +89,31 @@ def collector_paused() -> Iterator[None]:
 
 
 def _findings(
-    document: Document, specs: list[LocatedSpec], project: Project, with_types: bool
-) -> Iterator[tuple[LocatedSpec | None, Finding]]:
-    if document.contents.obstacles or document.contents.errors:
-        for check_document in rules.DOCUMENT_CHECKS:
-            yield from ((None, finding) for finding in check_document(document))
-    for spec in specs:
-        checks = () if spec.source.textless else rules.TEXT_CHECKS
-        if spec.envelope.is_known_version:
-            checks += () if spec.source.textless else rules.STRUCTURE_CHECKS
-            if any(node.problems for node in spec.notable_nodes):
-                checks += rules.NODE_CHECKS
-            is_loaded = not spec.source.facts.is_stored_signature
-            if with_types and is_loaded and needs_python(spec):
-                checks += rules.TYPE_CHECKS
-        for check in checks:
-            for finding in check(spec, project):
-                yield spec, finding
+    document: Document, specs: list[Spec], project: Project, with_loading: bool
+) -> Iterator[tuple[Spec | None, Finding]]:
+    """Each finding, with the spec that it is about."""
+    with_loading = with_loading and all(spec.is_loaded for spec in specs)
+    programs = located_programs(specs)
+    texts = with_text(specs)
+    notable = [spec for spec in specs if spec.is_known_version and spec.notable_nodes]
+    for check in rules.CHECKS:
+        if check.is_about_loading and not with_loading:
+            continue
+        if isinstance(check, FileCheck):
+            for finding in check.run(document, project):
+                yield finding.spec, finding
+        elif isinstance(check, ProgramCheck):
+            for program in programs:
+                for finding in check.run(program, project):
+                    yield finding.spec, finding
+        elif isinstance(check, SpecTextCheck):
+            for text in texts:
+                for finding in check.run(text, project):
+                    yield text, finding
+        elif isinstance(check, SpecCheck):
+            for spec in notable:
+                for finding in check.run(spec, project):
+                    yield spec, finding
 
 
 def _echoes_syntax_error(spec: LocatedSpec, finding: Finding) -> bool:
@@ -115,7 +131,7 @@ def _echoes_syntax_error(spec: LocatedSpec, finding: Finding) -> bool:
 
 
 def diagnostic_of(
-    document: Document, spec: LocatedSpec | None, finding: Finding, severity: Severity
+    document: Document, spec: Spec | None, finding: Finding, severity: Severity
 ) -> Diagnostic:
     if isinstance(finding.where, Site):
         assert spec is not None, "only a spec has sites"
@@ -125,12 +141,14 @@ def diagnostic_of(
     key_path = node_label = None
     if spec is not None and node is not None:
         key_path, node_label = spec.contract.key_path(node), label(spec.contract, node)
-    fixes = () if spec and spec.source.textless else finding.fixes
+    edits = []
+    if spec is None or isinstance(spec, LocatedSpec):
+        edits = [_edit(document, spec, fix) for fix in finding.fixes]
     details = Details(
         span,
         _excerpt(document.text, span),
         node_label,
-        [_edit(document, spec, fix) for fix in fixes],
+        edits,
         finding.related,
         finding.type_name,
         finding.source_fix,
@@ -154,7 +172,7 @@ def _edit(document: Document, spec: LocatedSpec | None, fix: Fix) -> Edit:
         assert spec is not None, "only a spec has sites"
         embedding, span = spec.extent(fix.where)
     else:
-        embedding, span = spec.source.embedding if spec else Embedding(document.text), fix.where
+        embedding, span = spec.embedding if spec else Embedding(document.text), fix.where
     return Edit(fix.title, embedding.to_file(span), embedding.escape(fix.text), fix.is_safe)
 
 

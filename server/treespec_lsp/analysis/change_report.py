@@ -5,14 +5,12 @@ from collections.abc import Sequence
 from treespec_core._internal import LEAF
 from treespec_lsp.contract.compare import Change, Comparison
 from treespec_lsp.diagnostics import Details, Diagnostic, Report, Severity
-from treespec_lsp.specs.located import LocatedSpec, Site
+from treespec_lsp.specs.spec import Site, Spec
 from treespec_lsp.text.lines import Span
 from treespec_lsp.text.ranges import positions
 
 
-def change_report(
-    comparison: Comparison, old: Sequence[LocatedSpec], new: Sequence[LocatedSpec]
-) -> Report:
+def change_report(comparison: Comparison, old: Sequence[Spec], new: Sequence[Spec]) -> Report:
     """An error for each breaking change, and a warning for what was not compared.
 
     They stand in the new file, or in the old one if only that is a text that a review can show.
@@ -32,18 +30,18 @@ def change_report(
     return report
 
 
-def _is_text(spec: LocatedSpec) -> bool:
+def _is_text(spec: Spec) -> bool:
     return spec.document.member is None and bool(spec.document.text)
 
 
-def _span(spec: LocatedSpec, index: int) -> Span:
-    listed = spec.source.facts.listed
+def _span(spec: Spec, index: int) -> Span:
+    listed = spec.facts.listed
     if listed and listed.item_spans and spec.nodes[index] is LEAF:
         return listed.item_spans[spec.extents.leaves_before[index]]
     return spec.span(Site(index))
 
 
-def _diagnostic(spec: LocatedSpec, span: Span, change: Change, severity: Severity) -> Diagnostic:
+def _diagnostic(spec: Spec, span: Span, change: Change, severity: Severity) -> Diagnostic:
     document = spec.document
     return Diagnostic(
         document.path,

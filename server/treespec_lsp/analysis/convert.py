@@ -14,6 +14,7 @@ from treespec_core._internal import (
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.records import references
 from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.specs.spec import Spec
 
 # These register their outputs without a codec, so their source need not be in sight.
 _LIBRARIES = ("transformers.", "diffusers.")
@@ -23,9 +24,9 @@ class ConversionError(ValueError):
     """The message names the node and the reason."""
 
 
-def convert(spec: LocatedSpec, dialect: Dialect, project: Project) -> str:
+def convert(spec: Spec, dialect: Dialect, project: Project) -> str:
     """The text of the valid `spec` in `dialect`, on one line. Raises `ConversionError`."""
-    if spec.source.textless:
+    if not isinstance(spec, LocatedSpec):
         raise ConversionError("it holds no serialized treespec, so it has no dialect to convert")
     if extra := _first_extra_key(spec):
         index, key = extra

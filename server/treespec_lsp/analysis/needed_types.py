@@ -10,7 +10,8 @@ from treespec_lsp.registrations.answers import PackageAbsent
 from treespec_lsp.registrations.records import AsScript, TypeRegistration
 from treespec_lsp.rules.framework.loading import named_operators, pickled_classes
 from treespec_lsp.rules.framework.named_types import named_types
-from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.specs.programs import located_programs
+from treespec_lsp.specs.spec import Spec
 
 ProjectOf = Callable[[str], Project]
 
@@ -39,7 +40,7 @@ class LoadingNeeds(NamedTuple):
     unplaced: list[TypeInfo]
 
 
-def needed_types(specs: Iterable[LocatedSpec], project_of: ProjectOf) -> list[NeededType]:
+def needed_types(specs: Iterable[Spec], project_of: ProjectOf) -> list[NeededType]:
     """Each type once, by name, unless the settings of two files give different answers for it."""
     found = dict.fromkeys(
         NeededType(spec.notation, spec.namespace, named.info)
@@ -49,11 +50,9 @@ def needed_types(specs: Iterable[LocatedSpec], project_of: ProjectOf) -> list[Ne
     return sorted(found, key=lambda it: (it.info.name, it.dialect, it.namespace))
 
 
-def loading_needs(specs: Sequence[LocatedSpec], project_of: ProjectOf) -> LoadingNeeds:
-    types, located = (
-        needed_types(specs, project_of),
-        [(it, project_of(it.document.path)) for it in specs],
-    )
+def loading_needs(specs: Sequence[Spec], project_of: ProjectOf) -> LoadingNeeds:
+    types = needed_types(specs, project_of)
+    located = [(each, project_of(each.document.path)) for each in located_programs(specs)]
     called = dict.fromkeys(info for each in located for _, info in named_operators(*each))
     operators = sorted(called, key=lambda info: info.name)
     steps = {info: _provider(info) for info in (*(each.info for each in types), *operators)}

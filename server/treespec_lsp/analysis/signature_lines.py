@@ -2,24 +2,22 @@
 
 from collections.abc import Callable, Sequence
 
-from treespec_lsp.contract.signature.printing import signature_lines, signatures
+from treespec_lsp.contract.signature.printing import signature_lines
 from treespec_lsp.project_cache.project import Project
-from treespec_lsp.rules.framework.loading import needs_python
-from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.specs.programs import located_programs, programs_of
+from treespec_lsp.specs.spec import Spec
 from treespec_lsp.text.inert import inert
 
 
-def file_signature(
-    specs: Sequence[LocatedSpec], project_of: Callable[[str], Project] | None
-) -> list[str]:
+def file_signature(specs: Sequence[Spec], project_of: Callable[[str], Project] | None) -> list[str]:
     """The imports, then each program. Without `project_of`, no Python is read for the imports."""
     blocks = [_imports(specs, project_of)] if project_of else []
-    blocks += map(signature_lines, signatures([spec.contract for spec in specs if spec.reading]))
+    blocks += map(signature_lines, programs_of(specs))
     return [inert(line) for block in blocks if block for line in (*block, "")][:-1]
 
 
-def _imports(specs: Sequence[LocatedSpec], project_of: Callable[[str], Project]) -> list[str]:
-    if not any(map(needs_python, specs)):
+def _imports(specs: Sequence[Spec], project_of: Callable[[str], Project]) -> list[str]:
+    if not any(program.needs_python for program in located_programs(specs)):
         return []
     from treespec_lsp.analysis.needed_types import loading_needs
 

@@ -19,11 +19,12 @@ Dimension: TypeAlias = Expression | AtMost
 
 @dataclass(frozen=True)
 class Tensor:
-    """`None` stands for what the file does not say."""
+    """`None` stands for what the file does not say. A `device` reads as `cpu` or `cuda:0`."""
 
     dtype: str | None = None
     dimensions: tuple[Dimension, ...] | None = None
     is_mutated: bool | None = False
+    device: str | None = None
 
     @property
     def shape_text(self) -> str:

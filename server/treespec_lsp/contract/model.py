@@ -16,7 +16,6 @@ from treespec_lsp.contract.sizes.conditions import Range
 from treespec_lsp.contract.sizes.expressions import Expression
 
 Role = Literal["input", "output", "sample"]
-SIGNATURE_KEYS: dict[Role, str] = {"input": "in_spec", "output": "out_spec"}
 
 
 class Constraints(NamedTuple):
@@ -57,11 +56,8 @@ class Contract:
         leaves: One for each leaf of the tree, or none at all.
         argument_names: Those of the positional arguments, then those of the keyword arguments.
         has_named_kwargs: Whether the file confirms that the tree's keywords are argument names.
-        takes_flat_list: Whether the runtime has no keywords, and goes by position alone.
-        not_recorded: What this kind of file leaves out, beyond what its leaves show.
         may_be_call: False if a tuple of a tuple and a dict is known to be no call.
         inputs: For outputs, the inputs of the same program, whose symbols their sizes use.
-        is_submodule: Whether this is a call inside the program, which its callers do not see.
     """
 
     tree: TreeSpec
@@ -71,16 +67,8 @@ class Contract:
     constraints: Constraints = field(default_factory=Constraints)
     argument_names: Sequence[str] | None = None
     has_named_kwargs: bool = False
-    takes_flat_list: bool = False
-    not_recorded: Sequence[str] = ()
     may_be_call: bool = True
     inputs: "Contract | None" = None
-    is_submodule: bool = False
-
-    @property
-    def program(self) -> str:
-        """The name of the program or method; empty for the only or the main one."""
-        return (self.name or "").rpartition("/")[0] if self.role in SIGNATURE_KEYS else ""
 
     @property
     def nodes(self) -> tuple[Node, ...]:
@@ -132,9 +120,3 @@ class Contract:
     @cached_property
     def _children(self) -> dict[int, list[int]]:
         return {}
-
-
-def signature_name(role: Role, program: str = "") -> str:
-    """One naming for every container, so that `diff` pairs specs across them."""
-    name = SIGNATURE_KEYS[role]
-    return name if program in ("", "model", "forward") else f"{program}/{name}"

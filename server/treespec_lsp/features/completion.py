@@ -72,9 +72,9 @@ class Completions(NamedTuple):
 
 def complete(specs: Sequence[LocatedSpec], offset: int, types: "KnownTypes | None") -> Completions:
     spec = spec_at(specs, offset)
-    if spec is None or (inner := spec.source.embedding.from_file(offset)) is None:
+    if spec is None or (inner := spec.embedding.from_file(offset)) is None:
         return Completions([])
-    if spec.source.embedding.to_file(Span(inner, inner)).start != offset:
+    if spec.embedding.to_file(Span(inner, inner)).start != offset:
         return Completions([])  # The cursor is inside an escape.
     completer = _Completer(spec, inner, types)
     items = list(completer.items())
@@ -86,7 +86,7 @@ class _Completer:
         self.spec = spec
         self.types = types
         self.is_partial = False
-        self.text = text = spec.source.embedding.text
+        self.text = text = spec.embedding.text
         self.before = _BEFORE.search(text, max(offset - _REACH, 0), offset)
         start = self.before.start("word") if self.before else offset
         self.is_quoted = start < offset and text[start] == '"'
@@ -224,7 +224,7 @@ class _Completer:
         return self._item("type", Template(name, detail, text), Span(start + self.is_quoted, end))
 
     def _item(self, category: Category, template: Template, span: Span) -> Completion:
-        embedding, placeholder = self.spec.source.embedding, None
+        embedding, placeholder = self.spec.embedding, None
         text = embedding.escape(template.text)
         if template.placeholder:
             start = text.rindex(template.placeholder)

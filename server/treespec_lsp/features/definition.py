@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from treespec_core._internal import Reference
 from treespec_lsp.rules.framework.named_types import REGISTERED_ROLES, type_info
 from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.specs.spec import Spec
 from treespec_lsp.specs.spots import child_named_at, reference_at, spot_at
 from treespec_lsp.text.lines import Span
 from treespec_lsp.text.ranges import FileRange
@@ -33,16 +34,15 @@ def definition(
     if spot is None:
         return None
     if reference := reference_at(spot):
-        places = places_of(spot.spec, reference, types, of_class=of_class) if types else []
+        places = places_of(spot.ref.spec, reference, types, of_class=of_class) if types else []
         return Definition(spot.span, places) if places else None
     if (child := child_named_at(spot)) is not None and not of_class:
-        value = spot.spec.node_value(child)
-        return Definition(spot.span, [spot.spec.source.embedding.to_file(value.span)])
+        return Definition(spot.span, [child.span])
     return None
 
 
 def places_of(
-    spec: LocatedSpec, reference: Reference, types: "KnownTypes", *, of_class: bool = False
+    spec: Spec, reference: Reference, types: "KnownTypes", *, of_class: bool = False
 ) -> list[FileRange]:
     if reference.role not in REGISTERED_ROLES:
         module, _, qualname = reference.name.partition(":")

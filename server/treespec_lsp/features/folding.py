@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from treespec_lsp.specs.located import LocatedSpec
-from treespec_lsp.specs.placed import Placed
+from treespec_lsp.specs.nodes import NodeRef
 from treespec_lsp.text.lines import Span
 
 MOST_FOLDS = 5000
@@ -28,12 +28,12 @@ def folds(
             found.setdefault(first, last)
         return last > first
 
-    pending = deque([iter([Placed.root(spec) for spec in specs if spec.nodes])])
+    pending = deque([iter([NodeRef(spec) for spec in specs if spec.nodes])])
     while pending and len(found) < limit:
-        for placed in pending.popleft():
-            if add(placed.span) and (array := placed.child_array):
-                add(placed.spec.source.embedding.to_file(array.span))
-                pending.append(map(placed.child, range(placed.arity)))
+        for ref in pending.popleft():
+            if add(ref.span) and (array := ref.children_span):
+                add(array)
+                pending.append(ref.children())
             if len(found) == limit:
                 break
     return sorted(map(Fold._make, found.items()))

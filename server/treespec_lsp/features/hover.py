@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from treespec_core._internal import COLUMNS, LEAF, Reference, count, print_spec
+from treespec_core._internal import COLUMNS, Reference, count, print_spec
 from treespec_lsp.analysis.signature_lines import file_signature
-from treespec_lsp.contract.labels import label
 from treespec_lsp.contract.leaves import caption
 from treespec_lsp.features.markup import Block, Code, CodeBlock, Paragraph, with_code
 from treespec_lsp.rules.framework.named_types import REGISTERED_ROLES, type_info
 from treespec_lsp.rules.framework.type_wording import description
 from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.specs.nodes import NodeRef
+from treespec_lsp.specs.spec import Spec
 from treespec_lsp.specs.spots import child_named_at, references_of, spec_at, spot_at
 from treespec_lsp.text.lines import Span
 
@@ -39,11 +40,14 @@ def hover(specs: Sequence[LocatedSpec], offset: int, types: "KnownTypes | None")
     if spot is None:
         spec = spec_at(specs, offset)  # The envelope stands for the root.
         spec, key = (spec, None) if spec else _spec_keyed_at(specs, offset)
-        return Hover(list(_describe(specs, spec, 0, types)), key) if spec and spec.nodes else None
-    spec, child = spot.spec, child_named_at(spot)
-    blocks = list(_describe(specs, spec, spot.node if child is None else child, types))
-    if spec.nodes[spot.node] is LEAF:
-        return Hover(blocks, spec.source.embedding.to_file(spec.node_value(spot.node).span))
+        return (
+            Hover(list(_describe(specs, NodeRef(spec), types)), key)
+            if spec and spec.nodes
+            else None
+        )
+    blocks = list(_describe(specs, child_named_at(spot) or spot.ref, types))
+    if spot.ref.is_leaf:
+        return Hover(blocks, spot.ref.span)
     is_token = spot.is_key or not isinstance(spot.cursor.value.data, list | dict)
     return Hover(blocks, spot.span if is_token else None)
 
@@ -53,7 +57,7 @@ def _spec_keyed_at(
 ) -> tuple[LocatedSpec | None, Span | None]:
     """The spec in the string whose JSON key is at `offset`, and that key."""
     for spec in specs:
-        start = spec.source.embedding.to_file(Span(0, 0)).start
+        start = spec.embedding.to_file(Span(0, 0)).start
         if offset < start <= offset + _LONGEST_KEY:
             key = _KEY_OF_STRING.search(spec.document.text, max(start - _LONGEST_KEY, 0), start)
             if key and key.start() <= offset <= key.end(1):
@@ -61,47 +65,47 @@ def _spec_keyed_at(
     return None, None
 
 
-def summary(spec: LocatedSpec, index: int) -> str:
+def summary(ref: NodeRef) -> str:
     """`leaf 3, float32[2, 4]`, or `dict, leaves 3-5`."""
-    return ", ".join(filter(None, [_leaves(spec, index), _leaf_caption(spec, index)]))
+    return ", ".join(filter(None, [_leaves(ref), _leaf_caption(ref)]))
 
 
-def _leaf_caption(spec: LocatedSpec, index: int) -> str:
-    return (
-        caption(spec.leaf(spec.extents.leaves_before[index])) if spec.nodes[index] is LEAF else ""
-    )
+def _leaf_caption(ref: NodeRef) -> str:
+    leaf = ref.leaf
+    return "" if leaf is None else caption(leaf)
 
 
-def _leaves(spec: LocatedSpec, index: int) -> str:
-    node, leaves = spec.nodes[index], spec.extents.leaf_range(index)
-    if node is LEAF:
+def _leaves(ref: NodeRef) -> str:
+    leaves = ref.leaf_numbers
+    if ref.is_leaf:
         return f"leaf {leaves.start}"
     if len(leaves) > 1:
-        return f"{node.kind.label}, leaves {leaves.start}-{leaves[-1]}"
-    return f"{node.kind.label}, {f'leaf {leaves.start}' if leaves else 'no leaves'}"
+        return f"{ref.node.kind.label}, leaves {leaves.start}-{leaves[-1]}"
+    return f"{ref.node.kind.label}, {f'leaf {leaves.start}' if leaves else 'no leaves'}"
 
 
 def _describe(
-    specs: Sequence[LocatedSpec], spec: LocatedSpec, index: int, types: "KnownTypes | None"
+    specs: Sequence[LocatedSpec], ref: NodeRef, types: "KnownTypes | None"
 ) -> Iterator[Block]:
-    name, key_path = label(spec.contract, index), spec.contract.key_path(index)
-    stated = _leaf_caption(spec, index)
-    heading: Paragraph = [Code(name or "root", is_bold=True), f": {_leaves(spec, index)}"]
+    spec, name, key_path = ref.spec, ref.label, ref.key_path
+    stated = _leaf_caption(ref)
+    heading: Paragraph = [Code(name or "root", is_bold=True), f": {_leaves(ref)}"]
     yield [*heading, ", ", Code(stated)] if stated else heading
-    yield from _drawing(spec, index)
+    yield from _drawing(ref)
     if key_path and key_path != name:
         yield ["Key path: ", Code(key_path)]
-    if spec.source.role == "input":
-        yield from _signature(spec, [each for each in specs if each.inputs is spec])
-    elif call := _bare_call(spec, index):
+    if spec.role == "input":
+        yield from _signature(spec, [each for each in specs if each.program is spec.program])
+    elif call := _bare_call(ref):
         yield ["Called as ", Code(call)]
-    for reference in references_of(spec.nodes[index]):
+    for reference in references_of(ref.node):
         if reference.role in REGISTERED_ROLES:
             yield _origin(spec, reference, types)
 
 
-def _drawing(spec: LocatedSpec, index: int) -> Iterator[Block]:
-    size = spec.extents.ends[index] - index
+def _drawing(ref: NodeRef) -> Iterator[Block]:
+    spec, index = ref.spec, ref.index
+    size = ref.end - index
     shown = min(size, MOST_NODES)
     while True:
         nodes = spec.nodes[index : index + shown]
@@ -116,25 +120,25 @@ def _drawing(spec: LocatedSpec, index: int) -> Iterator[Block]:
         yield [note, Code("treespec show"), " prints them all."]
 
 
-def _signature(inputs: LocatedSpec, outputs: list[LocatedSpec]) -> Iterator[Block]:
-    program = [spec for spec in (inputs, *outputs) if spec.is_valid]
+def _signature(inputs: Spec, sides: Sequence[Spec]) -> Iterator[Block]:
+    program = [spec for spec in sides if spec.is_valid]
     if inputs.is_valid and sum(len(spec.nodes) for spec in program) <= MOST_SIGNATURE_NODES:
         lines = file_signature(program, None)
         yield ["Signature:"]
         yield CodeBlock(lines if len(lines) <= MOST_LINES else [*lines[:MOST_LINES], "..."])
 
 
-def _bare_call(spec: LocatedSpec, index: int) -> str | None:
-    call = spec.contract.call
+def _bare_call(ref: NodeRef) -> str | None:
+    spec, call = ref.spec, ref.spec.contract.call
     # A bare spec may have the shape of a call by chance, so only its top suggests one.
-    if call is None or index not in (0, call.args, call.kwargs):
+    if call is None or ref.index not in (0, call.args, call.kwargs):
         return None
     positional = [f"args[{each}]" for each in range(min(spec.nodes[call.args].arity, MOST_NODES))]
     keywords = [f"{name}=..." for name in spec.nodes[call.kwargs].context[:MOST_NODES]]
     return f"forward({', '.join([*positional, *keywords])})"
 
 
-def _origin(spec: LocatedSpec, reference: Reference, types: "KnownTypes | None") -> Paragraph:
+def _origin(spec: Spec, reference: Reference, types: "KnownTypes | None") -> Paragraph:
     if types is None:
         return [Code(reference.name), ": the Python files are still being read."]
     info = type_info(spec, reference, types)

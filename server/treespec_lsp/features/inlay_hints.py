@@ -5,13 +5,10 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from treespec_core._internal import LEAF
-from treespec_lsp.contract.labels import last_step
 from treespec_lsp.contract.leaves import caption
-from treespec_lsp.contract.model import Call
 from treespec_lsp.features.markup import clipped
 from treespec_lsp.specs.located import LocatedSpec
-from treespec_lsp.specs.placed import Placed
+from treespec_lsp.specs.nodes import NodeRef
 from treespec_lsp.text.lines import Span
 
 MOST_HINTS = 2000
@@ -36,37 +33,36 @@ def inlay_hints(specs: Sequence[LocatedSpec], within: Span) -> list[Hint]:
 
 
 def _hints(spec: LocatedSpec, within: Span) -> Iterator[Hint]:
-    call, pending = spec.contract.call, [iter([Placed.root(spec)])]
+    pending = [iter([NodeRef(spec)])]
     while pending:
-        placed = next(pending[-1], None)
-        if placed is None:
+        ref = next(pending[-1], None)
+        if ref is None:
             pending.pop()
             continue
-        start, end = placed.span
+        start, end = ref.span
         if start > within.end:
             return
-        if placed.node and (name := _name(spec, call, placed.node)):
+        if name := _name(ref):
             yield Hint(start, f"{clipped(name, _WIDEST_HINT)}:", "name")
-        if spec.nodes[placed.node] is LEAF:
-            leaf = spec.extents.leaves_before[placed.node]
-            yield Hint(
-                end,
-                clipped(f"#{leaf} {caption(spec.leaf(leaf))}".rstrip(), _WIDEST_HINT),
-                "leaf",
-            )
-        pending.append(_children_from(placed, within.start))
+        if (leaf := ref.leaf) is not None:
+            text = f"#{ref.leaf_numbers.start} {caption(leaf)}".rstrip()
+            yield Hint(end, clipped(text, _WIDEST_HINT), "leaf")
+        pending.append(_children_from(ref, within.start))
 
 
-def _children_from(parent: Placed, offset: int) -> Iterator[Placed]:
-    first = bisect_left(range(parent.arity), offset, key=lambda each: parent.child(each).span.end)
-    return map(parent.child, range(first, parent.arity))
+def _children_from(parent: NodeRef, offset: int) -> Iterator[NodeRef]:
+    positions = range(parent.node.arity)
+    first = bisect_left(positions, offset, key=lambda position: parent.child(position).span.end)
+    return parent.children(first)
 
 
-def _name(spec: LocatedSpec, call: Call | None, index: int) -> str | None:
-    """`None` for a child that has only a position."""
-    step, parent = last_step(spec.contract, index), spec.nodes[spec.extents.parents[index]]
+def _name(ref: NodeRef) -> str | None:
+    """`None` for the root, and for a child that has only a position."""
+    if (parent := ref.parent) is None:
+        return None
+    step, container = ref.last_step, parent.node
     if not step.startswith("["):
         return step.removeprefix(".")
-    if parent.kind.places(parent) is not None:
+    if container.kind.places(container) is not None:
         return step
-    return None if parent.kind.names(parent) is None else step[1:-1]
+    return None if container.kind.names(container) is None else step[1:-1]

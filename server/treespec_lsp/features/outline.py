@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from treespec_core._internal import LEAF, Node, count
-from treespec_lsp.contract.labels import last_step
 from treespec_lsp.features.hover import summary
 from treespec_lsp.features.markup import clipped
 from treespec_lsp.specs.located import LocatedSpec
-from treespec_lsp.specs.placed import Placed
+from treespec_lsp.specs.nodes import NodeRef
 from treespec_lsp.text.lines import Span
 
 MOST_SYMBOLS = 5000
@@ -32,23 +31,22 @@ def outline(specs: Sequence[LocatedSpec]) -> list[OutlineEntry]:
     """A symbol for each spec. Under the cap the upper levels win, and a note counts the rest."""
     top: list[OutlineEntry] = []
     room = MOST_SYMBOLS - 1
-    roots = [Placed.root(spec) for spec in specs if spec.nodes][:room]
+    roots = [NodeRef(spec) for spec in specs if spec.nodes][:room]
     pending = deque((root, 1, top) for root in roots)
     room -= len(roots)
     while pending:
-        placed, level, siblings = pending.popleft()
-        spec, index = placed.spec, placed.node
-        name = last_step(spec.contract, index) if index else spec.name or "root"
+        ref, level, siblings = pending.popleft()
+        name = ref.last_step if ref.index else ref.spec.name or "root"
         symbol = OutlineEntry(
             clipped(name if name.strip() else repr(name), _WIDEST_NAME),
-            clipped(summary(spec, index), _WIDEST_NAME),
-            _shape(spec.nodes[index]),
-            placed.span,
+            clipped(summary(ref), _WIDEST_NAME),
+            _shape(ref.node),
+            ref.span,
             [],
         )
         siblings.append(symbol)
-        listed = min(placed.arity, room) if level < MOST_LEVELS else 0
-        pending.extend((placed.child(each), level + 1, symbol.children) for each in range(listed))
+        listed = min(ref.node.arity, room) if level < MOST_LEVELS else 0
+        pending.extend((ref.child(each), level + 1, symbol.children) for each in range(listed))
         room -= listed
     if left_out := sum(len(spec.nodes) for spec in specs) - (MOST_SYMBOLS - 1 - room):
         end = top[-1].span.end

@@ -10,7 +10,7 @@ from treespec_lsp.config import Config
 from treespec_lsp.formats.common.records import Document
 from treespec_lsp.formats.dispatch import read_file
 from treespec_lsp.selection.paths import FileSelector
-from treespec_lsp.specs.located import locate_specs
+from treespec_lsp.specs.programs import locate_specs
 from treespec_lsp.text.lines import Span
 
 MOST_REFERENCES = 1000

@@ -16,7 +16,7 @@ def selection_ranges(specs: Sequence[LocatedSpec], offset: int) -> list[Span]:
     if spec is None or spec.json.root is None:
         return []
     spans: list[Span] = []
-    cursor: Cursor | None = Cursor(spec.source.embedding, spec.json.root)
+    cursor: Cursor | None = Cursor(spec.embedding, spec.json.root)
     while cursor and (inner := cursor.embedding.from_file(offset)) is not None:
         embedding, value = cursor
         own = [value.span, value.content_span]

@@ -1,4 +1,4 @@
-"""Finds the specs in a file. Each source knows one kind of file, and none knows any rule.
+"""Finds the programs in a file. Each reader knows one kind of file, and none knows any rule.
 
-`dispatch` tells the kinds of file apart by content, and `texts` the kinds of text.
+`kinds` lists the readers. `dispatch` chooses one for a file, and `texts` for a text.
 """

@@ -1,4 +1,4 @@
-"""Opens a file, and hands it to the source that its first bytes call for."""
+"""Opens a file, and hands it to the reader that its first bytes call for."""
 
 import os
 import stat
@@ -17,17 +17,17 @@ from treespec_lsp.formats.common.records import (
     too_large,
 )
 from treespec_lsp.formats.data.litdata import is_index_beside_chunks
-from treespec_lsp.formats.jax import orbax
-from treespec_lsp.formats.pytorch import executorch
+from treespec_lsp.formats.kinds import STREAM_KINDS, Head, model_kind
 from treespec_lsp.formats.scanning import pieces_of
 from treespec_lsp.formats.texts import START, is_worth_loading, is_worth_reading, read_encoded
 
 _HEAD_BYTES = 4096
 _BUFFER_BYTES = 8192  # With a size, `open` does not ask whether the file is a terminal.
-_BINARY_KINDS = {".pt2": "a zip archive", ".pte": "an ExecuTorch program"}
 # macOS keeps the attributes of `model.pt2` in such a file, `._model.pt2`, on foreign disks.
 _APPLE_DOUBLE = b"\x00\x05\x16\x07"
 _NOTHING = Obstacle("no-spec", "the file holds no treespec")
+_EMPTY = Obstacle("no-spec", "the file is empty, so it holds no treespec")
+_EMPTY_MODEL = Obstacle("unreadable", "the file is empty", RE_EXPORT_HINT)
 _LFS_POINTER = Obstacle(
     "unreadable", "this is a Git LFS pointer, not the file itself", "fetch it with `git lfs pull`"
 )
@@ -76,20 +76,20 @@ def read_stream(path: str, stream: BinaryIO, *, named: bool = True) -> Iterator[
         yield blocked(path, None, _NOTHING)
     elif not (found or has_text) and is_index_beside_chunks(path):
         stream.seek(0)
-        # What has a text was read as an index, and one may well have no spec.
+        # A readable LitData index without a spec is no fault, so only a damaged one is kept.
         yield from (each for each in read_stream(path, stream, named=True) if not each.text)
 
 
 def is_worth_telling(document: Document, named: bool) -> bool:
-    specs, obstacles, errors = document.contents
-    if specs or errors or (named and obstacles):
+    programs, obstacles, errors = document.contents
+    if programs or errors or (named and obstacles):
         return True
     is_damaged = any(obstacle.kind != "no-spec" for obstacle in obstacles)
     return is_damaged and bool(document.member or document.text or promises_spec(document.path))
 
 
 def is_model_name(path: str) -> bool:
-    return path[-4:].lower() in _BINARY_KINDS
+    return model_kind(path) is not None
 
 
 def promises_spec(path: str) -> bool:
@@ -98,52 +98,40 @@ def promises_spec(path: str) -> bool:
 
 
 def _read_by_content(path: str, stream: BinaryIO, named: bool) -> Iterator[Document]:
-    head = stream.read(_HEAD_BYTES)
-    if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        from treespec_lsp.formats.pt2 import archive
-
-        yield from archive.read_archive(path, stream)
-    elif executorch.is_program(head):
-        yield from executorch.read_program(path, stream)
-    elif head.startswith(_APPLE_DOUBLE):
+    data = stream.read(_HEAD_BYTES)
+    encoding = detect_encoding(data)
+    head = Head(path, data, data.decode(encoding, "replace"), named)
+    for kind in STREAM_KINDS:
+        if kind.may_be(head):
+            documents = iter(kind.reader.read(path, stream))
+            if (first := next(documents, None)) is not None:
+                yield first
+                yield from documents
+                return
+    if data.startswith(_APPLE_DOUBLE):
         return
-    elif head.startswith(b"version https://git-lfs."):
+    if data.startswith(b"version https://git-lfs."):
         yield blocked(path, None, _LFS_POINTER)
-    elif head[:1] == b"\x80" and head[1:2] in (b"\x02", b"\x03", b"\x04", b"\x05"):
+    elif data[:1] == b"\x80" and data[1:2] in (b"\x02", b"\x03", b"\x04", b"\x05"):
         yield blocked(path, None, _PICKLE)
-    elif (document := _read_unmarked(path, stream, head, named)) and any(document.contents):
+    elif (document := _read_text(head, stream, encoding)) and any(document.contents):
         yield document
-    elif promised := _BINARY_KINDS.get(path[-4:].lower()):
+    elif not data:
+        yield blocked(path, None, _EMPTY_MODEL if is_model_name(path) else _EMPTY)
+    elif (promised := model_kind(path)) and not promised.may_be(head):
         # A failed download leaves an error page, in HTML or in JSON, under the model's name.
-        message = f"the file does not start as {promised} does" if head else "the file is empty"
+        message = f"the file does not start as {promised.description} does"
         yield blocked(path, None, Obstacle("unreadable", message, RE_EXPORT_HINT))
-    elif not head:
-        yield blocked(path, None, Obstacle("no-spec", "the file is empty, so it holds no treespec"))
 
 
-def _read_unmarked(path: str, stream: BinaryIO, head: bytes, named: bool) -> Document | None:
-    """A file that no magic bytes give away."""
-    if named and b"\0" in head:
-        from treespec_lsp.formats.jax import export
-
-        if export.is_export(stream):
-            return export.read_export(path, stream)
-    return _read_text(path, stream, head, named)
-
-
-def _read_text(path: str, stream: BinaryIO, head: bytes, named: bool) -> Document | None:
-    encoding = detect_encoding(head)
-    start = head.decode(encoding, "replace")
-    if not is_worth_reading(path, start, named):
+def _read_text(head: Head, stream: BinaryIO, encoding: str) -> Document | None:
+    path, named = head.path, head.is_named
+    if not is_worth_reading(path, head.text, named):
         return None
-    is_checkpoint = orbax.is_metadata(path, start)
-    if len(head) < _HEAD_BYTES and not is_checkpoint:
-        return read_encoded(path, None, head, named)
+    if len(head.data) < _HEAD_BYTES:
+        return read_encoded(path, None, head.data, named)
     if (size := stream.seek(0, os.SEEK_END)) > MAX_TEXT_BYTES:
         return blocked(path, None, too_large(size))
-    if is_checkpoint:
-        stream.seek(0)
-        return orbax.read_metadata(path, stream.read(size))
     if size > START and not (named or is_worth_loading(path, pieces_of(stream, encoding))):
         return None
     stream.seek(0)

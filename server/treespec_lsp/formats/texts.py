@@ -1,27 +1,17 @@
-"""Hands a text to the source that knows its kind."""
+"""Hands a text to the reader that knows its kind."""
 
 import re
 from json import detect_encoding
 
 from treespec_lsp.formats.common import bare
-from treespec_lsp.formats.common.json_container import JsonContainer, pick
+from treespec_lsp.formats.common.json_container import JsonContainer
 from treespec_lsp.formats.common.records import Contents, Document, Obstacle
-from treespec_lsp.formats.data import json_strings, litdata
-from treespec_lsp.formats.pytorch import (
-    aotinductor,
-    exported_program,
-    mlir,
-    torch_xla,
-    transformers_export,
-)
+from treespec_lsp.formats.data import json_strings
+from treespec_lsp.formats.kinds import CODE_KINDS, JSON_KINDS, code_kind
 from treespec_lsp.formats.scanning import Pieces, contains
 from treespec_lsp.text.embedding import Embedding
 from treespec_lsp.text.json_reader import JsonReader, read_json
 from treespec_lsp.text.lines import Span
-
-_JSON_SOURCES = (exported_program, litdata, transformers_export, torch_xla)
-_CODE_SOURCES = (aotinductor, mlir)
-_CODE_SUFFIXES = tuple(suffix for source in _CODE_SOURCES for suffix in source.SUFFIXES)
 
 # JSON, perhaps after a comment, a conflict marker or a Markdown fence.
 _JSON_START = re.compile(r"""(?:\s++|//[^\n]*+|/\*.*?\*/|(?:<{7}|```)[^\n]*+)*+[\[{"']""", re.S)
@@ -46,7 +36,7 @@ START = 1 << 16
 def is_worth_reading(path: str, head: str, named: bool) -> bool:
     """Whether a file that starts with the text `head` may hold a spec."""
     name = path.lower()
-    if bare.has_spec_suffix(path) or name.endswith(_CODE_SUFFIXES):
+    if bare.has_spec_suffix(path) or code_kind(path):
         return True
     if _JSON_START.match(head) or (head.isspace() and name.endswith(".json")):
         # What a notebook once printed, or a page quotes, is nobody's spec.
@@ -58,10 +48,8 @@ def is_worth_loading(path: str, pieces: Pieces) -> bool:
     """Whether a long text that `is_worth_reading` may hold a spec. It costs about one scan."""
     if bare.has_spec_suffix(path):
         return True
-    if path.lower().endswith(aotinductor.SUFFIXES):
-        return contains(pieces, "_spec_")
-    if path.lower().endswith(mlir.SUFFIXES):
-        return contains(pieces, "_schema")
+    if kind := code_kind(path):
+        return contains(pieces, kind.mark)
     return _may_be_our_json(path, pieces)
 
 
@@ -74,7 +62,7 @@ def read_encoded(path: str, member: str | None, data: bytes, named: bool) -> Doc
     del data  # The text alone is large enough.
     document = read_text(path, text, member=member, named=named)
     document.encoding = encoding
-    if fault is not None and document.contents.specs:
+    if fault is not None and document.contents.programs:
         offset = len(bytes(fault.object[: fault.start]).decode(encoding))
         obstacle = Obstacle(
             "unreadable",
@@ -101,9 +89,9 @@ def read_text(
     if bare.has_spec_suffix(name):
         return Document(path, member, text, bare.contents(text, reader(text)))
     contents = _read_json(name, text, member, reader) if _JSON_START.match(text) else None
-    for source in _CODE_SOURCES:
-        if contents is None and (named or name.lower().endswith(source.SUFFIXES)):
-            contents = source.read(text, name)
+    for kind in CODE_KINDS:
+        if contents is None and (named or kind is code_kind(name)):
+            contents = kind.reader.read(text, name)
     return Document(path, member, text, contents or Contents())
 
 
@@ -135,13 +123,8 @@ def _read_json(name: str, text: str, member: str | None, reader: JsonReader) -> 
     if bare.is_spec(text, json.root.data):
         return bare.contents(text, json)
     container = JsonContainer(name, Embedding(text), json, json.root, member is not None)
-    if "treespec_signature" in (pick(json.root.data, dict) or ()):
-        from treespec_lsp.formats import stored_signature
-
-        stored_signature.read(container)
-        return container.contents()
-    for source in _JSON_SOURCES:
-        if source.recognises(container):
-            source.read(container)
+    for kind in JSON_KINDS:
+        if kind.reader.recognises(container):
+            kind.reader.read(container)
             return container.contents()
     return json_strings.read(container)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from treespec_lsp.config import resolve_path
-from treespec_lsp.contract.model import SIGNATURE_KEYS, Contract
+from treespec_lsp.contract.model import Contract
 from treespec_lsp.contract.signature.normal_form import normalise
 from treespec_lsp.formats.code.python_files import PythonDocument
 from treespec_lsp.model_calls.evaluation import Evaluator
@@ -17,7 +17,7 @@ from treespec_lsp.model_calls.library_calls import SAVES, text_of
 from treespec_lsp.model_calls.values import Loaded
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.pysource.source import Source
-from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.specs.spec import Spec
 from treespec_lsp.text.lines import Span
 
 if TYPE_CHECKING:
@@ -32,12 +32,13 @@ class Model(NamedTuple):
     """A file that the code loads."""
 
     path: Path
-    specs: list[LocatedSpec]
+    specs: list[Spec]
 
     @property
     def inputs(self) -> Contract | None:
         """What its main program takes, in normal form."""
-        spec = next((it for it in self.specs if it.name == SIGNATURE_KEYS["input"]), None)
+        main = (spec for spec in self.specs if spec.program.name == "" and spec.role == "input")
+        spec = next(main, None)
         is_call = spec and spec.is_valid and spec.contract.call
         return normalise(spec.contract) if spec and is_call else None
 

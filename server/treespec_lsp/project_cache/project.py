@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from treespec_lsp.config import Config
 from treespec_lsp.project_cache.stored_files import StoredFiles
 from treespec_lsp.project_cache.workers import Workers, workers_in
-from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.specs.spec import Spec
 
 if TYPE_CHECKING:
     from treespec_lsp.registrations import KnownTypes
@@ -32,7 +32,7 @@ class Project:
 
         return self._types or KnownTypes(self.config)
 
-    def specs_in(self, path: Path) -> list[LocatedSpec]:
+    def specs_in(self, path: Path) -> list[Spec]:
         """The specs of another file; none if it cannot be read."""
         return self.stored.specs_in(path)
 

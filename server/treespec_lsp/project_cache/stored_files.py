@@ -9,7 +9,8 @@ from pathlib import Path
 from treespec_lsp.config import Config, resolve_path
 from treespec_lsp.files.walk import Patterns, walk
 from treespec_lsp.formats.dispatch import promises_spec, read_file
-from treespec_lsp.specs.located import LocatedSpec, locate_specs
+from treespec_lsp.specs.programs import locate_specs
+from treespec_lsp.specs.spec import Spec
 
 _MOST_SEARCHED = 50_000
 _MOST_LISTED = 200
@@ -23,7 +24,7 @@ class StoredFiles:
         self._paths: list[Path] | None = None
         self._read = lru_cache(_MOST_LISTED + 50)(_read)
 
-    def specs_in(self, path: Path) -> list[LocatedSpec]:
+    def specs_in(self, path: Path) -> list[Spec]:
         """None if the file cannot be read."""
         try:
             status = os.stat(path)
@@ -31,7 +32,7 @@ class StoredFiles:
             return []
         return self._read(path, status.st_ctime_ns, status.st_mtime_ns, status.st_size)
 
-    def specs(self) -> Iterator[LocatedSpec]:
+    def specs(self) -> Iterator[Spec]:
         """Those of the files that are named as models or specs, whether or not git ignores them."""
         if (paths := self._paths) is None:
             root = resolve_path(self._config, ".")
@@ -45,5 +46,5 @@ class StoredFiles:
         self._paths = None
 
 
-def _read(path: Path, *version: int) -> list[LocatedSpec]:
+def _read(path: Path, *version: int) -> list[Spec]:
     return [spec for each in read_file(str(path), named=False) for spec in locate_specs(each)]

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from treespec_lsp.formats.data.litdata import WORKER_INDEX
 from treespec_lsp.formats.dispatch import read_file
-from treespec_lsp.specs.located import LocatedSpec, locate_specs
+from treespec_lsp.specs.located import LocatedSpec, with_text
+from treespec_lsp.specs.programs import locate_specs
 
 # The merge combines the workers' `types`, and demands that the rest of `config` is equal.
 _MAY_DIFFER = ("types",)
@@ -22,7 +23,7 @@ class Majority(NamedTuple):
 
 def shared_config(spec: LocatedSpec) -> dict[str, object]:
     """What the worker that wrote `spec` has to agree on with all the others."""
-    config = spec.source.facts.worker_config
+    config = spec.program.worker_config
     return {key: it for key, it in config.data.items() if key not in _MAY_DIFFER} if config else {}
 
 
@@ -36,7 +37,7 @@ def workers_in(folder: Path) -> dict[str, "Workers"]:
     for match in sorted(filter(None, matches), key=lambda match: (int(match["rank"]), match[0])):
         workers = found.setdefault(match["prefix"], Workers())
         for document in read_file(str(folder / match[0]), named=False):
-            for spec in locate_specs(document):
+            for spec in with_text(locate_specs(document)):
                 workers.add(spec)
     return found
 
@@ -52,7 +53,7 @@ class Workers:
 
     def add(self, spec: LocatedSpec) -> None:
         """Add workers in the order of their ranks, since the lowest wins a tie."""
-        if spec.has_valid_shape and spec.source.facts.worker_config:
+        if spec.has_valid_shape and spec.program.worker_config:
             config = _config_text(spec)
             self._config_by_name[Path(spec.document.path).name] = config
             self._first.setdefault(config, spec)

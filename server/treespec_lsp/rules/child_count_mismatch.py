@@ -5,8 +5,8 @@ from itertools import count, islice
 from treespec_core._internal import WireNode
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.example_specs import spec_file
-from treespec_lsp.rules.framework.records import Finding, Fix, Rule, problems
-from treespec_lsp.specs.located import LocatedSpec, Site
+from treespec_lsp.rules.framework.records import Finding, Fix, Rule, SpecCheck, problems
+from treespec_lsp.specs.spec import Site, Spec
 
 RULE = Rule(
     name="child-count-mismatch",
@@ -33,7 +33,7 @@ RULE = Rule(
 )
 
 
-def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
+def check(spec: Spec, project: Project) -> Iterator[Finding]:
     for node, problem in problems(spec, "count"):
         for site in spec.sites(node, problem.at):
             yield Finding(RULE, site, problem.message, problem.hint, _add_keys(node, site))
@@ -55,3 +55,6 @@ def _add_keys(node: WireNode, site: Site) -> list[Fix]:
     text = ", " * bool(keys) + json.dumps(added)[1:-1]
     # The step to the first missing key leads into the list, also where that is JSON in a string.
     return [Fix(title, Site(site.node, (*site.steps, len(keys)), "tail"), text)]
+
+
+CHECKS = [SpecCheck(check)]

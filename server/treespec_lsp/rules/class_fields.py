@@ -27,9 +27,9 @@ from treespec_lsp.rules.child_count_mismatch import RULE as COUNT
 from treespec_lsp.rules.container_mismatch import RULE as CONTAINER
 from treespec_lsp.rules.duplicate_key import RULE as DUPLICATE
 from treespec_lsp.rules.framework.named_types import named_types, related_source, renamings
-from treespec_lsp.rules.framework.records import Finding, Fix, Rule
+from treespec_lsp.rules.framework.records import Finding, Fix, Rule, SpecCheck
 from treespec_lsp.rules.invalid_context import RULE as INVALID
-from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.specs.spec import Spec
 
 if TYPE_CHECKING:
     from treespec_lsp.registrations import Field, TypeRegistration
@@ -48,7 +48,7 @@ class _Fault(NamedTuple):
     context: str | None = None
 
 
-def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
+def check(spec: Spec, project: Project) -> Iterator[Finding]:
     for node, reference, info in named_types(spec, project):
         found = info.registration
         # With two classes for one name, there is no telling which the node should fit.
@@ -63,7 +63,7 @@ def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
                 if fault.context:
                     fixes = [Fix("Store the context as JSON text", site, fault.context)]
                 yield Finding(fault.rule, site, fault.message, fault.help, fixes, related)
-        listed = spec.source.facts.namedtuple_fields.get(info.name)
+        listed = spec.facts.namedtuple_fields.get(info.name)
         if listed and not faults and (message := _reordering(listed.names, found)):
             hint = "put the fields back in their old order, or export the model again"
             yield Finding(CONTAINER, listed.span, message, hint, related=related)
@@ -231,3 +231,6 @@ def _children(node: WireNode) -> str:
 
 def _list(names: Sequence[str]) -> str:
     return ", ".join(map(quote, names[:12])) + ", ..." * (len(names) > 12) or "none"
+
+
+CHECKS = [SpecCheck(check, is_about_loading=True)]

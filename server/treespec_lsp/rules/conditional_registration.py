@@ -5,8 +5,8 @@ from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.example_specs import spec_file, torch_module
 from treespec_lsp.rules.framework.loading import entry_reaches
 from treespec_lsp.rules.framework.named_types import named_types, related_source
-from treespec_lsp.rules.framework.records import Finding, Rule
-from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.rules.framework.records import Finding, Rule, SpecCheck
+from treespec_lsp.specs.spec import Spec
 
 _SPEC = spec_file("shop.Batch", '[["tokens"], []]', 1)
 _CALL = 'torch.export.register_dataclass(Batch, serialized_type_name="shop.Batch")'
@@ -39,7 +39,7 @@ RULE = Rule(
 )
 
 
-def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
+def check(spec: Spec, project: Project) -> Iterator[Finding]:
     for node, reference, info in named_types(spec, project):
         # With an entry, the call is either made or reported as missing.
         if info.status == "conditional" and info.registration:
@@ -51,3 +51,6 @@ def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
             related = related_source(info.registration.place, "the registration")
             for site in spec.sites(node, reference.at):
                 yield Finding(RULE, site, message, advice(info), (), related, info.name)
+
+
+CHECKS = [SpecCheck(check, is_about_loading=True)]

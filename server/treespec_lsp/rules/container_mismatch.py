@@ -11,8 +11,16 @@ from treespec_lsp.formats.data.litdata import WORKER_INDEX
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.project_cache.workers import shared_config
 from treespec_lsp.rules.framework.example_specs import LEAF, node, spec
-from treespec_lsp.rules.framework.records import Finding, Rule, problems, references, related_at
-from treespec_lsp.specs.located import LocatedSpec, Site
+from treespec_lsp.rules.framework.records import (
+    Finding,
+    Rule,
+    SpecTextCheck,
+    problems,
+    references,
+    related_at,
+)
+from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.specs.spec import Site, Spec
 from treespec_lsp.text.json_reader import Value
 from treespec_lsp.text.ranges import positions
 
@@ -92,9 +100,11 @@ def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
     # A spec that is at odds with itself would only have the same fault told twice.
     if spec.name is None or not spec.has_valid_shape or any(problems(spec, "count")):
         return
-    if spec.source.role and spec.dialect != "torch" and not spec.source.facts.is_stored_signature:
+    if spec.role and spec.dialect != "torch" and spec.is_loaded:
         message = f"{spec.name} is in the native dialect, and this file's loader reads only torch's"
-        yield Finding(RULE, Site(None), message, "run `treespec convert --to torch`")
+        yield Finding(
+            RULE, Site(None), message, "convert it to the torch dialect, with `treespec convert`"
+        )
         return
     # A child too many or too few shows in several of these, and the first says it best.
     for findings in (_call(spec), _namedtuples(spec), _leaf_count(spec), _twin(spec, project)):
@@ -105,7 +115,7 @@ def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
 
 
 def _leaf_count(spec: LocatedSpec) -> Iterator[Finding]:
-    listed, leaves, role = spec.source.facts.listed, spec.tree.num_leaves, spec.source.role
+    listed, leaves, role = spec.facts.listed, spec.tree.num_leaves, spec.role
     # A method of a .pte lists mutated buffers too, so another count proves no fault.
     if listed is None or listed.kind == "method" or len(listed.leaves) == leaves:
         return
@@ -123,7 +133,7 @@ def _leaf_count(spec: LocatedSpec) -> Iterator[Finding]:
 
 
 def _call(spec: LocatedSpec) -> Iterator[Finding]:
-    facts, call = spec.source.facts, spec.contract.call
+    facts, call = spec.facts, spec.contract.call
     if call is None or spec.nodes[call.args].kind.type is not tuple:
         if facts.is_call and spec.is_valid:
             message = f"{spec.name} has to be (args, kwargs): a tuple of a tuple and a dict"
@@ -151,7 +161,7 @@ def _call(spec: LocatedSpec) -> Iterator[Finding]:
 
 def _namedtuples(spec: LocatedSpec) -> Iterator[Finding]:
     for each, reference in references(spec, "namedtuple"):
-        fields = spec.source.facts.namedtuple_fields.get(reference.name)
+        fields = spec.facts.namedtuple_fields.get(reference.name)
         if fields and isinstance(each.kind, UnresolvedTuple) and len(fields.names) != each.arity:
             yield Finding(
                 RULE,
@@ -163,16 +173,18 @@ def _namedtuples(spec: LocatedSpec) -> Iterator[Finding]:
 
 
 def _twin(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
-    if (twin := spec.source.facts.twin) is not None:
-        for other in project.specs_in(Path(spec.document.path).parent / twin.file_name):
-            if other.name == twin.spec_name and other.has_valid_shape:
-                yield from _difference(spec, other, twin.file_name, "export the model again")
+    if (file_name := spec.program.described_file) is None:
+        return
+    for other in project.specs_in(Path(spec.document.path).parent / file_name):
+        is_main_program = other.program.name == ""
+        if is_main_program and other.role == spec.role and other.has_valid_shape:
+            yield from _difference(spec, other, file_name, "export the model again")
 
 
 def _workers(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
     """Compare with what most workers wrote. In a tie, the lowest rank counts as right."""
     path = Path(spec.document.path)
-    if not spec.source.facts.worker_config or not (own := WORKER_INDEX.fullmatch(path.name)):
+    if not spec.program.worker_config or not (own := WORKER_INDEX.fullmatch(path.name)):
         return
     workers = project.workers_in(path.parent).get(own["prefix"])
     if not (workers and (usual := workers.majority_against(spec))):
@@ -228,7 +240,7 @@ def _settings(spec: LocatedSpec, other: LocatedSpec, where: str) -> Iterator[Fin
 
 
 def _config_item(spec: LocatedSpec, key: str) -> Value | None:
-    config = spec.source.facts.worker_config
+    config = spec.program.worker_config
     return config.get(key) if config else None
 
 
@@ -236,7 +248,7 @@ def _related_value(spec: LocatedSpec, value: Value, message: str) -> Related:
     return Related(message, spec.document.path, *positions(spec.document.lines, value.span))
 
 
-def _difference(spec: LocatedSpec, other: LocatedSpec, where: str, hint: str) -> Iterator[Finding]:
+def _difference(spec: LocatedSpec, other: Spec, where: str, hint: str) -> Iterator[Finding]:
     for difference, other_index, index in located_differences(other.tree, spec.tree):
         own = Path(spec.document.path).name
         yield Finding(
@@ -248,3 +260,6 @@ def _difference(spec: LocatedSpec, other: LocatedSpec, where: str, hint: str) ->
             related=[related_at(other, Site(other_index), "the other spec")],
         )
         return
+
+
+CHECKS = [SpecTextCheck(check)]

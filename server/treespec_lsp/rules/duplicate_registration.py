@@ -4,8 +4,8 @@ from treespec_core._internal import quote
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.example_specs import spec_file, torch_module
 from treespec_lsp.rules.framework.named_types import named_types, related_source
-from treespec_lsp.rules.framework.records import Finding, Rule
-from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.rules.framework.records import Finding, Rule, SpecCheck
+from treespec_lsp.specs.spec import Spec
 
 
 def _project(second_name: str) -> dict[str, str]:
@@ -47,7 +47,7 @@ _OUTCOMES = {
 }
 
 
-def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
+def check(spec: Spec, project: Project) -> Iterator[Finding]:
     for node, reference, info in named_types(spec, project):
         if not (info.rivals and info.registration):
             continue
@@ -64,3 +64,6 @@ def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
         related = [it for each in claims for it in related_source(each.place, "registered here")]
         for site in spec.sites(node, reference.at):
             yield Finding(RULE, site, message, hint, related=related)
+
+
+CHECKS = [SpecCheck(check, is_about_loading=True)]

@@ -4,8 +4,15 @@ from collections.abc import Iterator
 from treespec_core._internal import Problem, WireNode, dump_json
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.example_specs import spec_file
-from treespec_lsp.rules.framework.records import Finding, Fix, Rule, problems, report_problems
-from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.rules.framework.records import (
+    Finding,
+    Fix,
+    Rule,
+    SpecCheck,
+    problems,
+    report_problems,
+)
+from treespec_lsp.specs.spec import Spec
 from treespec_lsp.text.json_reader import read_json
 from treespec_lsp.text.json_tokens import Cause
 
@@ -39,7 +46,7 @@ RULE = Rule(
 )
 
 
-def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
+def check(spec: Spec, project: Project) -> Iterator[Finding]:
     yield from report_problems(RULE, spec, "shape")
     for node, problem in problems(spec, "syntax"):
         yield from _not_json(spec, node, problem)
@@ -47,7 +54,7 @@ def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
         yield from _wrongly_encoded(spec, node, problem)
 
 
-def _not_json(spec: LocatedSpec, node: WireNode, problem: Problem) -> Iterator[Finding]:
+def _not_json(spec: Spec, node: WireNode, problem: Problem) -> Iterator[Finding]:
     text = read_json(node.stored)
     error = text.errors[0]
     # Python's spelling and trailing commas leave no doubt about the value.
@@ -63,7 +70,7 @@ def _not_json(spec: LocatedSpec, node: WireNode, problem: Problem) -> Iterator[F
         )
 
 
-def _wrongly_encoded(spec: LocatedSpec, node: WireNode, problem: Problem) -> Iterator[Finding]:
+def _wrongly_encoded(spec: Spec, node: WireNode, problem: Problem) -> Iterator[Finding]:
     value = node.value
     for step in problem.at:
         value = value[step]
@@ -78,3 +85,6 @@ def _wrongly_encoded(spec: LocatedSpec, node: WireNode, problem: Problem) -> Ite
     for site in spec.sites(node, problem.at):
         fixes = [Fix(title, site, corrected, is_safe=True)] if corrected else []
         yield Finding(RULE, site, problem.message, hint, fixes)
+
+
+CHECKS = [SpecCheck(check)]

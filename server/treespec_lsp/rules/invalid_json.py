@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from treespec_lsp.formats.common.records import Document
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.example_specs import LEAF
-from treespec_lsp.rules.framework.records import Finding, Fix, Rule
+from treespec_lsp.rules.framework.records import FileCheck, Finding, Fix, Rule, SpecTextCheck
 from treespec_lsp.specs.located import LocatedSpec
 from treespec_lsp.text.json_tokens import Cause, JsonError
 from treespec_lsp.text.lines import Span
@@ -39,23 +39,23 @@ RULE = Rule(
 _STRING_OR_NON_FINITE = re.compile(r'"(?:[^"\\]++|\\.)*+"|(?P<number>NaN|-?Infinity)')
 
 
-def check_document(document: Document) -> Iterator[Finding]:
+def check_file(document: Document, project: Project) -> Iterator[Finding]:
     for error in document.contents.errors:
         if error.cause is not Cause.DEPTH:
             yield _finding(error, error.span)
 
 
 def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
-    for error in () if spec.source.is_cut else spec.json.errors:
+    for error in () if spec.is_cut else spec.json.errors:
         if error.cause is not Cause.DEPTH:
-            yield _finding(error, spec.source.embedding.to_file(error.span))
+            yield _finding(error, spec.embedding.to_file(error.span))
     if spec.dialect == "native" and not spec.json.damage:
         yield from _non_finite_numbers(spec)
 
 
 def _non_finite_numbers(spec: LocatedSpec) -> Iterator[Finding]:
     """Python's `json` reads them, and so does torch, but they are not JSON."""
-    embedding = spec.source.embedding
+    embedding = spec.embedding
     if "NaN" in embedding.text or "Infinity" in embedding.text:
         for match in _STRING_OR_NON_FINITE.finditer(embedding.text):
             if number := match["number"]:
@@ -73,3 +73,6 @@ def _finding(error: JsonError, where: Span) -> Finding:
     if error.cause is Cause.TRAILING_COMMA:
         fixes = [Fix("Remove the comma", error.span, "", is_safe=True)]
     return Finding(RULE, where, f"invalid JSON: {error.message}", error.hint, fixes)
+
+
+CHECKS = [FileCheck(check_file), SpecTextCheck(check)]

@@ -4,8 +4,15 @@ from treespec_core._internal import MAX_DEPTH
 from treespec_lsp.formats.common.records import Document
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.example_specs import LEAF, spec_file
-from treespec_lsp.rules.framework.records import Finding, Rule, report_obstacles
-from treespec_lsp.specs.located import LocatedSpec, Site
+from treespec_lsp.rules.framework.records import (
+    FileCheck,
+    Finding,
+    Rule,
+    SpecTextCheck,
+    report_obstacles,
+)
+from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.specs.spec import Site
 from treespec_lsp.text.json_tokens import Cause
 
 _OPEN_LIST = '{"type": "builtins.list", "context": "null", "children_spec": ['
@@ -31,7 +38,7 @@ RULE = Rule(
 )
 
 
-def check_document(document: Document) -> Iterator[Finding]:
+def check_file(document: Document, project: Project) -> Iterator[Finding]:
     yield from report_obstacles(RULE, document, "too-large")
     for error in document.contents.errors:
         if error.cause is Cause.DEPTH:
@@ -43,4 +50,7 @@ def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
         message = f"the treespec is too deep here; the limit is {MAX_DEPTH:,} levels"
         yield Finding(RULE, spec.span(Site(spec.reading.too_deep[0], ("type",))), message)
     elif spec.json.errors and (error := spec.json.errors[-1]).cause is Cause.DEPTH:
-        yield Finding(RULE, spec.source.embedding.to_file(error.span), error.message)
+        yield Finding(RULE, spec.embedding.to_file(error.span), error.message)
+
+
+CHECKS = [FileCheck(check_file), SpecTextCheck(check)]

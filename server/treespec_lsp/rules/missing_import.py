@@ -6,8 +6,9 @@ from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.example_specs import spec_file, torch_module
 from treespec_lsp.rules.framework.loading import entry_reaches, named_operators
 from treespec_lsp.rules.framework.named_types import named_types, related_source
-from treespec_lsp.rules.framework.records import Finding, Rule
-from treespec_lsp.specs.located import LocatedSpec, Site
+from treespec_lsp.rules.framework.records import Finding, ProgramCheck, Rule, SpecCheck
+from treespec_lsp.specs.programs import LocatedProgram
+from treespec_lsp.specs.spec import Site, Spec
 from treespec_lsp.text.lines import Span
 from treespec_lsp.text.ranges import FileRange
 
@@ -56,17 +57,30 @@ RULE = Rule(
 )
 
 
-def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
+def check(spec: Spec, project: Project) -> Iterator[Finding]:
     places: dict[TypeInfo, Site | Span] = {}
     for node, reference, info in named_types(spec, project) if project.config.entry else ():
         places.setdefault(info, next(iter(spec.sites(node, reference.at))))
-    for span, info in named_operators(spec, project):
+    return _not_reached(spec, places, project)
+
+
+def check_program(program: LocatedProgram, project: Project) -> Iterator[Finding]:
+    spec = program.specs[0]
+    places: dict[TypeInfo, Site | Span] = {}
+    for span, info in named_operators(program, project):
         places[info] = span
         if info.status == "unregistered" and project.types.is_decided_by_snapshot("operator"):
             from treespec_lsp.rules.framework.type_wording import advice
 
             message = f"the snapshot does not hold the operator {quote(info.name, 160)}"
-            yield Finding(RULE, span, message, advice(info))
+            yield Finding(RULE, span, message, advice(info), spec=spec)
+    for finding in _not_reached(spec, places, project):
+        yield finding._replace(spec=spec)
+
+
+def _not_reached(
+    spec: Spec, places: "dict[TypeInfo, Site | Span]", project: Project
+) -> Iterator[Finding]:
     verdicts = {info: entry_reaches(spec, project, info) for info in places}
     yield from (_finding(places[it], it, project) for it in places if verdicts[it] is False)
     if reached := [it for it in places if verdicts[it]]:
@@ -96,3 +110,9 @@ def _finding(
         hint = f"{addition(info, short_path(load.path, root))} at {where(load, root)}"
         related = [*related_source(load, "the load"), *related]
     return Finding(RULE, site, message, hint, (), related, info.name)
+
+
+CHECKS = [
+    SpecCheck(check, is_about_loading=True),
+    ProgramCheck(check_program, is_about_loading=True),
+]

@@ -16,9 +16,17 @@ from treespec_lsp.formats.common.bare import starts_as_spec
 from treespec_lsp.formats.common.records import Document
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.example_specs import LEAF
-from treespec_lsp.rules.framework.records import Finding, Fix, Rule, report_obstacles
-from treespec_lsp.specs.located import LocatedSpec, Site
+from treespec_lsp.rules.framework.records import (
+    FileCheck,
+    Finding,
+    Fix,
+    Rule,
+    SpecTextCheck,
+    report_obstacles,
+)
+from treespec_lsp.specs.located import LocatedSpec
 from treespec_lsp.specs.schema import Violation, envelope_violations, node_violations
+from treespec_lsp.specs.spec import Site
 
 RULE = Rule(
     name="schema-violation",
@@ -55,11 +63,13 @@ _TYPE_WORDS = {
 }
 
 
-def check_document(document: Document) -> Iterator[Finding]:
+def check_file(document: Document, project: Project) -> Iterator[Finding]:
     return report_obstacles(RULE, document, "invalid")
 
 
 def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
+    if not spec.is_known_version:
+        return
     if spec.json.root is not None and not spec.envelope.is_valid:
         yield from _check_envelope(spec.json.root.data, spec.dialect)
     for index, stored in spec.reading.malformed if spec.reading else ():
@@ -176,3 +186,6 @@ def _wrong_type(node: int | None, stored: Any, violation: Violation) -> Finding:
     wanted = " or ".join(_TYPE_WORDS[name] for name in names)
     message = f"{key!r} is {wanted}; found {describe_json(stored[key])}"
     return Finding(RULE, Site(node, violation.at), message)
+
+
+CHECKS = [FileCheck(check_file), SpecTextCheck(check)]

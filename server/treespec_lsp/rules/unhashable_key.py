@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.example_specs import spec_file
-from treespec_lsp.rules.framework.records import Finding, Rule, report_problems
-from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.rules.framework.records import Finding, Rule, SpecCheck, report_problems
+from treespec_lsp.specs.spec import Spec
 
 RULE = Rule(
     name="unhashable-key",
@@ -25,5 +25,8 @@ RULE = Rule(
 )
 
 
-def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
+def check(spec: Spec, project: Project) -> Iterator[Finding]:
     return report_problems(RULE, spec, "unhashable")
+
+
+CHECKS = [SpecCheck(check)]

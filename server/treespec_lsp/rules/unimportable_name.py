@@ -12,8 +12,10 @@ from treespec_lsp.rules.framework.named_types import (
     related_source,
     renamings,
 )
-from treespec_lsp.rules.framework.records import Finding, Rule
-from treespec_lsp.specs.located import LocatedSpec, Site
+from treespec_lsp.rules.framework.records import Finding, ProgramCheck, Rule, SpecCheck
+from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.specs.programs import LocatedProgram
+from treespec_lsp.specs.spec import Site, Spec
 
 RULE = Rule(
     name="unimportable-name",
@@ -49,7 +51,7 @@ RULE = Rule(
 _NOUNS = {"factory": "the factory", "enum": "the enum", "class": "the class", "called": "the class"}
 
 
-def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
+def check(spec: Spec, project: Project) -> Iterator[Finding]:
     for node, reference, info in named_types(spec, project):
         if info.status == "unregistered" and (failure := import_failure(info.reason)):
             cause, hint = failure
@@ -62,7 +64,6 @@ def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
                 yield Finding(RULE, site, *fault)
         elif named.reference.role == "enum":
             yield from _member(spec, named)
-    yield from _sample_inputs(spec, project)
 
 
 def import_failure(reason: object) -> tuple[str, str | None] | None:
@@ -98,8 +99,10 @@ def fault_of(named: NamedImport) -> tuple[str, str | None] | None:
     return None
 
 
-def _sample_inputs(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
-    for (module, qualname), found in pickled_classes(spec, project):
+def check_program(program: LocatedProgram, project: Project) -> Iterator[Finding]:
+    """The classes that the sample inputs name."""
+    spec = program.specs[0]
+    for (module, qualname), found in pickled_classes(program, project):
         if not (found.missing and (failure := import_failure(found.missing))):
             continue
         named = list(named_types(spec, project))
@@ -120,10 +123,11 @@ def _sample_inputs(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
             f"cannot import {name}, which the sample inputs hold: {failure[0]}",
             way_out,
             related=related_source(cls.place if cls else None, "the class is here now"),
+            spec=spec,
         )
 
 
-def _member(spec: LocatedSpec, named: NamedImport) -> Iterator[Finding]:
+def _member(spec: Spec, named: NamedImport) -> Iterator[Finding]:
     node, reference, target = named
     member, members = reference.member, target.members
     if member is None or members is None or member in members:
@@ -134,7 +138,7 @@ def _member(spec: LocatedSpec, named: NamedImport) -> Iterator[Finding]:
         close, hint = [], "torch cannot load a combination of flags; use its value as the key"
     at = (*(reference.at or ())[:-1], reference.member_key)
     for site in spec.sites(node, at):
-        is_whole_text = spec.cursor(site).value.data == member
+        is_whole_text = isinstance(spec, LocatedSpec) and spec.cursor(site).value.data == member
         yield Finding(
             RULE,
             site,
@@ -143,3 +147,9 @@ def _member(spec: LocatedSpec, named: NamedImport) -> Iterator[Finding]:
             renamings(site, close if is_whole_text else ()),
             related_source(target.place, "the enum"),
         )
+
+
+CHECKS = [
+    SpecCheck(check, is_about_loading=True),
+    ProgramCheck(check_program, is_about_loading=True),
+]

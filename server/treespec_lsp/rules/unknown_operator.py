@@ -6,8 +6,8 @@ from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.example_specs import LEAF, node, spec
 from treespec_lsp.rules.framework.loading import entry_reaches, named_operators
 from treespec_lsp.rules.framework.named_types import related_source
-from treespec_lsp.rules.framework.records import Finding, Rule
-from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.rules.framework.records import Finding, ProgramCheck, Rule
+from treespec_lsp.specs.programs import LocatedProgram
 
 
 def _program() -> dict[str, str]:
@@ -56,8 +56,9 @@ RULE = Rule(
 )
 
 
-def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
-    for span, info in named_operators(spec, project):
+def check_program(program: LocatedProgram, project: Project) -> Iterator[Finding]:
+    spec = program.specs[0]
+    for span, info in named_operators(program, project):
         is_judged = entry_reaches(spec, project, info) is not None
         if (
             info.status == "registered"
@@ -75,4 +76,7 @@ def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
         place = info.registration.place if info.registration else None
         related = related_source(place, "the definition")
         message = f"the operator {quote(info.name, 160)} {verdict}"
-        yield Finding(RULE, span, message, advice(info), (), related, info.name)
+        yield Finding(RULE, span, message, advice(info), (), related, info.name, spec=spec)
+
+
+CHECKS = [ProgramCheck(check_program, is_about_loading=True)]

@@ -5,8 +5,16 @@ from treespec_core._internal import describe_json
 from treespec_lsp.formats.common.records import Document
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.example_specs import LEAF
-from treespec_lsp.rules.framework.records import Finding, Fix, Rule, report_obstacles
-from treespec_lsp.specs.located import LocatedSpec, Site
+from treespec_lsp.rules.framework.records import (
+    FileCheck,
+    Finding,
+    Fix,
+    Rule,
+    SpecTextCheck,
+    report_obstacles,
+)
+from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.specs.spec import Site
 
 RULE = Rule(
     name="unknown-version",
@@ -28,7 +36,7 @@ RULE = Rule(
 )
 
 
-def check_document(document: Document) -> Iterator[Finding]:
+def check_file(document: Document, project: Project) -> Iterator[Finding]:
     return report_obstacles(RULE, document, "unknown-version")
 
 
@@ -43,3 +51,6 @@ def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
         noun, hint = "version", f"update treespec: this release reads only version {known}"
     fixes = [Fix(f"Use the number {known}", site, known, is_safe=True)] if version == known else []
     yield Finding(RULE, site, f"unknown {noun}: found {describe_json(version)}", hint, fixes)
+
+
+CHECKS = [FileCheck(check_file), SpecTextCheck(check)]

@@ -1,8 +1,9 @@
 from collections.abc import Iterator
 
 from treespec_lsp.formats.common.records import Document
+from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.example_specs import LEAF, spec
-from treespec_lsp.rules.framework.records import Finding, Rule, report_obstacles
+from treespec_lsp.rules.framework.records import FileCheck, Finding, Rule, report_obstacles
 
 RULE = Rule(
     name="unreadable-file",
@@ -35,6 +36,9 @@ RULE = Rule(
 )
 
 
-def check_document(document: Document) -> Iterator[Finding]:
+def check_file(document: Document, project: Project) -> Iterator[Finding]:
     yield from report_obstacles(RULE, document, "unreadable")
     yield from report_obstacles(RULE, document, "badly-packed")
+
+
+CHECKS = [FileCheck(check_file)]

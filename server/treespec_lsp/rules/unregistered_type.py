@@ -9,8 +9,8 @@ from treespec_lsp.rules.framework.named_types import (
     related_source,
     renamings,
 )
-from treespec_lsp.rules.framework.records import Finding, Rule
-from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.rules.framework.records import Finding, Rule, SpecCheck
+from treespec_lsp.specs.spec import Spec
 
 if TYPE_CHECKING:
     from treespec_lsp.registrations import Unregistered
@@ -69,7 +69,7 @@ _REORDER_IS_INVISIBLE = (
 )
 
 
-def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
+def check(spec: Spec, project: Project) -> Iterator[Finding]:
     for node, reference, info in named_types(spec, project):
         if info.status != "unregistered" or (hint := _help(info)) is None:
             continue
@@ -102,3 +102,6 @@ def _help(info: "Unregistered") -> str | None:
         return None
     is_evident = isinstance(reason, answers.NotFound | answers.ClassNotRegistered | answers.NoName)
     return advice(info) if is_evident or info.is_misspelt else f"{advice(info)} ({cause(info)})"
+
+
+CHECKS = [SpecCheck(check, is_about_loading=True)]

@@ -4,9 +4,9 @@ from treespec_core._internal import quote
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.example_specs import defaultdict_file
 from treespec_lsp.rules.framework.named_types import NamedImport, named_imports, related_source
-from treespec_lsp.rules.framework.records import Finding, Rule
+from treespec_lsp.rules.framework.records import Finding, Rule, SpecCheck
 from treespec_lsp.rules.unimportable_name import fault_of
-from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.specs.spec import Spec
 
 RULE = Rule(
     name="unsafe-import",
@@ -37,7 +37,7 @@ RULE = Rule(
 )
 
 
-def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
+def check(spec: Spec, project: Project) -> Iterator[Finding]:
     for named in named_imports(spec, project):
         node, reference, target = named
         if target.is_plain or fault_of(named) or not (effect := _effect(named)):
@@ -65,3 +65,6 @@ def _effect(named: NamedImport) -> str | None:
     if reference.role == "enum" and named.target.kind == "value":
         return "takes an item from it, though it is not an enum"
     return None
+
+
+CHECKS = [SpecCheck(check, is_about_loading=True)]

@@ -4,8 +4,8 @@ from treespec_core._internal import quote
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.example_specs import spec_file, torch_module
 from treespec_lsp.rules.framework.named_types import named_types
-from treespec_lsp.rules.framework.records import Finding, Rule
-from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.rules.framework.records import Finding, Rule, SpecCheck
+from treespec_lsp.specs.spec import Spec
 
 _SPEC = spec_file("shop.Batch", '[["tokens"], []]', 1)
 _CALL = 'torch.export.register_dataclass(Batch, serialized_type_name="shop.Batch")'
@@ -39,7 +39,7 @@ RULE = Rule(
 )
 
 
-def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
+def check(spec: Spec, project: Project) -> Iterator[Finding]:
     reported = set()
     for node, reference, info in named_types(spec, project):
         if info.status == "conditional" and not info.registration and info.name not in reported:
@@ -49,3 +49,6 @@ def check(spec: LocatedSpec, project: Project) -> Iterator[Finding]:
             message = f"{quote(info.name, 160)} is {cause(info)}"
             site = next(iter(spec.sites(node, reference.at)))
             yield Finding(RULE, site, message, advice(info), type_name=info.name)
+
+
+CHECKS = [SpecCheck(check, is_about_loading=True)]

@@ -1,1 +1,1 @@
-"""A contract tied to the JSON text that it was read from."""
+"""Programs and their specs, tied to the text that they were read from."""

@@ -23,7 +23,7 @@ def format_spec(spec: LocatedSpec, *, compact: bool = False, indent: str = "  ")
         raise FormatError(f"invalid JSON: {spec.json.errors[0].message}")
     if top is None or reading is None or not (spec.has_valid_shape and spec.envelope.is_valid):
         raise FormatError("it does not have the shape of a treespec")
-    newline = "" if compact else "\r\n" if "\r\n" in spec.source.embedding.text else "\n"
+    newline = "" if compact else "\r\n" if "\r\n" in spec.embedding.text else "\n"
     if spec.dialect == "torch":
         opener, closer, root = f"[{json.dumps(top.data[0])}, ", "]", top.data[1]
     else:
@@ -32,9 +32,9 @@ def format_spec(spec: LocatedSpec, *, compact: bool = False, indent: str = "  ")
     # Sorted keys put the children first, which suits a program but not a reader.
     order = sorted(NODE_KEYS) if compact and spec.dialect == "native" else NODE_KEYS
     text = opener + _lay_out(root, order, newline, "" if compact else indent) + closer + newline
-    if _LOSABLE.subn("", text)[1] != _LOSABLE.subn("", spec.source.embedding.text)[1]:
+    if _LOSABLE.subn("", text)[1] != _LOSABLE.subn("", spec.embedding.text)[1]:
         raise FormatError("an object has a key twice, or a number is too large, and would be lost")
-    return text if compact else _unescape_like(text, spec.source.embedding.text)
+    return text if compact else _unescape_like(text, spec.embedding.text)
 
 
 def _unescape_like(text: str, original: str) -> str:

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from treespec_core._internal import Node, Reference, Steps, WireNode
-from treespec_lsp.specs.located import Cursor, LocatedSpec, Site
+from treespec_lsp.specs.located import Cursor, LocatedSpec, with_text
+from treespec_lsp.specs.nodes import NodeRef
+from treespec_lsp.specs.spec import Site, Spec
 from treespec_lsp.text.json_reader import unquoted
 from treespec_lsp.text.lines import Span
 
@@ -19,8 +21,7 @@ class Spot(NamedTuple):
         is_key: Whether the offset is on the value's key.
     """
 
-    spec: LocatedSpec
-    node: int
+    ref: NodeRef
     steps: Steps
     cursor: Cursor
     is_key: bool
@@ -33,42 +34,42 @@ class Spot(NamedTuple):
         return embedding.to_file(unquoted(embedding.text, span))
 
 
-def spec_at(specs: Sequence[LocatedSpec], offset: int) -> LocatedSpec | None:
-    return next((s for s in specs if s.source.embedding.from_file(offset) is not None), None)
+def spec_at(specs: Sequence[Spec], offset: int) -> LocatedSpec | None:
+    return next(
+        (spec for spec in with_text(specs) if spec.embedding.from_file(offset) is not None), None
+    )
 
 
-def spot_at(specs: Sequence[LocatedSpec], offset: int) -> Spot | None:
+def spot_at(specs: Sequence[Spec], offset: int) -> Spot | None:
     """`None` outside every node."""
     spec = spec_at(specs, offset)
     if spec is None or (index := spec.node_at(offset)) is None:
         return None
-    node, cursor = spec.nodes[index], spec.cursor(Site(index))
+    ref, cursor = NodeRef(spec, index), spec.cursor(Site(index))
     steps: Steps = ()
     while (inner := cursor.embedding.from_file(offset)) is not None:
         if (item := cursor.value.item_at(inner)) is None:
             break
         steps, cursor = (*steps, item.key), Cursor(cursor.embedding, item)
         if inner < item.start:
-            return Spot(spec, index, steps, cursor, True)
-        if steps == ("context",) and isinstance(node, WireNode) and node.in_text:
+            return Spot(ref, steps, cursor, True)
+        if steps == ("context",) and isinstance(ref.node, WireNode) and ref.node.in_text:
             cursor = spec.enter(cursor) or cursor
-    return Spot(spec, index, steps, cursor, False)
+    return Spot(ref, steps, cursor, False)
 
 
-def child_named_at(spot: Spot) -> int | None:
+def child_named_at(spot: Spot) -> NodeRef | None:
     """The child whose key or field, in its parent's context, the spot is on."""
-    at = _place_of_names(spot.spec.nodes[spot.node])
+    at = _place_of_names(spot.ref.node)
     if at is None or spot.steps[: len(at) + 1] != ("context", *at):
         return None
     position = next(iter(spot.steps[len(at) + 1 :]), None)
-    return (
-        spot.spec.contract.child_index(spot.node, position) if isinstance(position, int) else None
-    )
+    return spot.ref.child(position) if isinstance(position, int) else None
 
 
 def reference_at(spot: Spot) -> Reference | None:
     """The name that a loader has to resolve, if the spot is on one."""
-    for reference in references_of(spot.spec.nodes[spot.node]):
+    for reference in references_of(spot.ref.node):
         if spot.steps == (("type",) if reference.at is None else ("context", *reference.at)):
             return reference
     return None

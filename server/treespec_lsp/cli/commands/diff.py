@@ -66,7 +66,9 @@ def run(options: argparse.Namespace) -> int:
     else:
         write_lines(_changes(comparison.distinct_changes, paint))
         if options.new is not None:
-            has_leaves = all(any(it.leaves for it in side.contracts) for side in (old, new))
+            has_leaves = all(
+                any(spec.contract.leaves for spec in side.specs) for side in (old, new)
+            )
             write_lines(_footer(comparison, has_leaves and not options.structure_only, paint))
     return FAULTS if any(change.breaking for change in comparison.changes) else FINE
 
@@ -81,8 +83,8 @@ def _read_files(options: argparse.Namespace) -> list[Inputs]:
 def _compare_files(old: Inputs, new: Inputs, options: argparse.Namespace) -> Comparison:
     try:
         return compare_programs(
-            old.contracts,
-            new.contracts,
+            old.programs,
+            new.programs,
             caller=options.caller,
             structure_only=options.structure_only,
         )

@@ -74,7 +74,7 @@ def _explain_log(options: argparse.Namespace) -> "Explanation":
     if path == options.model == shared.STDIN:
         raise CommandError("only the log or the model can be read from `-`")
     log = read_log(path)
-    model = read_valid_inputs(options, options.model).contracts if options.model else ()
+    model = read_valid_inputs(options, options.model).programs if options.model else ()
     try:
         # A log may be kept anywhere, so the working folder decides the project.
         return explain_log(

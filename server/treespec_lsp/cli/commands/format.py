@@ -12,7 +12,8 @@ from treespec_lsp.files.atomic import write_atomically
 from treespec_lsp.formats.common.records import Document
 from treespec_lsp.selection.paths import SelectedFile
 from treespec_lsp.specs.formatting import FormatError, format_spec
-from treespec_lsp.specs.located import locate_specs
+from treespec_lsp.specs.located import with_text
+from treespec_lsp.specs.programs import locate_specs
 from treespec_lsp.text.inert import inert
 
 
@@ -64,7 +65,7 @@ def _bare_document(target: SelectedFile) -> Document | None:
 
 def _format(target: SelectedFile, document: Document, compact: bool, only_check: bool) -> bool:
     """Gives whether the file changes."""
-    text = format_spec(locate_specs(document)[0], compact=compact)
+    text = format_spec(with_text(locate_specs(document))[0], compact=compact)
     encoding = "utf-8" if compact else document.encoding
     is_changed = (text, encoding) != (document.text, document.encoding)
     if only_check:

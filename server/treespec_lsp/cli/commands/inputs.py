@@ -12,12 +12,13 @@ from treespec_lsp.analysis.analyse import analyse, collector_paused
 from treespec_lsp.cli.commands.options import is_piped, read_piped, select_files
 from treespec_lsp.cli.output.full import describe
 from treespec_lsp.cli.output.terminal import CommandError, Palette, write_lines
-from treespec_lsp.contract.model import Contract
+from treespec_lsp.contract.program import Program
 from treespec_lsp.diagnostics import Diagnostic
 from treespec_lsp.formats.common.records import MAX_TEXT_BYTES, Document
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.selection.paths import SelectedFile
-from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.specs.programs import programs_of
+from treespec_lsp.specs.spec import Spec
 
 _MOST_SHOWN = 5
 
@@ -30,14 +31,14 @@ class Inputs(NamedTuple):
         is_complete: Whether every file was read, and no node of a spec had to be guessed.
     """
 
-    specs: list[LocatedSpec]
+    specs: list[Spec]
     faults: list[Diagnostic]
     projects: dict[str, Project]
     is_complete: bool
 
     @property
-    def contracts(self) -> list[Contract]:
-        return [spec.contract for spec in self.specs]
+    def programs(self) -> list[Program]:
+        return programs_of(self.specs)
 
     def print_faults(self) -> None:
         paint = Palette(sys.stderr)
@@ -64,7 +65,7 @@ def read_inputs(
     With `with_logs`, a named file that holds no spec gives the structures that are printed in it.
     """
     targets, is_complete = select_files(options, paths)
-    specs: list[LocatedSpec] = []
+    specs: list[Spec] = []
     faults: list[Diagnostic] = []
     projects = {target.path: target.project for target in targets}
     with_all_rules = {it: Project(replace(it.config, rules={})) for it in set(projects.values())}
@@ -83,7 +84,7 @@ def read_inputs(
         if not specs:
             raise CommandError(f"{paths[0]} has no spec named {options.spec!r}; it has {names}")
     is_complete &= all(spec.has_valid_shape for spec in specs)
-    inputs = Inputs([spec for spec in specs if spec.reading], faults, projects, is_complete)
+    inputs = Inputs([spec for spec in specs if spec.has_tree], faults, projects, is_complete)
     if not inputs.specs:
         inputs.print_faults()
         raise CommandError(f"no treespec could be read from {', '.join(paths)}")

@@ -20,7 +20,7 @@ from treespec_lsp.contract.leaves import (
     caption,
     spell_dimension,
 )
-from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.specs.spec import Spec
 from treespec_lsp.text.inert import inert
 
 
@@ -43,7 +43,7 @@ def run(options: argparse.Namespace) -> int:
     return FINE if inputs.is_complete else FAULTS
 
 
-def _lines(specs: list[LocatedSpec], as_leaves: bool, paint: Palette) -> Iterator[str]:
+def _lines(specs: list[Spec], as_leaves: bool, paint: Palette) -> Iterator[str]:
     has_several_files = len({spec.document.path for spec in specs}) > 1
     for number, spec in enumerate(specs):
         if number:
@@ -58,11 +58,11 @@ def _lines(specs: list[LocatedSpec], as_leaves: bool, paint: Palette) -> Iterato
             yield from table([[str(n), row.label or "*", caption(spec.leaf(n))] for n, row in rows])
         else:
             yield from map(inert, treespec_pprint(spec.tree).split("\n"))
-        if spec.contract.not_recorded:
-            yield inert(f"The file does not record {'; '.join(spec.contract.not_recorded)}.")
+        if omissions := spec.program.facts.omission_texts:
+            yield inert(f"The file does not record {'; '.join(omissions)}.")
 
 
-def _record(spec: LocatedSpec) -> dict[str, Any]:
+def _record(spec: Spec) -> dict[str, Any]:
     return {
         "path": spec.document.path,
         "member": spec.document.member,

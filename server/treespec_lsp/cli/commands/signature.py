@@ -40,7 +40,7 @@ def run(options: argparse.Namespace) -> int:
     from treespec_lsp.contract.signature.stored import VERSION_KEY, signature_text
 
     try:
-        text = without_ci_commands(signature_text(inputs.contracts), r"\u0023")
+        text = without_ci_commands(signature_text(inputs.programs), r"\u0023")
     except (TypeError, ValueError) as error:
         raise CommandError(f"{options.path}: {error}") from None
     if is_printed:

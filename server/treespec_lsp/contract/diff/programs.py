@@ -16,7 +16,8 @@ from treespec_lsp.contract.diff.callers import broken_callers, leaves_kept_in_pl
 from treespec_lsp.contract.diff.leaves import LeafChange, LeafComparison, Pairs
 from treespec_lsp.contract.labels import label
 from treespec_lsp.contract.model import Contract
-from treespec_lsp.contract.signature.normal_form import normalise
+from treespec_lsp.contract.program import Program
+from treespec_lsp.contract.signature.normal_form import normalise_program
 from treespec_lsp.contract.signature.unrecorded import unrecorded
 
 _WHOM: dict[tuple[Caller, ...], str] = {
@@ -28,8 +29,8 @@ _WHOM: dict[tuple[Caller, ...], str] = {
 
 
 def compare_programs(
-    old: Sequence[Contract],
-    new: Sequence[Contract],
+    old: Sequence[Program],
+    new: Sequence[Program],
     *,
     caller: Caller | None = None,
     structure_only: bool = False,
@@ -41,9 +42,11 @@ def compare_programs(
             the order of keywords, which counts only if the runtime has no keywords.
     """
     result = Comparison([], [], [])
-    pairs, unpaired = pair_contracts(list(map(normalise, old)), list(map(normalise, new)))
+    old_owners, new_owners = _owners(old), _owners(new)
+    pairs, unpaired = pair_contracts(list(old_owners), list(new_owners))
     leaf_comparison = cache(_leaf_comparison)
     for before, after in pairs:
+        old_facts, new_facts = old_owners[before].facts, new_owners[after].facts
         structure, first = compare_contracts([before], [after]), len(result.changes)
         moved = {move.old_index: move.new_index for move in structure.moves}
         is_program = before.role != "sample" != after.role and bool(
@@ -53,7 +56,7 @@ def compare_programs(
             if is_program:
                 broken = tuple(broken_callers(change, before, after, moved))
                 change = _judged(
-                    change, broken, caller, before.takes_flat_list or after.takes_flat_list
+                    change, broken, caller, old_facts.takes_flat_list or new_facts.takes_flat_list
                 )
             result.changes.append(change)
         result.moves.extend(structure.moves)
@@ -65,19 +68,27 @@ def compare_programs(
             else:
                 found = list(leaf_comparison(before, after).of_inputs())
             result.changes.extend(_leaf_changes(found, before, after, dict(paired), is_program))
-        if before.is_submodule:
+        if old_facts.is_submodule:
             result.changes[first:] = [_of_submodule(it, caller) for it in result.changes[first:]]
-        if structure_only or (before.is_submodule and caller):
+        if structure_only or (old_facts.is_submodule and caller):
             continue
-        # Between two bare specs that differ, it goes without saying.
-        is_bare = not any(side.role or side.not_recorded for side in (before, after))
+        # Omit "not compared" for lone specs that already differ.
+        is_bare = not (before.role or after.role or old_facts.omissions or new_facts.omissions)
         if not (is_bare and any(change.breaking for change in result.changes)):
-            result.not_compared.extend(_not_compared(before, after))
-    submodules = {it.name for it in old if it.is_submodule}
+            result.not_compared.extend(
+                _not_compared(before, after, old_owners[before], new_owners[after])
+            )
+    submodules = {side.name for side, program in old_owners.items() if program.facts.is_submodule}
     result.changes.extend(
         _of_submodule(it, caller) if it.spec in submodules else it for it in unpaired
     )
     return result._replace(not_compared=list(dict.fromkeys(result.not_compared)))
+
+
+def _owners(programs: Sequence[Program]) -> dict[Contract, Program]:
+    """Each contract in normal form, with the program that it belongs to."""
+    normal = map(normalise_program, programs)
+    return {contract: program for program in normal for contract in program.contracts}
 
 
 def _leaf_comparison(old: Contract | None, new: Contract | None) -> LeafComparison:
@@ -132,11 +143,16 @@ def _leaf_changes(
         )
 
 
-def _not_compared(old: Contract, new: Contract) -> Iterator[NotCompared]:
-    missing = {"old": list(unrecorded(old)), "new": list(unrecorded(new))}
+def _not_compared(
+    old: Contract, new: Contract, old_program: Program, new_program: Program
+) -> Iterator[NotCompared]:
+    missing = {
+        "old": list(unrecorded(old, old_program.facts)),
+        "new": list(unrecorded(new, new_program.facts)),
+    }
     for aspect in dict.fromkeys(missing["old"] + missing["new"]):
         yield NotCompared(
-            old.program or new.program,
+            old_program.name or new_program.name,
             aspect,
             tuple(side for side in missing if aspect in missing[side]),
         )

@@ -16,6 +16,7 @@ from weakref import WeakKeyDictionary
 from treespec_core import TreeSpec, treespec_tuple
 from treespec_lsp.contract.leaves import AtMost, Leaf, Tensor, sizes_of, symbols_of, with_sizes
 from treespec_lsp.contract.model import Constraints, Contract
+from treespec_lsp.contract.program import Program
 from treespec_lsp.contract.signature.guards import (
     conditions_of,
     fixed_parts,
@@ -52,6 +53,13 @@ _known: WeakKeyDictionary[Contract, _Normal] = WeakKeyDictionary()
 def normalise(contract: Contract) -> Contract:
     """The ranges of the result are by symbol. Those of outputs are for data-dependent sizes."""
     return _normal(contract).contract
+
+
+def normalise_program(program: Program) -> Program:
+    inputs, outputs = program.inputs, program.outputs
+    return replace(
+        program, inputs=inputs and normalise(inputs), outputs=outputs and normalise(outputs)
+    )
 
 
 def _normal(contract: Contract) -> _Normal:

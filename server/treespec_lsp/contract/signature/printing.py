@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import NamedTuple
 
 from treespec_core._internal import COLUMNS, LEAF, Doc, Group, lay_out
 from treespec_lsp.contract.labels import leaf_rows
 from treespec_lsp.contract.leaves import Constant, Leaf, Tensor
 from treespec_lsp.contract.model import Contract
-from treespec_lsp.contract.signature.normal_form import normalise
+from treespec_lsp.contract.program import Program
+from treespec_lsp.contract.signature.normal_form import normalise_program
 from treespec_lsp.contract.signature.unrecorded import unrecorded
 from treespec_lsp.contract.sizes.expressions import spell
 
@@ -18,34 +18,14 @@ _INDENT = "    "
 _NUMBER = re.compile(r"\d{1,9}")
 
 
-class Signature(NamedTuple):
-    """The contracts of one program, in normal form. A sample or a bare spec is its `inputs`."""
-
-    name: str
-    inputs: Contract | None
-    outputs: Contract | None
-
-
-def signatures(contracts: Sequence[Contract]) -> list[Signature]:
-    """The programs of one file, in its order."""
-    found: dict[object, Signature] = {}
-    for contract in map(normalise, contracts):
-        key = contract.program if contract.role in ("input", "output") else contract
-        signature = found.get(key) or Signature(contract.program or "forward", None, None)
-        if contract.role == "output":
-            found[key] = signature._replace(outputs=contract)
-        else:
-            found[key] = signature._replace(inputs=contract)
-    return list(found.values())
-
-
-def signature_lines(signature: Signature) -> list[str]:
+def signature_lines(program: Program) -> list[str]:
     """The lines may hold any text of the file, so make them inert before you show them."""
-    name, inputs, outputs = signature
+    program = normalise_program(program)
+    inputs, outputs = program.inputs, program.outputs
     if inputs and inputs.call is None:
         lines = _lay_out(_draw(inputs, 0), f"{inputs.role or inputs.name or 'tree'} = ")
     else:
-        lines = _call(name, inputs)
+        lines = _call(program.name or "forward", inputs)
         if outputs:
             lines[-1:] = _lay_out(_draw(outputs, 0), f"{lines[-1]} -> ")
     if inputs:
@@ -55,14 +35,14 @@ def signature_lines(signature: Signature) -> list[str]:
             row.label for row, leaf in leaves if isinstance(leaf, Tensor) and leaf.is_mutated
         ]
         lines += _listed("mutates ", changed)
-        if inputs.takes_flat_list:
+        if program.facts.takes_flat_list:
             lines.append("# The runtime takes the leaves as one list, in this order.")
     if outputs:
         lines += _listed(
             "# Depends on the data: ", list(map(spell, outputs.constraints.ranges)), "#   "
         )
-    sides = filter(None, (inputs, outputs))
-    missing = dict.fromkeys(aspect for side in sides for aspect in unrecorded(side))
+    aspects = (aspect for side in program.contracts for aspect in unrecorded(side, program.facts))
+    missing = dict.fromkeys(aspects)
     return lines + _listed("# The file does not record: ", list(missing), "#   ")
 
 

@@ -26,6 +26,7 @@ from treespec_lsp.contract.leaves import (
     symbols_of,
 )
 from treespec_lsp.contract.model import Constraints, Contract
+from treespec_lsp.contract.program import Omission, Program, ProgramFacts
 from treespec_lsp.contract.signature.normal_form import normalise
 from treespec_lsp.contract.sizes.conditions import Range
 from treespec_lsp.contract.sizes.expressions import Symbol, spell
@@ -34,10 +35,31 @@ from treespec_lsp.contract.sizes.parsing import parse
 VERSION_KEY, VERSION = "treespec_signature", 1
 
 
-def signature_text(contracts: Sequence[Contract]) -> str:
+def signature_text(programs: Sequence[Program]) -> str:
     """Raises `TypeError` or `ValueError` for a tree that no dialect can hold."""
-    specs = [_object(_members(normalise(contract)), 2) for contract in contracts]
+    specs = [
+        _object(_members(normalise(contract), program.facts), 2)
+        for program in programs
+        for contract in program.contracts
+    ]
     return _object({VERSION_KEY: str(VERSION), "specs": _array(specs, 1)}, 0) + "\n"
+
+
+def read_program_name(spec: dict[str, Any]) -> str:
+    """The format stores a program's name only as the start of the names of its two specs."""
+    name: str = spec["name"]
+    return name.rpartition("/")[0] if spec["role"] in ("input", "output") else ""
+
+
+def read_facts(spec: dict[str, Any]) -> ProgramFacts:
+    """`spec` has to be valid by the schema."""
+    known = {omission.value: omission for omission in Omission}
+    return ProgramFacts(
+        "stored-signature",
+        takes_flat_list=spec.get("flat", False),
+        is_submodule=spec.get("submodule", False),
+        omissions=[known.get(text, text) for text in spec.get("not_recorded", ())],
+    )
 
 
 def read_leaf(stored: dict[str, Any]) -> Leaf:
@@ -77,7 +99,7 @@ def _read_size(size: float | str) -> Dimension:
     return AtMost(int(size[2:])) if size.startswith("<=") else parse(size)
 
 
-def _members(contract: Contract) -> dict[str, str]:
+def _members(contract: Contract, facts: ProgramFacts) -> dict[str, str]:
     """The text of each member that does not have its default."""
     constraints, call = contract.constraints, contract.call
     dialects = {node.dialect for node in contract.nodes if isinstance(node, WireNode)}
@@ -86,11 +108,11 @@ def _members(contract: Contract) -> dict[str, str]:
     if call and call.has_named_kwargs:
         key = "keyword_names" if call.positional_names is None else "argument_names"
         values[key] = [*(call.positional_names or ()), *contract.nodes[call.kwargs].context]
-    if contract.not_recorded:
-        values["not_recorded"] = contract.not_recorded
-    if contract.takes_flat_list:
+    if facts.omissions:
+        values["not_recorded"] = facts.omission_texts
+    if facts.takes_flat_list:
         values["flat"] = True
-    if contract.is_submodule:
+    if facts.is_submodule:
         values["submodule"] = True
     if constraints.ranges:
         values["ranges"] = {spell(symbol): ends for symbol, ends in constraints.ranges.items()}

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 
 from treespec_lsp.contract.leaves import NO_TENSOR, UNKNOWN, AtMost, Tensor, sizes_of, symbols_of
 from treespec_lsp.contract.model import Contract
+from treespec_lsp.contract.program import Omission, ProgramFacts
 
 
-def unrecorded(contract: Contract) -> Iterator[str]:
+def unrecorded(contract: Contract, facts: ProgramFacts) -> Iterator[str]:
     """Each aspect that is missing from a normal form, as words for a list."""
-    yield from contract.not_recorded
+    yield from facts.omission_texts
     noun = {"input": "inputs", "output": "outputs"}.get(contract.role or "", "leaves")
     leaves, constraints = set(contract.leaves), contract.constraints
     tensors = [leaf for leaf in leaves if isinstance(leaf, Tensor)]
-    every = f"the dtypes and sizes of the {noun}"
-    if (contract.tree.num_leaves and leaves <= {UNKNOWN}) or every in contract.not_recorded:
-        yield every
+    if (contract.tree.num_leaves and leaves <= {UNKNOWN}) or Omission.LEAF_TYPES in facts.omissions:
+        yield f"the dtypes and sizes of the {noun}"
     elif UNKNOWN in leaves or any(None in (it.dtype, it.dimensions) for it in tensors):
         yield f"some dtypes and sizes of the {noun}"
     if NO_TENSOR in leaves:

@@ -81,7 +81,7 @@ def _registration(
     reference = spot and reference_at(spot)
     if not (spot and reference and around.types and reference.role in REGISTERED_ROLES):
         return None
-    info = type_info(spot.spec, reference, around.types)
+    info = type_info(spot.ref.spec, reference, around.types)
     if info.status != "unregistered" or not (info.fix and info.fix.path):
         return None
     fix, path = info.fix, info.fix.path

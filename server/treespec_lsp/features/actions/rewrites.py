@@ -13,7 +13,9 @@ from treespec_lsp.formats.buffers import read_buffer
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.records import references
 from treespec_lsp.specs.formatting import FormatError, format_spec
-from treespec_lsp.specs.located import LocatedSpec, locate_specs
+from treespec_lsp.specs.located import LocatedSpec, with_text
+from treespec_lsp.specs.nodes import NodeRef
+from treespec_lsp.specs.programs import locate_specs
 from treespec_lsp.specs.spots import spec_at
 from treespec_lsp.text.edits import FileEdit, difference
 from treespec_lsp.text.lines import Span
@@ -42,9 +44,9 @@ def rewrites(
     spec = spec_at(analysis.specs, within.start)
     if spec is None or not spec.has_valid_shape:
         return
-    index = _selected_node(spec, within)
-    is_costly = spec.extents.ends[index] - index > MOST_EAGER_NODES
-    copy = partial(python_structure, spec, index)
+    selected = _selected_node(spec, within)
+    is_costly = selected.end - selected.index > MOST_EAGER_NODES
+    copy = partial(python_structure, selected)
     # The clipboard can only be given a text that is sent along with the action.
     verb = "Copy" if has_clipboard and not is_costly else "Show"
     yield Action(f"{verb} as Python structure", "copy", copy, is_costly=is_costly)
@@ -52,7 +54,7 @@ def rewrites(
 
 def _file_rewrites(analysis: Analysis, project: Project, *, is_costly: bool) -> Iterator[Action]:
     """These are offered even where they cannot work, so that choosing one gives the reason."""
-    spec = analysis.specs[0]
+    spec = with_text(analysis.specs)[0]
     title = "Format: one node a line"
     yield Action(title, "format", partial(formatted, spec), is_costly=is_costly)
     title = "Format: on one line, as the producer writes it"
@@ -72,22 +74,22 @@ def formatted(spec: LocatedSpec, *, compact: bool = False) -> FileEdit:
         raise Impossible(f"cannot format the treespec: {error}") from None
 
 
-def python_structure(spec: LocatedSpec, index: int) -> str:
+def python_structure(ref: NodeRef) -> str:
     """A subtree as the Python that builds it, with `...` for each leaf."""
-    nodes = spec.nodes[index : spec.extents.ends[index]]
+    nodes = ref.spec.nodes[ref.index : ref.end]
     return lay_out(draw([_ELLIPSIS if node is LEAF else node for node in nodes]), COLUMNS)
 
 
 def _converted(analysis: Analysis, dialect: Dialect, project: Project) -> FileEdit:
     """The same tree in `dialect`, on one line only if it is on one now."""
-    spec, old = analysis.specs[0], analysis.document.text
+    spec, old = with_text(analysis.specs)[0], analysis.document.text
     if not spec.is_valid or spec.json.errors:
         reasons = (each.message for each in analysis.diagnostics if not details_of(each).type_name)
         raise Impossible(f"cannot convert the treespec: {next(reasons, 'it is not valid')}")
     try:
         text = convert(spec, dialect, project)
         if "\n" in old.strip():
-            text = format_spec(locate_specs(read_buffer("", text, is_spec=True)[0])[0])
+            text = format_spec(with_text(locate_specs(read_buffer("", text, is_spec=True)[0]))[0])
     except (ConversionError, FormatError) as error:
         raise Impossible(f"cannot convert the treespec: {error}") from None
     return FileEdit(difference(old, text.replace("\n", "\r\n") if "\r\n" in old else text))
@@ -97,11 +99,12 @@ def _fixed(analysis: Analysis, project: Project) -> FileEdit:
     return FileEdit(difference(analysis.document.text, fixed_text(analysis.document, project)[0]))
 
 
-def _selected_node(spec: LocatedSpec, within: Span) -> int:
+def _selected_node(spec: LocatedSpec, within: Span) -> NodeRef:
     """The smallest node around a selection; with no selection, the root."""
     first, last = spec.node_at(within.start), spec.node_at(within.end - 1)
     if within.start == within.end or first is None or last is None:
-        return 0
-    while spec.extents.ends[first] <= last:
-        first = spec.extents.parents[first]
-    return first
+        return NodeRef(spec)
+    ref = NodeRef(spec, first)
+    while ref.end <= last and ref.parent:
+        ref = ref.parent
+    return ref

@@ -11,13 +11,14 @@ from treespec_lsp.analysis.signature_lines import file_signature
 from treespec_lsp.config import Config
 from treespec_lsp.contract.compare import PairingError
 from treespec_lsp.contract.diff.programs import compare_programs
-from treespec_lsp.contract.model import Contract
+from treespec_lsp.contract.program import Program
 from treespec_lsp.diagnostics import Diagnostic, Severity, details_of
 from treespec_lsp.features.actions.quick_fixes import is_missing_type
 from treespec_lsp.features.structure.one_spec import Item, Page, Structure, Summary, displayed
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.registrations.answers import place_of
 from treespec_lsp.rules.framework.type_wording import description
+from treespec_lsp.specs.programs import programs_of
 from treespec_lsp.text.lines import Span
 from treespec_lsp.text.ranges import FileRange
 
@@ -90,7 +91,7 @@ class FileStructure:
             Structure(spec, analysis.diagnostics)
             for analysis in analyses
             for spec in analysis.specs
-            if spec.reading
+            if spec.has_tree
         ]
 
     def summaries(self) -> Page[Summary]:
@@ -99,7 +100,7 @@ class FileStructure:
 
     def signature(self, project: Project) -> Page[str]:
         """The lines that `treespec signature` prints. A spec that has no role has none."""
-        specs = [spec for spec in self.specs if spec.source.role]
+        specs = [spec for spec in self.specs if spec.role]
         lines = file_signature(specs, lambda _: project) if all(it.is_valid for it in specs) else []
         return Page(len(lines), lines[:MOST_SIGNATURE_LINES])
 
@@ -130,7 +131,7 @@ class FileStructure:
 
     def differences_from(self, old: "FileStructure") -> Differences:
         """Raises `ComparisonError` where `treespec diff` refuses too."""
-        sides = old._contracts(), self._contracts()
+        sides = old._programs(), self._programs()
         try:
             comparison = compare_programs(*sides)
         except PairingError as error:
@@ -149,17 +150,17 @@ class FileStructure:
         ]
         return Differences(
             sum(change.breaking for change in changes),
-            all(any(contract.leaves for contract in side) for side in sides),
+            all(any(spec.contract.leaves for spec in side.specs) for side in (old, self)),
             _capped(rows),
             _capped([displayed(str(each)) for each in comparison.not_compared]),
             _capped(moves),
         )
 
-    def _contracts(self) -> list[Contract]:
+    def _programs(self) -> list[Program]:
         documents = [analysis.document for analysis in self.analyses]
         is_read = all(document.is_fully_read for document in documents)
         if self.specs and is_read and all(spec.is_valid for spec in self.specs):
-            return [spec.contract for spec in self.specs]
+            return programs_of(self.specs)
         # With default settings, since a rule that is turned off still has to say why.
         plain = (analyse(it, Project(Config()), with_types=False) for it in documents)
         causes = (fault.message for analysis in plain for fault in analysis.diagnostics)

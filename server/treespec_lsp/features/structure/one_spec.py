@@ -15,7 +15,8 @@ from treespec_core._internal import LEAF, count
 from treespec_lsp.contract.labels import label, leaf_rows, step
 from treespec_lsp.contract.leaves import Constant, Encoded, Leaf, Number, Tensor
 from treespec_lsp.diagnostics import Diagnostic, Severity, details_of
-from treespec_lsp.specs.located import LocatedSpec, Site
+from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.specs.spec import Site, Spec
 from treespec_lsp.text.inert import inert
 from treespec_lsp.text.lines import Span
 
@@ -31,7 +32,7 @@ _TITLES = {"input": "Inputs", "output": "Outputs", "sample": "Sample", None: "St
 _COLUMNS = ("dtype", "shape", "encoding", "value")
 
 # Each keystroke in the filter searches these, and they take far longer to make than to search.
-_searched_labels: WeakKeyDictionary[LocatedSpec, list[str]] = WeakKeyDictionary()
+_searched_labels: WeakKeyDictionary[Spec, list[str]] = WeakKeyDictionary()
 
 
 @frozen
@@ -86,9 +87,9 @@ class LeafEntry:
 
 
 class Structure:
-    """Answers the view's questions about a spec that has a `reading`."""
+    """Answers the view's questions about a spec that has a tree."""
 
-    def __init__(self, spec: LocatedSpec, diagnostics: Sequence[Diagnostic]) -> None:
+    def __init__(self, spec: Spec, diagnostics: Sequence[Diagnostic]) -> None:
         self.spec = spec
         self._diagnostics = diagnostics
         self._call = spec.contract.call
@@ -99,9 +100,9 @@ class Structure:
         rows = list(map(_cells, set(map(spec.leaf, range(len(spec.contract.leaves))))))
         columns = [column for column in _COLUMNS if any(column in row for row in rows)]
         namespace = spec.namespace and f"namespace {spec.namespace!r}"
-        notation = spec.notation if spec.source.textless else f"{spec.dialect} dialect"
+        notation = f"{spec.dialect} dialect" if isinstance(spec, LocatedSpec) else spec.notation
         caption = " · ".join(filter(None, [spec.name, notation, namespace]))
-        title = _TITLES[spec.source.role]
+        title = _TITLES[spec.role]
         return Summary(title, displayed(caption), leaf_count, columns, spec.has_valid_shape)
 
     def tree_rows(self, window: slice, folds: Mapping[NodePath, bool]) -> Page[TreeRow]:
@@ -143,7 +144,7 @@ class Structure:
     @cached_property
     def _hidden(self) -> set[int]:
         """The three nodes that only group a program's arguments, unless one has a problem."""
-        call = self._call if self.spec.source.role else None
+        call = self._call if self.spec.role else None
         groups = {0, call.args, call.kwargs} if call else set()
         return groups if groups.isdisjoint(self._problems) else set()
 
@@ -151,6 +152,8 @@ class Structure:
     def _problems(self) -> dict[int, Diagnostic]:
         """The worst diagnostic of each node that has one."""
         found: dict[int, Diagnostic] = {}
+        if not isinstance(self.spec, LocatedSpec):
+            return found
         for each in sorted(self._diagnostics, key=lambda it: it.severity != "error"):
             if (index := self.spec.node_at(details_of(each).span.start)) is not None:
                 found.setdefault(index, each)

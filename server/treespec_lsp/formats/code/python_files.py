@@ -12,6 +12,7 @@ from treespec_lsp.formats.common.records import (
     Document,
     Obstacle,
     blocked,
+    lone_tree,
     too_large,
 )
 from treespec_lsp.formats.texts import read_text
@@ -83,7 +84,7 @@ def python_document(path: str, text: str, code: Code) -> PythonDocument:
     if "children_spec" in text:
         from treespec_lsp.formats.code.python_strings import specs_in_strings
 
-        contents = Contents(specs_in_strings(text))
+        contents = Contents(list(map(lone_tree, specs_in_strings(text))))
     member = None if code.cell is None else f"cell {code.cell}"
     return PythonDocument(path, member, text, contents, code=code)
 

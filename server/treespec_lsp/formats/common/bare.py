@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from treespec_lsp.formats.common.records import Contents, SpecText
+from treespec_lsp.formats.common.records import Contents, SpecText, lone_tree
 from treespec_lsp.text.embedding import Embedding
 from treespec_lsp.text.json_reader import JsonText
 
@@ -45,7 +45,7 @@ def is_spec(text: str, data: Any) -> bool:
 
 
 def contents(text: str, json: JsonText) -> Contents:
-    return Contents([SpecText(None, Embedding(text), json=json)])
+    return Contents([lone_tree(SpecText(None, Embedding(text), json=json))])
 
 
 def _is_node(data: Any) -> bool:

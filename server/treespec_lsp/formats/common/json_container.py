@@ -1,4 +1,4 @@
-"""What the sources for JSON files share: safe look-ups, and specs out of string values."""
+"""What the readers of JSON files share: safe look-ups, and specs out of string values."""
 
 from typing import Any, TypeVar
 
@@ -6,15 +6,17 @@ from treespec_lsp.contract.model import Role
 from treespec_lsp.formats.common.records import (
     RE_EXPORT_HINT,
     Contents,
-    Facts,
+    FoundProgram,
     Names,
     Obstacle,
+    SpecFacts,
     SpecText,
 )
 from treespec_lsp.text.embedding import Embedding
 from treespec_lsp.text.json_reader import JsonText, Value
 
 _T = TypeVar("_T")
+_NO_FACTS = SpecFacts()
 
 
 class JsonContainer:
@@ -28,16 +30,19 @@ class JsonContainer:
         self.json = json
         self.root = root
         self.file = file
-        self.specs: list[SpecText] = []
+        self.programs: list[FoundProgram] = []
         self.obstacles: list[Obstacle] = []
 
-    def spec(self, value: Value | None, name: str, role: Role | None) -> SpecText | None:
+    def spec(
+        self, value: Value | None, name: str, role: Role | None, facts: SpecFacts = _NO_FACTS
+    ) -> SpecText | None:
         """The spec in the string `value`. A missing, null or empty one stands for no spec."""
         if value is None or value.data is None or value.data == "":
             return None
         is_cut = self.json.is_damaged(value.span)
         if isinstance(value.data, str):
-            return SpecText(name, value.literal(self.file), role, is_cut=is_cut)
+            trusted = _NO_FACTS if self.json.damage else facts
+            return SpecText(name, value.literal(self.file), role, trusted, is_cut=is_cut)
         if not is_cut:
             message = f"{value.key!r} should be a string that holds a serialized treespec"
             self.obstacles.append(
@@ -54,13 +59,15 @@ class JsonContainer:
                 Obstacle("unreadable", f"the signature has no {key}", RE_EXPORT_HINT, span)
             )
 
-    def add(self, spec: SpecText | None, facts: Facts) -> None:
-        """Keep `spec`, and the `facts` about it unless they come from a damaged file."""
-        if spec is not None:
-            self.specs.append(spec if self.json.damage else spec._replace(facts=facts))
+    def add(self, program: FoundProgram) -> None:
+        """Keep `program` if it has a spec. What a damaged file says beyond that is not trusted."""
+        if self.json.damage:
+            program = FoundProgram(program.name, program.inputs, program.outputs, program.facts)
+        if program.specs:
+            self.programs.append(program)
 
     def contents(self) -> Contents:
-        return Contents(self.specs, self.obstacles, self.json.errors)
+        return Contents(self.programs, self.obstacles, self.json.errors)
 
 
 def pick(data: Any, expected: type[_T], *keys: str) -> _T | None:

@@ -1,4 +1,4 @@
-"""What a source yields: texts, the specs in them, and what the file says of those specs."""
+"""What a reader yields: texts, the programs in them, and what the file says of those."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from treespec_lsp.contract.leaves import NO_TENSOR, Leaf
 from treespec_lsp.contract.model import Constraints, Contract, Role
+from treespec_lsp.contract.program import Origin, ProgramFacts, spec_name
 from treespec_lsp.formats.common.operators import operators_in
 from treespec_lsp.text.embedding import Embedding
 from treespec_lsp.text.json_reader import JsonText, Value
@@ -59,22 +60,13 @@ class Names(NamedTuple):
     span: Span
 
 
-class Twin(NamedTuple):
-    """A spec in a neighbouring file that has to equal this one."""
-
-    file_name: str
-    spec_name: str
-
-
-class Facts(NamedTuple):
+class SpecFacts(NamedTuple):
     """What the file around a spec states about it.
 
     Attributes:
         is_call: Whether the spec has to be a tuple of the positional and the keyword arguments.
         arg_names: One name for each positional argument, then the keyword arguments.
         kwarg_names: The keyword arguments alone, in any order.
-        worker_config: The object that has to be the same in other workers' files beside this one.
-        takes_flat_list: Whether the runtime has no keywords, and goes by position alone.
     """
 
     listed: LeafList | None = None
@@ -83,41 +75,70 @@ class Facts(NamedTuple):
     arg_names: Names | None = None
     kwarg_names: Names | None = None
     namedtuple_fields: Mapping[str, Names] = {}
-    twin: Twin | None = None
-    worker_config: Value | None = None
-    takes_flat_list: bool = False
-    not_recorded: Sequence[str] = ()
-    is_submodule: bool = False
-
-    @property
-    def is_stored_signature(self) -> bool:
-        """Whether the spec describes a model, and is itself never loaded."""
-        return self.listed is not None and self.listed.kind == "signature"
-
-
-class Textless(NamedTuple):
-    """A spec that its source built itself. `notation` says whose file it is, such as `jax`."""
-
-    contract: Contract
-    notation: str
 
 
 class SpecText(NamedTuple):
-    """One serialized spec, or with `textless` and an empty text, one that was never JSON.
+    """One serialized spec.
 
     Attributes:
         name: Unique in its file, such as `in_spec`; `None` for a file that is just one spec.
-        json: The text as read, if the source had to read it already.
+        json: The text as read, if the reader had to read it already.
         is_cut: Whether the literal that holds it is itself broken, which is reported there.
     """
 
     name: str | None
     embedding: Embedding
     role: Role | None = None
-    facts: Facts = Facts()
+    facts: SpecFacts = SpecFacts()
     json: JsonText | None = None
     is_cut: bool = False
-    textless: Textless | None = None
+
+
+class PickledName(NamedTuple):
+    """A class or function that a pickle imports."""
+
+    module: str
+    qualname: str
+
+
+class FoundProgram(NamedTuple):
+    """A program as its reader finds it. Where no spec is serialized, the reader makes a contract.
+
+    Attributes:
+        name: Empty for the only or the main one.
+        inputs: Also a tree that is no call, such as a sample or a lone spec.
+        graph: The whole JSON of a `torch.export` program, unless that is damaged.
+        pickled_names: What its sample inputs name.
+        described_file: The model beside this file, whose main program has to equal this one.
+        worker_config: The object that has to be the same in other workers' files beside this one.
+    """
+
+    name: str
+    inputs: SpecText | Contract | None
+    outputs: SpecText | Contract | None = None
+    facts: ProgramFacts = ProgramFacts()
+    graph: Value | None = None
+    pickled_names: Sequence[PickledName] = ()
+    described_file: str | None = None
+    worker_config: Value | None = None
+
+    @property
+    def specs(self) -> list[SpecText | Contract]:
+        return [side for side in (self.inputs, self.outputs) if side is not None]
+
+    def renamed(self, name: str) -> "FoundProgram":
+        """The program under another name, which its serialized specs take too."""
+        inputs, outputs = self.inputs, self.outputs
+        if isinstance(inputs, SpecText):
+            inputs = inputs._replace(name=spec_name(name, "input"))
+        if isinstance(outputs, SpecText):
+            outputs = outputs._replace(name=spec_name(name, "output"))
+        return self._replace(name=name, inputs=inputs, outputs=outputs)
+
+
+def lone_tree(tree: SpecText | Contract, origin: Origin = "lone-spec") -> FoundProgram:
+    """The program of a tree that has no partner."""
+    return FoundProgram("", tree, None, ProgramFacts(origin))
 
 
 class Obstacle(NamedTuple):
@@ -135,46 +156,35 @@ class Obstacle(NamedTuple):
 
 
 class Contents(NamedTuple):
-    """What a source finds in one text.
+    """What a reader finds in one text.
 
     Attributes:
         errors: Syntax errors of the JSON around the specs.
     """
 
-    specs: Sequence[SpecText] = ()
+    programs: Sequence[FoundProgram] = ()
     obstacles: Sequence[Obstacle] = ()
     errors: Sequence[JsonError] = ()
 
-
-class PickledName(NamedTuple):
-    """A class or function that a pickle imports."""
-
-    module: str
-    qualname: str
+    @property
+    def specs(self) -> list[SpecText | Contract]:
+        return [spec for program in self.programs for spec in program.specs]
 
 
 @dataclass
 class Document:
-    """A file's text, or that of one member of an archive. Offsets count in `text`.
-
-    Attributes:
-        pickled_names: For a program in an archive, what its sample inputs name.
-    """
+    """A file's text, or that of one member of an archive. Offsets count in `text`."""
 
     path: str
     member: str | None = None
     text: str = ""
     contents: Contents = field(default_factory=Contents)
     encoding: str = "utf-8"
-    pickled_names: Sequence[PickledName] = ()
 
     @cached_property
     def operators(self) -> dict[str, Span]:
-        """The operators outside torch's own that an exported graph calls."""
-        is_graph = (
-            any(it.facts.is_call for it in self.contents.specs) and "graph_module" in self.text
-        )
-        return operators_in(self.text) if is_graph else {}
+        """If the text is an exported graph, the operators outside torch's own that it calls."""
+        return operators_in(self.text)
 
     @property
     def is_bare(self) -> bool:
@@ -197,13 +207,9 @@ class Document:
         return LineIndex(self.text)
 
 
-def with_contracts(path: str, contracts: Sequence[Contract], notation: str) -> Document:
+def without_text(path: str, programs: Sequence[FoundProgram]) -> Document:
     """The document of a file that holds trees, but no serialized spec."""
-    specs = [
-        SpecText(it.name, Embedding(""), it.role, textless=Textless(it, notation))
-        for it in contracts
-    ]
-    return Document(path, contents=Contents(specs))
+    return Document(path, contents=Contents(programs))
 
 
 def blocked(path: str, member: str | None, obstacle: Obstacle) -> Document:

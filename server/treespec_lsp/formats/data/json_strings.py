@@ -6,7 +6,7 @@ from typing import Any
 
 from treespec_lsp.formats.common.bare import starts_as_spec
 from treespec_lsp.formats.common.json_container import JsonContainer
-from treespec_lsp.formats.common.records import Contents, SpecText
+from treespec_lsp.formats.common.records import Contents, SpecText, lone_tree
 from treespec_lsp.text.embedding import Literal, Piece
 from treespec_lsp.text.json_reader import read_json
 from treespec_lsp.text.lines import LineIndex
@@ -23,7 +23,7 @@ def read(container: JsonContainer) -> Contents | None:
             row = JsonContainer("", Literal(file, [Piece(*line.span(), None)]), json, json.root)
             specs += _specs(row, f"{lines.locate(line.start())[0] + 1}:")
     # The file is someone else's, and its own syntax, such as comments, is not ours to judge.
-    return Contents(specs) if specs else None
+    return Contents(list(map(lone_tree, specs))) if specs else None
 
 
 def _specs(container: JsonContainer, prefix: str) -> Iterator[SpecText]:

@@ -5,8 +5,9 @@ import re
 
 from treespec_core._internal import Steps
 from treespec_lsp.contract.leaves import Encoded
+from treespec_lsp.contract.program import ProgramFacts
 from treespec_lsp.formats.common.json_container import JsonContainer, names_in, pick
-from treespec_lsp.formats.common.records import Facts, LeafList, Obstacle
+from treespec_lsp.formats.common.records import FoundProgram, LeafList, Obstacle, SpecFacts
 from treespec_lsp.text.lines import Span
 
 WORKER_INDEX = re.compile(r"(?P<prefix>.*?)(?P<rank>\d+)[.-]index\.json", re.I)
@@ -72,7 +73,10 @@ def _missing_key(container: JsonContainer) -> Steps | None:
 
 def read(container: JsonContainer) -> None:
     root = container.root
-    spec = container.spec(root.get("config", "data_spec"), "data_spec", "sample")
+    listed = None
+    if encodings := names_in(root.get("config", "data_format")):
+        listed = LeafList("data-format", list(map(Encoded, encodings.names)), encodings.span)
+    spec = container.spec(root.get("config", "data_spec"), "data_spec", "sample", SpecFacts(listed))
     steps = None if container.obstacles or container.json.damage else _missing_key(container)
     if steps and (_lists_chunks(root.data) or is_index_beside_chunks(container.name)):
         place = root.nearest(steps)[0]
@@ -92,8 +96,5 @@ def read(container: JsonContainer) -> None:
             hint = "a Parquet index has none, and nor has that of a worker that wrote no sample"
             container.obstacles.append(Obstacle("no-spec", "this index has no data_spec", hint))
         return
-    listed = None
-    if encodings := names_in(root.get("config", "data_format")):
-        listed = LeafList("data-format", list(map(Encoded, encodings.names)), encodings.span)
     config = root.get("config") if WORKER_INDEX.fullmatch(container.name) else None
-    container.add(spec, Facts(listed, worker_config=config))
+    container.add(FoundProgram("", spec, None, ProgramFacts("litdata"), worker_config=config))

@@ -23,7 +23,8 @@ from treespec_core._internal import (
     is_names,
 )
 from treespec_lsp.contract.leaves import Tensor
-from treespec_lsp.contract.model import Constraints, Contract, Role, signature_name
+from treespec_lsp.contract.model import Constraints, Contract, Role
+from treespec_lsp.contract.program import ProgramFacts, spec_name
 from treespec_lsp.contract.sizes.algebra import apply
 from treespec_lsp.contract.sizes.conditions import Range
 from treespec_lsp.contract.sizes.expressions import Expression, symbols_in
@@ -32,9 +33,10 @@ from treespec_lsp.formats.common.flatbuffer import DamagedError, Flatbuffer
 from treespec_lsp.formats.common.records import (
     RE_EXPORT_HINT,
     Document,
+    FoundProgram,
     Obstacle,
     blocked,
-    with_contracts,
+    without_text,
 )
 from treespec_lsp.formats.common.trees import tree_of
 
@@ -66,7 +68,7 @@ _CHUNK_BYTES, _OVERLAP_BYTES = 4 << 20, 8192
 _MOST_CONSTRAINTS = 1000
 
 
-def is_export(stream: BinaryIO) -> bool:
+def _is_export(stream: BinaryIO) -> bool:
     """The format has no magic bytes, but the module at one of its fields has."""
     buffer = Flatbuffer(stream)
     try:
@@ -78,12 +80,15 @@ def is_export(stream: BinaryIO) -> bool:
         return False
 
 
-def read_export(path: str, stream: BinaryIO) -> Document:
+def read(path: str, stream: BinaryIO) -> list[Document]:
+    if not _is_export(stream):
+        return []
     try:
-        return with_contracts(path, list(_contracts(stream)), "jax-export")
+        inputs, outputs = _contracts(stream)
     except DamagedError as error:
         message = f"the exported function is truncated or damaged near byte {error.args[0]:,}"
-        return blocked(path, None, Obstacle("unreadable", message, RE_EXPORT_HINT))
+        return [blocked(path, None, Obstacle("unreadable", message, RE_EXPORT_HINT))]
+    return [without_text(path, [FoundProgram("", inputs, outputs, ProgramFacts("jax-export"))])]
 
 
 def _contracts(stream: BinaryIO) -> Iterator[Contract]:
@@ -97,7 +102,7 @@ def _contracts(stream: BinaryIO) -> Iterator[Contract]:
         tree, arrays = _tree(buffer, table), _arrays(buffer, root, arrays_field, indices_field)
         if len(arrays) != tree.num_leaves:
             raise DamagedError(table)
-        contract = Contract(tree, signature_name(role), role, arrays, inputs=inputs)
+        contract = Contract(tree, spec_name("", role), role, arrays, inputs=inputs)
         if inputs is None:
             constraints = _constraints(Flatbuffer(stream), buffer.vector(root, _MODULE, 1), arrays)
             contract = inputs = replace(contract, constraints=constraints, has_named_kwargs=True)

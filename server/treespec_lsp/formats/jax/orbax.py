@@ -3,15 +3,23 @@
 import json
 import os
 import re
-from typing import Any
+from typing import Any, BinaryIO
 
 from treespec_core._internal import DICT, LEAF, LIST, MAX_DEPTH, NONE, Node, quote
 from treespec_lsp.contract.leaves import UNKNOWN, Encoded, Leaf
 from treespec_lsp.contract.model import Contract
-from treespec_lsp.formats.common.records import Document, Obstacle, blocked, with_contracts
+from treespec_lsp.contract.program import Omission, ProgramFacts
+from treespec_lsp.formats.common.records import (
+    MAX_TEXT_BYTES,
+    Document,
+    FoundProgram,
+    Obstacle,
+    blocked,
+    too_large,
+    without_text,
+)
 from treespec_lsp.formats.common.trees import tree_of
 
-_START = re.compile(r'\s*\{\s*"tree_metadata"\s*:')
 _INDEX = re.compile(r"[0-9]{1,18}")
 _SEQUENCE_KEY, _MAPPING_KEY = 1, 2
 # Orbax restores any of these as any other.
@@ -23,19 +31,19 @@ _EMPTY = {
     "List": Node(LIST, 0),
     "Tuple": Node(LIST, 0),
 }
-_NOT_RECORDED = (
-    "the dtypes and sizes of the leaves",
-    "classes and static fields (a dataclass shows as a dict and a tuple as a list)",
-    "the types of keys",
+_FACTS = ProgramFacts(
+    "orbax", omissions=(Omission.LEAF_TYPES, Omission.CLASSES, Omission.KEY_TYPES)
 )
 
 Branch = dict[Any, Any]
 """The children of a node by index or key. Each is a branch, or the name of a value's type."""
 
 
-def is_metadata(path: str, head: str) -> bool:
-    is_named_so = os.path.basename(path) == "_METADATA" and '"key_metadata"' in head
-    return is_named_so or _START.match(head) is not None
+def read(path: str, stream: BinaryIO) -> list[Document]:
+    if (size := stream.seek(0, os.SEEK_END)) > MAX_TEXT_BYTES:
+        return [blocked(path, None, too_large(size))]
+    stream.seek(0)
+    return [read_metadata(path, stream.read(size))]
 
 
 def read_metadata(path: str, data: bytes) -> Document:
@@ -45,8 +53,8 @@ def read_metadata(path: str, data: bytes) -> Document:
         message = f"the checkpoint's metadata is damaged: {error}"
         return blocked(path, None, Obstacle("unreadable", message, "save or copy it again"))
     tree = tree_of(nodes, none_is_leaf=False)
-    contract = Contract(tree, _item_name(path), leaves=leaves, not_recorded=_NOT_RECORDED)
-    return with_contracts(path, [contract], "orbax")
+    contract = Contract(tree, _item_name(path), leaves=leaves)
+    return without_text(path, [FoundProgram("", contract, None, _FACTS)])
 
 
 def _item_name(path: str) -> str:

@@ -31,7 +31,7 @@ _CHECKPOINT = Obstacle(
 )
 
 
-def read_archive(path: str, stream: BinaryIO) -> Iterator[Document]:
+def read(path: str, stream: BinaryIO) -> Iterator[Document]:
     """A document for each member with specs, and then one if torch would refuse the packing."""
     try:
         archive = zipfile.ZipFile(stream)
@@ -48,21 +48,25 @@ def read_archive(path: str, stream: BinaryIO) -> Iterator[Document]:
     if any(is_encrypted(entries[name]) for name in members):
         yield blocked(path, None, ENCRYPTED)
         return
-    taken: set[str | None] = set()
+    taken: set[str] = set()
     fault, is_intact = None, True
     for name in members:
         document = _read_member(path, archive, entries[name], is_export)
         prefix = "forward" if name.endswith(_FORWARD) else "aotinductor"
-        specs = [
-            spec._replace(name=f"{prefix}/{spec.name}") if spec.name in taken else spec
-            for spec in document.contents.specs
+        programs = [
+            program.renamed(f"{prefix}/{program.name}".rstrip("/"))
+            if program.name in taken
+            else program
+            for program in document.contents.programs
         ]
-        document.contents = document.contents._replace(specs=specs)
-        if name.endswith(".json") and (samples := entries.get(sample_inputs.member_for(name))):
-            document.pickled_names = sample_inputs.pickled_names(archive, samples)
-        taken.update(spec.name for spec in specs)
+        samples = entries.get(sample_inputs.member_for(name)) if name.endswith(".json") else None
+        if programs and samples:
+            pickled = sample_inputs.pickled_names(archive, samples)
+            programs[0] = programs[0]._replace(pickled_names=pickled)
+        document.contents = document.contents._replace(programs=programs)
+        taken.update(program.name for program in programs)
         is_intact &= document.is_fully_read
-        if specs and name.endswith(".json") and document.encoding != "utf-8":
+        if programs and name.endswith(".json") and document.encoding != "utf-8":
             fault = packing.encoding_fault(name)
         yield document
     if not members and any(name.rpartition("/")[2] == "data.pkl" for name in entries):

@@ -3,12 +3,18 @@
 import re
 
 from treespec_lsp.contract.leaves import UNKNOWN
-from treespec_lsp.contract.model import SIGNATURE_KEYS, Constraints, Role, signature_name
-from treespec_lsp.formats.common.records import Contents, Facts, LeafList, SpecText
+from treespec_lsp.contract.model import Constraints, Role
+from treespec_lsp.contract.program import SIGNATURE_KEYS, ProgramFacts, program_name, spec_name
+from treespec_lsp.formats.common.records import (
+    Contents,
+    FoundProgram,
+    LeafList,
+    SpecFacts,
+    SpecText,
+)
 from treespec_lsp.text.embedding import Embedding, Escapes, Literal, Piece
 from treespec_lsp.text.lines import Span
 
-SUFFIXES = (".cpp", ".cc", ".cxx")
 MEMBER = re.compile(r"(?:^|/)data/aotinductor/(?P<program>[^/]+)/[^/.][^/]*\.cpp$")
 
 _LITERAL = re.compile(
@@ -40,13 +46,16 @@ _ESCAPES = Escapes(
 
 def read(text: str, name: str) -> Contents | None:
     member = MEMBER.search(name)
-    file, specs = Embedding(text), []
+    program = program_name(member["program"]) if member else ""
+    file, specs = Embedding(text), {}
     for role, key in SIGNATURE_KEYS.items():
         literal = _assigned_literal(file, f"{key}_")
         if literal is not None:
-            spec_name = signature_name(role, member["program"] if member else "")
-            specs.append(SpecText(spec_name, literal, role, _facts(text, role)))
-    return Contents(specs) if specs else None
+            specs[role] = SpecText(spec_name(program, role), literal, role, _facts(text, role))
+    if not specs:
+        return None
+    facts = ProgramFacts("aotinductor")
+    return Contents([FoundProgram(program, specs.get("input"), specs.get("output"), facts)])
 
 
 def _assigned_literal(file: Embedding, variable: str) -> Literal | None:
@@ -65,16 +74,16 @@ def _assigned_literal(file: Embedding, variable: str) -> Literal | None:
     return None
 
 
-def _facts(text: str, role: Role) -> Facts:
+def _facts(text: str, role: Role) -> SpecFacts:
     from treespec_lsp.formats.pytorch.input_checks import checked_inputs
 
     entries = list(re.finditer(rf'{role}s_info_\[(\d+)\]\.name\b(?:\s*=\s*"(\w+)")?', text))
     if not entries:
-        return Facts()
+        return SpecFacts()
     names = list({entry[1]: entry[2] or "" for entry in entries}.values())
     tensors, constraints = checked_inputs(text) if role == "input" else ({}, Constraints())
     leaves = [tensors.get(name, UNKNOWN) for name in names]
     # Only tensors are listed. Where other inputs stand between them, the numbers say so.
     positions = [int(found[1]) for found in map(_ARGUMENT.fullmatch, names) if found]
     listed = LeafList("compiled-model", leaves, Span(*entries[-1].span()), positions)
-    return Facts(listed, constraints)
+    return SpecFacts(listed, constraints)

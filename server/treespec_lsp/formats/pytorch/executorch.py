@@ -8,16 +8,18 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from treespec_lsp.contract.leaves import NO_TENSOR, UNKNOWN, AtMost, Constant, Leaf, Number, Tensor
-from treespec_lsp.contract.model import Role, signature_name
+from treespec_lsp.contract.model import Role
+from treespec_lsp.contract.program import ProgramFacts, program_name, spec_name
 from treespec_lsp.formats.common.flatbuffer import DamagedError, Flatbuffer
 from treespec_lsp.formats.common.records import (
     MAX_TEXT_BYTES,
     RE_EXPORT_HINT,
     Contents,
     Document,
-    Facts,
+    FoundProgram,
     LeafList,
     Obstacle,
+    SpecFacts,
     SpecText,
     blocked,
     too_large,
@@ -46,16 +48,13 @@ _DTYPES = {
 _MOST_DIMENSIONS = 64
 _SCALARS = {_KIND_INT: ("q", int), _KIND_BOOL: ("B", bool), _KIND_DOUBLE: ("d", float)}
 _STORED_LEAF = re.compile(r'"type":\s*null')
+_FACTS = ProgramFacts("executorch", takes_flat_list=True)
 _COMPACT_FORM = Obstacle(
     "no-spec", "the program stores ExecuTorch's own compact notation, which is not a torch treespec"
 )
 
 
-def is_program(head: bytes) -> bool:
-    return re.fullmatch(rb"ET\d\d", head[4:8]) is not None
-
-
-def read_program(path: str, stream: BinaryIO) -> Iterator[Document]:
+def read(path: str, stream: BinaryIO) -> Iterator[Document]:
     buffer = Flatbuffer(stream)
     documents = []
     try:
@@ -73,6 +72,7 @@ def _read_method(path: str, buffer: Flatbuffer, plan: int) -> list[Document]:
     if (metadata := buffer.table(plan, _PLAN_METADATA)) is None:
         return []
     method = buffer.text(buffer.vector(plan, _PLAN_NAME, 1)[:256])
+    program = program_name(method)
     leaves = _leaves(buffer, plan, metadata)
     documents = []
     for role, (name, text_field, _) in _SIGNATURE.items():
@@ -83,9 +83,10 @@ def _read_method(path: str, buffer: Flatbuffer, plan: int) -> list[Document]:
             documents.append(blocked(path, None, _COMPACT_FORM))
         elif text:
             listed = LeafList("method", leaves[role], Span(0, 0))
-            facts = Facts(listed, takes_flat_list=True)
-            spec = SpecText(signature_name(role, method), Embedding(text), role, facts)
-            documents.append(Document(path, member, text, Contents([spec])))
+            spec = SpecText(spec_name(program, role), Embedding(text), role, SpecFacts(listed))
+            inputs, outputs = (spec, None) if role == "input" else (None, spec)
+            found = FoundProgram(program, inputs, outputs, _FACTS)
+            documents.append(Document(path, member, text, Contents([found])))
     return documents
 
 

@@ -3,9 +3,10 @@
 import re
 from typing import Any
 
-from treespec_lsp.contract.model import SIGNATURE_KEYS, Role, signature_name
+from treespec_lsp.contract.model import Role
+from treespec_lsp.contract.program import SIGNATURE_KEYS, ProgramFacts, program_name, spec_name
 from treespec_lsp.formats.common.json_container import JsonContainer, names_in, pick
-from treespec_lsp.formats.common.records import Facts, LeafList, Names
+from treespec_lsp.formats.common.records import FoundProgram, LeafList, Names, SpecFacts
 from treespec_lsp.formats.pytorch.graph_values import constraints_of, leaf_of
 from treespec_lsp.formats.pytorch.mutations import mutated_inputs
 from treespec_lsp.text.json_reader import Value
@@ -38,21 +39,29 @@ def read(container: JsonContainer) -> None:
         if not pick(call.data, dict, "signature") or not (signature := call.get("signature")):
             continue
         submodule = pick(call.data, str, "fqn")
-        owner = f"{program}.{submodule}" if submodule else program
+        name = f"{program}.{submodule}" if submodule else program_name(program)
+        specs = {}
         for role, key in SIGNATURE_KEYS.items():
             container.require(signature, key)
-            facts = Facts(
+            facts = SpecFacts(
                 _leaf_list(module, signature if submodule else None, role),
                 # Guards speak of the arguments of the program itself.
                 constraints._replace(guards=None) if submodule else constraints,
                 is_call=role == "input",
                 arg_names=names_in(signature.get("forward_arg_names")) if role == "input" else None,
                 namedtuple_fields=fields,
-                is_submodule=bool(submodule),
             )
-            container.add(
-                container.spec(signature.get(key), signature_name(role, owner), role), facts
+            specs[role] = container.spec(signature.get(key), spec_name(name, role), role, facts)
+        container.add(
+            FoundProgram(
+                name,
+                specs["input"],
+                specs["output"],
+                ProgramFacts("torch-export", is_submodule=bool(submodule)),
+                # The submodules' calls are all inside the graph of the first program.
+                graph=None if container.programs else container.root,
             )
+        )
 
 
 def _namedtuple_fields(module: Value) -> dict[str, Names]:

@@ -42,6 +42,12 @@ def stored_bytes(tensor: Any) -> int:
     return (last + 1) * (int(bits[0]) // 8 if bits else 1)
 
 
+def device_of(tensor: Any) -> str | None:
+    """The device in the record of a tensor, as torch prints it."""
+    kind, index = pick(tensor, str, "device", "type"), pick(tensor, int, "device", "index")
+    return kind if kind is None or index is None else f"{kind}:{index}"
+
+
 def leaf_of(argument: Any, graph: dict[str, Any], mutated: Container[str] = ()) -> Leaf:
     variants = argument.items() if isinstance(argument, dict) else ()
     match next(((key, value) for key, value in variants if value is not None), None):
@@ -49,9 +55,8 @@ def leaf_of(argument: Any, graph: dict[str, Any], mutated: Container[str] = ()) 
             tensor = pick(graph, dict, "tensor_values", name)
             sizes = pick(tensor, list, "sizes")
             dtype = _DTYPES.get(pick(tensor, int, "dtype") or 0)
-            return Tensor(
-                dtype, None if sizes is None else tuple(map(_size, sizes)), name in mutated
-            )
+            dimensions = None if sizes is None else tuple(map(_size, sizes))
+            return Tensor(dtype, dimensions, name in mutated, device_of(tensor))
         case "as_sym_int", {"as_name": str(name)}:
             value = pick(graph, dict, "sym_int_values", name)
             return Number("int", None if value is None else _size(value))

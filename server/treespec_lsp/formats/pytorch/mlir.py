@@ -4,12 +4,17 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 
-from treespec_lsp.contract.model import Role, signature_name
-from treespec_lsp.formats.common.records import Contents, Facts, LeafList, SpecText
+from treespec_lsp.contract.model import Role
+from treespec_lsp.contract.program import ProgramFacts, program_name
+from treespec_lsp.formats.common.records import (
+    Contents,
+    FoundProgram,
+    LeafList,
+    SpecFacts,
+    SpecText,
+)
 from treespec_lsp.text.embedding import Embedding, Escapes, Literal, Piece
 from treespec_lsp.text.lines import Span
-
-SUFFIXES = (".mlir",)
 
 _STRING = r'"(?P<content>(?:[^"\\\n]++|\\.)*+)"?'
 _FUNCTION_OR_SCHEMA = re.compile(
@@ -19,6 +24,7 @@ _FUNCTION_OR_SCHEMA = re.compile(
 _TOKEN = re.compile(rf"{_STRING}|->|[(\[{{<>}}\]),]")
 _ARROW = re.compile(r"\s*->\s*(?:(?P<list>\()|(?P<type>[^\s<{]+(?:<[^\n]*?>(?![>,]))?))")
 _ROLES: dict[str, Role] = {"args": "input", "return": "output"}
+_FACTS = ProgramFacts("iree-turbine")
 _HEX = r"\\[89abAB][0-9a-fA-F]"
 
 
@@ -42,31 +48,33 @@ def read(text: str, name: str) -> Contents | None:
     file = Embedding(text)
     matches = [it for it in _FUNCTION_OR_SCHEMA.finditer(text) if it["function"] or it["schema"]]
     starts = [match.start() for match in matches if match["function"]]
-    found: list[tuple[str, Role, Literal, Facts]] = []
-    function, facts = "", dict[Role, Facts]()
+    functions: list[tuple[str, dict[Role, SpecText]]] = []
+    function, facts = "", dict[Role, SpecFacts]()
     header = None
     for match in matches:
         if match["function"]:
             header = match
             continue
+        role = _ROLES[match["schema"]]
         if header:
             following = bisect_right(starts, match.start())
             end = starts[following] if following < len(starts) else len(text)
             types = dict(_signature(text, header.end(), match.start()))
             function, facts = header["function"].strip('"'), _facts(types, text[match.end() : end])
-            header = None
-        role = _ROLES[match["schema"]]
+        if header or not functions or role in functions[-1][1]:
+            functions.append((function, {}))
+        header = None
         literal = Literal(file, [Piece(*match.span("content"), _ESCAPES)])
-        found.append((function, role, literal, facts.pop(role, Facts())))
-    is_alone = len({function for function, *_ in found}) == 1
-    specs = [
-        SpecText(signature_name(role, "" if is_alone else function), literal, role, facts)
-        for function, role, literal, facts in found
-    ]
-    return Contents(specs) if specs else None
+        functions[-1][1][role] = SpecText(None, literal, role, facts.pop(role, SpecFacts()))
+    is_alone = len({function for function, _ in functions}) == 1
+    programs = []
+    for function, specs in functions:
+        program = FoundProgram("", specs.get("input"), specs.get("output"), _FACTS)
+        programs.append(program.renamed("" if is_alone else program_name(function)))
+    return Contents(programs) if programs else None
 
 
-def _facts(types: dict[Role, tuple[list[str], Span]], body: str) -> dict[Role, Facts]:
+def _facts(types: dict[Role, tuple[list[str], Span]], body: str) -> dict[Role, SpecFacts]:
     from treespec_lsp.formats.pytorch.mlir_types import TypeReader
 
     reader = TypeReader(body)
@@ -74,7 +82,7 @@ def _facts(types: dict[Role, tuple[list[str], Span]], body: str) -> dict[Role, F
         role: LeafList("function", reader.leaves(items, role), span)
         for role, (items, span) in types.items()
     }
-    return {role: Facts(listed, reader.constraints()) for role, listed in lists.items()}
+    return {role: SpecFacts(listed, reader.constraints()) for role, listed in lists.items()}
 
 
 def _signature(text: str, start: int, end: int) -> Iterator[tuple[Role, tuple[list[str], Span]]]:

@@ -1,10 +1,10 @@
 """The `functions/forward.meta` of a StableHLO bundle from torch_xla."""
 
 from treespec_lsp.contract.leaves import Tensor
-from treespec_lsp.contract.model import SIGNATURE_KEYS, signature_name
+from treespec_lsp.contract.program import ProgramFacts, spec_name
 from treespec_lsp.contract.sizes.parsing import parse
 from treespec_lsp.formats.common.json_container import JsonContainer, pick
-from treespec_lsp.formats.common.records import Facts, LeafList
+from treespec_lsp.formats.common.records import FoundProgram, LeafList, SpecFacts
 
 
 def recognises(container: JsonContainer) -> bool:
@@ -17,9 +17,11 @@ def read(container: JsonContainer) -> None:
     if (outputs := root.get("output_signature")) and isinstance(outputs.data, list):
         leaves = list(map(_tensor, outputs.data))
         listed = LeafList("output-signature", leaves, outputs.key_span or outputs.span)
-    for role in SIGNATURE_KEYS:
-        spec = container.spec(root.get(f"{role}_pytree_spec"), signature_name(role), role)
-        container.add(spec, Facts(listed if role == "output" else None))
+    takes = container.spec(root.get("input_pytree_spec"), spec_name("", "input"), "input")
+    gives = container.spec(
+        root.get("output_pytree_spec"), spec_name("", "output"), "output", SpecFacts(listed)
+    )
+    container.add(FoundProgram("", takes, gives, ProgramFacts("torch-xla")))
 
 
 def _tensor(item: object) -> Tensor:

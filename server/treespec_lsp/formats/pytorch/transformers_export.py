@@ -1,8 +1,8 @@
 """The `export.json` that transformers writes beside an exported model."""
 
-from treespec_lsp.contract.model import SIGNATURE_KEYS, signature_name
+from treespec_lsp.contract.program import ProgramFacts, program_name, spec_name
 from treespec_lsp.formats.common.json_container import JsonContainer, names_in, pick
-from treespec_lsp.formats.common.records import Facts, Twin
+from treespec_lsp.formats.common.records import FoundProgram, SpecFacts
 
 
 def recognises(container: JsonContainer) -> bool:
@@ -13,13 +13,15 @@ def recognises(container: JsonContainer) -> bool:
 def read(container: JsonContainer) -> None:
     components = container.root.get("components")
     for component in components.items if components else ():
+        name = program_name(str(component.key))
         file_name = pick(component.data, str, "file") or ""
-        kwargs = names_in(component.get("metadata", "kwargs"))
-        for role, key in SIGNATURE_KEYS.items():
-            name = signature_name(role, str(component.key))
-            facts = Facts(
-                is_call=role == "input",
-                kwarg_names=kwargs if role == "input" else None,
-                twin=Twin(file_name, key) if file_name.lower().endswith(".pt2") else None,
-            )
-            container.add(container.spec(component.get("metadata", key), name, role), facts)
+        call = SpecFacts(is_call=True, kwarg_names=names_in(component.get("metadata", "kwargs")))
+        takes, gives = component.get("metadata", "in_spec"), component.get("metadata", "out_spec")
+        program = FoundProgram(
+            name,
+            container.spec(takes, spec_name(name, "input"), "input", call),
+            container.spec(gives, spec_name(name, "output"), "output"),
+            ProgramFacts("torch-export"),
+            described_file=file_name if file_name.lower().endswith(".pt2") else None,
+        )
+        container.add(program)

@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 from treespec_core._internal import count, quote
 from treespec_lsp.contract.labels import leaf_rows
 from treespec_lsp.contract.leaves import symbols_of
 from treespec_lsp.contract.model import Contract
+from treespec_lsp.contract.program import Program
+from treespec_lsp.contract.signature.normal_form import normalise_program
 from treespec_lsp.contract.signature.printing import (
-    Signature,
     signature_lines,
-    signatures,
     where_clauses,
 )
 from treespec_lsp.logs.explaining.findings import Findings
@@ -28,7 +29,7 @@ _INPUT = re.compile(r"(?<![\w.'\"])[^\W\d]\w*(?:\.\w++(?!\()|\[[^\]]*\])*")
 _STEP = re.compile(r"[^\[\].'\"]+")
 
 
-def explain_structures(error: LoggedError, model: Sequence[Contract]) -> Findings:
+def explain_structures(error: LoggedError, model: Sequence[Program]) -> Findings:
     wording, expected = error.wording, error.sides["expected"].structure.contract
     is_call = wording.cause in CALL_CAUSES
     is_keywords = wording.cause == "keyword-mismatch"
@@ -41,7 +42,7 @@ def explain_structures(error: LoggedError, model: Sequence[Contract]) -> Finding
     summary = f"Two structures do not fit: {sides[0]} (expected) and {sides[1]} (found)."
     try:
         changes = compare_sides(
-            error._replace(was_raised=True), program and program.inputs
+            error._replace(was_raised=True), program.inputs if program else None
         ).distinct_changes
     except PrintedAlikeError as alike:
         reason = str(alike)
@@ -64,7 +65,7 @@ def explain_structures(error: LoggedError, model: Sequence[Contract]) -> Finding
     return Findings(summary, facts, steps, _call_lines(program))
 
 
-def explain_guard(error: LoggedError, model: Sequence[Contract]) -> Findings:
+def explain_guard(error: LoggedError, model: Sequence[Program]) -> Findings:
     guard = error.details["guard"].strip().removesuffix("')").partition(". If you meant")[0]
     if subject := error.details.get("input"):
         # torch writes `*args[0].shape[1]`, or for a keyword `'mask'.shape[1]`.
@@ -96,8 +97,8 @@ def _capped(facts: Iterable[str], total: int) -> list[str]:
     return [*islice(facts, _MOST_FACTS)] + [f"... and {more:,} more"] * (more > 0)
 
 
-def _programs(model: Sequence[Contract]) -> list[Signature]:
-    return [each for each in signatures(model) if each.inputs and each.inputs.call]
+def _programs(model: Sequence[Program]) -> list[Program]:
+    return [each for each in map(normalise_program, model) if each.inputs and each.inputs.call]
 
 
 def _keywords(contract: Contract) -> Sequence[str]:
@@ -122,8 +123,8 @@ def _keyword_steps(inputs: Contract, call: Contract) -> Iterator[str]:
     yield from (f"Pass {quote(name)} by keyword." for name in expected if name not in given)
 
 
-def _call_lines(program: Signature) -> list[str]:
-    return [it for it in signature_lines(program._replace(outputs=None)) if not it.startswith("#")]
+def _call_lines(program: Program) -> list[str]:
+    return [it for it in signature_lines(replace(program, outputs=None)) if not it.startswith("#")]
 
 
 def _lines_about(inputs: Contract, named: set[tuple[str, ...]]) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from treespec_lsp.contract.model import Contract
+from treespec_lsp.contract.program import Program
 from treespec_lsp.logs.explaining.calls import explain_guard, explain_leaf_count, explain_structures
 from treespec_lsp.logs.explaining.causes import CAUSES
 from treespec_lsp.logs.explaining.findings import Findings
@@ -36,7 +36,7 @@ class Explanation(NamedTuple):
 
 
 def explain_log(
-    log: str, types: Callable[[], "KnownTypes"], model: Sequence[Contract] = ()
+    log: str, types: Callable[[], "KnownTypes"], model: Sequence[Program] = ()
 ) -> Explanation:
     """Raises `LogError` if the log holds no error that we know.
 

@@ -7,7 +7,7 @@ and `differences` compares them.
 from dataclasses import replace
 
 from treespec_lsp.contract.compare import Comparison
-from treespec_lsp.formats.common.records import Document, Obstacle, blocked, with_contracts
+from treespec_lsp.formats.common.records import Document, Obstacle, blocked, lone_tree, without_text
 from treespec_lsp.logs.reading.differences import compare_sides
 from treespec_lsp.logs.reading.errors import find_error, find_structures
 from treespec_lsp.logs.reading.scanner import LogError
@@ -29,4 +29,5 @@ def log_document(path: str, log: str) -> Document | None:
     except LogError as error:
         return blocked(path, None, Obstacle("unreadable", str(error), "paste the whole error"))
     contracts = [replace(it.contract, name=name) for name, it in structures.items()]
-    return with_contracts(path, contracts, "log") if contracts else None
+    programs = [lone_tree(contract, "log") for contract in contracts]
+    return without_text(path, programs) if programs else None

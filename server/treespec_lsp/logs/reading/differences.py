@@ -8,6 +8,7 @@ from treespec_core._internal import LEAF, Node, extents_of, located_differences,
 from treespec_lsp.contract.compare import Change, Comparison, compare_contracts
 from treespec_lsp.contract.diff.programs import compare_programs
 from treespec_lsp.contract.model import Contract
+from treespec_lsp.contract.program import Program
 from treespec_lsp.formats.common.trees import tree_of
 from treespec_lsp.logs.reading.bracket_repr import with_more_keys
 from treespec_lsp.logs.reading.errors import LoggedError
@@ -67,7 +68,10 @@ def _compare(
         new = replace(new, tree=new_tree, may_be_call=may_be_call)
     if model is not None:
         old, new = _with_names(old, model), _with_names(new, model)
-    comparison = (compare_programs if old.leaves else compare_contracts)([old], [new])
+    if old.leaves:
+        comparison = compare_programs([Program("", old)], [Program("", new)])
+    else:
+        comparison = compare_contracts([old], [new])
     changes = [*comparison.changes, *_changed_settings(expected, found)]
     if error.wording.cause in _IN_ANY_ORDER:
         changes = [it for it in changes if it.kind != "keys-reordered"] or changes

@@ -61,7 +61,7 @@ async def _references(session: Session, params: lsp.ReferenceParams) -> list[lsp
         if spot is None or (reference := reference_at(spot)) is None:
             return None
         types = view.types if params.context.include_declaration else None
-        places = places_of(spot.spec, reference, types) if types else []
+        places = places_of(spot.ref.spec, reference, types) if types else []
         return search(view, reference.name, places)
 
     def search(view: View, name: str, places: list[FileRange]) -> Iterator[lsp.Location]:

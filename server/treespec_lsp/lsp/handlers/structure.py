@@ -19,6 +19,7 @@ from treespec_lsp.lsp.protocol.connection import invalid_params, parse_params
 from treespec_lsp.lsp.state.documents import View, path_of
 from treespec_lsp.lsp.state.locations import FileTexts
 from treespec_lsp.lsp.state.session import Session
+from treespec_lsp.specs.located import LocatedSpec
 from treespec_lsp.text.lines import Span
 from treespec_lsp.text.ranges import FileRange
 from treespec_lsp.version import __version__
@@ -116,7 +117,7 @@ async def _structure(session: Session, params: _FileParams) -> object:
             "specs": file.summaries(),
             "problems": file.problems(partial(_location, views)),
             "types": file.needed_types(views[0].project, locate) if views else _NO_ROWS,
-            "isText": _is_text(views) and not any(spec.source.textless for spec in file.specs),
+            "isText": _is_text(views) and all(isinstance(spec, LocatedSpec) for spec in file.specs),
         }
 
     return await session.ask_file(params.uri, describe)

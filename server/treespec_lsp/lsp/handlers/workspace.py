@@ -9,15 +9,16 @@ from typing import Any
 from lsprotocol import types as lsp
 
 from treespec_lsp.formats.common.json_container import pick
+from treespec_lsp.formats.kinds import SUFFIXES
 from treespec_lsp.lsp.state.documents import path_of
 from treespec_lsp.lsp.state.session import Session
 from treespec_lsp.pysource.source import PYTHON_SUFFIXES
 from treespec_lsp.settings import SETTINGS_FILES
 
 # Files that a spec is compared with, or that a structure view shows.
-_SPEC_SUFFIXES = (".json", ".treespec", ".pt2", ".pte", ".mlir", ".cpp")
+_WATCHED_SUFFIXES = (".py", ".ipynb", ".pth", ".toml", *SUFFIXES)
 _WATCHERS = [
-    lsp.FileSystemWatcher("**/*.{py,ipynb,pth,toml,json,treespec,pt2,pte,mlir,cpp}"),
+    lsp.FileSystemWatcher("**/*.{" + ",".join(suffix[1:] for suffix in _WATCHED_SUFFIXES) + "}"),
     lsp.FileSystemWatcher("**/.gitignore"),
     # Moving or deleting a folder gives one event, for the folder.
     lsp.FileSystemWatcher("**/*", lsp.WatchKind.Create | lsp.WatchKind.Delete),
@@ -50,7 +51,7 @@ def files_changed(session: Session, paths: Sequence[Path], folders: Sequence[Pat
     """Forget what depends on these paths, saved or not, and have the open specs checked again."""
     projects = session.projects
     folders = [*folders, *(path.parent for path in paths if path.name == ".gitignore")]
-    if folders or any(path.suffix.lower() in _SPEC_SUFFIXES for path in paths):
+    if folders or any(path.suffix.lower() in SUFFIXES for path in paths):
         for stored in session.stored_files.values():
             stored.forget_listing()
     code = [*folders, *(path for path in paths if path.suffix.lower() in PYTHON_SUFFIXES)]
@@ -58,7 +59,7 @@ def files_changed(session: Session, paths: Sequence[Path], folders: Sequence[Pat
         projects.forget_everything()
     elif code:
         projects.python_changed(code)
-    elif not any(path.suffix.lower() in (*_SPEC_SUFFIXES, ".toml") for path in paths):
+    elif not any(path.suffix.lower() in (*SUFFIXES, ".toml") for path in paths):
         return
     # A JSON file may be a snapshot that was missing or broken.
     if folders or any(path.name in SETTINGS_FILES or path.suffix == ".json" for path in paths):

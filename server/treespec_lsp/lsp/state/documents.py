@@ -26,7 +26,9 @@ from treespec_lsp.project_cache.project import Project
 from treespec_lsp.pysource.source import PYTHON_SUFFIXES
 from treespec_lsp.registrations import KnownTypes
 from treespec_lsp.settings import SETTINGS_FILES
-from treespec_lsp.specs.located import LocatedSpec, Site, locate_specs
+from treespec_lsp.specs.located import LocatedSpec, with_text
+from treespec_lsp.specs.programs import locate_specs
+from treespec_lsp.specs.spec import Site, Spec
 from treespec_lsp.text.json_reader import JsonReader, read_json
 from treespec_lsp.text.json_rereader import Rereader
 
@@ -56,7 +58,8 @@ class View:
 
     @property
     def specs(self) -> list[LocatedSpec]:
-        return self.analysis.specs
+        """Those that have a place in the text."""
+        return with_text(self.analysis.specs)
 
 
 class Revision:
@@ -127,10 +130,10 @@ class SpecRevision(Revision):
     """
 
     views: list[View] | None = None
-    _documents: list[tuple[Document, list[LocatedSpec]]] | None = None
+    _documents: list[tuple[Document, list[Spec]]] | None = None
     _checked_with: tuple[int, KnownTypes | None] | None = None
 
-    def read(self, reader: JsonReader) -> list[LocatedSpec] | None:
+    def read(self, reader: JsonReader) -> list[Spec] | None:
         """Every spec; `None` for a text that has nothing to do with specs."""
         if self._documents is None:
             started = time.perf_counter()
@@ -177,7 +180,7 @@ class Buffer:
         self._reader = Rereader()
         self._last_analysis: Analysis | None = None
 
-    async def read(self, revision: SpecRevision) -> list[LocatedSpec] | None:
+    async def read(self, revision: SpecRevision) -> list[Spec] | None:
         return await self.run(lambda: revision.read(self._reader))
 
     async def check_python(

@@ -27,8 +27,7 @@ from treespec_lsp.lsp.state.index import TypeIndex
 from treespec_lsp.lsp.state.projects import Projects
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.project_cache.stored_files import StoredFiles
-from treespec_lsp.rules.framework.loading import needs_python
-from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.specs.programs import located_programs
 from treespec_lsp.text.inert import inert
 
 _log = logging.getLogger(__name__)
@@ -131,7 +130,7 @@ class Session:
             return [await buffer.check_python(revision, project, self.generation)]
         if not isinstance(revision, SpecRevision) or (specs := await buffer.read(revision)) is None:
             return []
-        names_types = _names_types(specs)
+        names_types = any(program.needs_python for program in located_programs(specs))
         if needs_types or names_types:
             await self.wait_for_types(revision.path, with_timeout=with_timeout)
         index, is_first = self.projects.index_for(revision.path), revision.views is None
@@ -211,7 +210,3 @@ class Session:
         others = [item for item in self._closed_files.items() if item[0][0] != uri]
         self._closed_files = dict([*others, (key, buffer)][-_MOST_CLOSED_FILES:])
         return buffer
-
-
-def _names_types(specs: list[LocatedSpec]) -> bool:
-    return any(map(needs_python, specs))

@@ -10,7 +10,7 @@ from treespec_core._internal import Reference, WireNode
 from treespec_lsp.diagnostics import Related
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.records import Fix, references
-from treespec_lsp.specs.located import LocatedSpec, Site
+from treespec_lsp.specs.spec import Site, Spec
 from treespec_lsp.text.ranges import FileRange
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class NamedImport(NamedTuple):
     target: Resolved
 
 
-def named_types(spec: LocatedSpec, project: Project) -> Iterator[NamedType]:
+def named_types(spec: Spec, project: Project) -> Iterator[NamedType]:
     for node, reference in references(spec, *REGISTERED_ROLES):
         yield NamedType(node, reference, type_info(spec, reference, project.types))
     for node in filter(spec.lacks_built_in, spec.notable_nodes):
@@ -44,7 +44,7 @@ def named_types(spec: LocatedSpec, project: Project) -> Iterator[NamedType]:
         yield NamedType(node, reference, type_info(spec, reference, project.types))
 
 
-def type_info(spec: LocatedSpec, reference: Reference, types: KnownTypes) -> TypeInfo:
+def type_info(spec: Spec, reference: Reference, types: KnownTypes) -> TypeInfo:
     lookup = types.lookup if reference.role == "type" else types.lookup_tuple
     question = reference.name, registry_of(spec), spec.namespace
     info = lookup(*question)
@@ -53,17 +53,17 @@ def type_info(spec: LocatedSpec, reference: Reference, types: KnownTypes) -> Typ
 
         nodes = (it for it, each in references(spec, reference.role) if each.name == reference.name)
         if (node := next(nodes, None)) is not None:
-            listed = spec.source.facts.namedtuple_fields.get(reference.name)
+            listed = spec.facts.namedtuple_fields.get(reference.name)
             names = listed.names if listed else _names_in(node.value)
             return lookup(*question, NodeShape(frozenset(names), node.arity))
     return info
 
 
-def registry_of(spec: LocatedSpec) -> Registry:
+def registry_of(spec: Spec) -> Registry:
     """Where the spec's loader looks names up. Only LitData stores the spec of a sample."""
     if spec.notation == "jax-export":
         return "jax-export"
-    return "litdata" if spec.dialect == "torch" and spec.source.role == "sample" else spec.dialect
+    return "litdata" if spec.dialect == "torch" and spec.role == "sample" else spec.dialect
 
 
 def _names_in(context: object, depth: int = 2) -> list[str]:
@@ -76,7 +76,7 @@ def _names_in(context: object, depth: int = 2) -> list[str]:
     return [context] if isinstance(context, str) else []
 
 
-def named_imports(spec: LocatedSpec, project: Project) -> Iterator[NamedImport]:
+def named_imports(spec: Spec, project: Project) -> Iterator[NamedImport]:
     """Leaves out what is missing only because the package of the node's own type is."""
     for node, reference in references(spec, "factory", "enum", "class", "called"):
         module, colon, qualname = reference.name.partition(":")

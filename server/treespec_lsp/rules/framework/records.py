@@ -1,14 +1,20 @@
 """What a rule is made of."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from treespec_core._internal import Problem, Reference, WireNode
 from treespec_lsp.diagnostics import Related, Severity, SourceFix
 from treespec_lsp.formats.common.records import Document
-from treespec_lsp.specs.located import LocatedSpec, Site
+from treespec_lsp.project_cache.project import Project
+from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.specs.programs import LocatedProgram
+from treespec_lsp.specs.spec import Site, Spec
 from treespec_lsp.text.lines import Span
 from treespec_lsp.text.ranges import positions
+
+if TYPE_CHECKING:
+    from treespec_lsp.model_calls.script import Script
 
 Example = Mapping[str, str]
 """The text of each file of a small project, by name. The first is the one to check."""
@@ -56,6 +62,7 @@ class Finding(NamedTuple):
     Attributes:
         where: A place in the spec, or a range of the document's text.
         type_name: The serialized name that declaring in `known-types` would silence this.
+        spec: The spec that it is about, where the check's subject is a file or a program.
     """
 
     rule: Rule
@@ -66,21 +73,63 @@ class Finding(NamedTuple):
     related: Sequence[Related] = ()
     type_name: str | None = None
     source_fix: SourceFix | None = None
+    spec: Spec | None = None
 
 
-def problems(spec: LocatedSpec, *codes: str) -> Iterator[tuple[WireNode, Problem]]:
+# A rule declares its subject by the kind of check that it lists. A check `is_about_loading` if it
+# asks whether the file will load where it is going. Only such a check may read Python, and it is
+# left out where only the file's own soundness matters, as for `diff` and for stored signatures.
+
+
+class FileCheck(NamedTuple):
+    """Runs on each file, or each member of an archive that has a document of its own."""
+
+    run: Callable[[Document, Project], Iterable[Finding]]
+    is_about_loading: bool = False
+
+
+class ProgramCheck(NamedTuple):
+    run: Callable[[LocatedProgram, Project], Iterable[Finding]]
+    is_about_loading: bool = False
+
+
+class SpecTextCheck(NamedTuple):
+    """Runs on each spec that is JSON, whatever its version."""
+
+    run: Callable[[LocatedSpec, Project], Iterable[Finding]]
+    is_about_loading: bool = False
+
+
+class SpecCheck(NamedTuple):
+    """Runs on each spec of a known version in which a node has a problem or names something."""
+
+    run: Callable[[Spec, Project], Iterable[Finding]]
+    is_about_loading: bool = False
+
+
+class ScriptCheck(NamedTuple):
+    """Runs on each Python file or notebook cell."""
+
+    run: Callable[["Script"], Iterable[Finding]]
+    is_about_loading: bool = False
+
+
+Check = FileCheck | ProgramCheck | SpecTextCheck | SpecCheck | ScriptCheck
+
+
+def problems(spec: Spec, *codes: str) -> Iterator[tuple[WireNode, Problem]]:
     """What the engine found wrong with each distinct node. `spec.sites` gives the places."""
     for node in spec.notable_nodes:
         yield from ((node, problem) for problem in node.problems if problem.code in codes)
 
 
-def references(spec: LocatedSpec, *roles: str) -> Iterator[tuple[WireNode, Reference]]:
+def references(spec: Spec, *roles: str) -> Iterator[tuple[WireNode, Reference]]:
     """The names that each distinct node needs a loader to resolve."""
     for node in spec.notable_nodes:
         yield from ((node, each) for each in node.references if each.role in roles)
 
 
-def report_problems(rule: Rule, spec: LocatedSpec, code: str) -> Iterator[Finding]:
+def report_problems(rule: Rule, spec: Spec, code: str) -> Iterator[Finding]:
     """The engine's problems of one code, in the engine's own words."""
     for node, problem in problems(spec, code):
         for site in spec.sites(node, problem.at):
@@ -88,13 +137,13 @@ def report_problems(rule: Rule, spec: LocatedSpec, code: str) -> Iterator[Findin
 
 
 def report_obstacles(rule: Rule, document: Document, kind: str) -> Iterator[Finding]:
-    """What kept the source from reading, in the source's own words."""
+    """What kept a reader from reading, in the reader's own words."""
     for obstacle in document.contents.obstacles:
         if obstacle.kind == kind:
             yield Finding(rule, obstacle.span, obstacle.message, obstacle.hint)
 
 
-def related_at(spec: LocatedSpec, site: Site, message: str) -> Related:
+def related_at(spec: Spec, site: Site, message: str) -> Related:
     """A place in a spec, to go with a finding. In an archive that is the start of the file."""
     document = spec.document
     span = Span(0, 0) if document.member else spec.span(site)

@@ -15,7 +15,7 @@ from treespec_lsp.rules.framework.named_types import named_types
 from treespec_lsp.rules.framework.records import Finding
 from treespec_lsp.rules.framework.type_wording import short_path
 from treespec_lsp.rules.model_calls.records import BREAKS_STORED_FILE
-from treespec_lsp.specs.located import LocatedSpec, Site
+from treespec_lsp.specs.spec import Site, Spec
 from treespec_lsp.text.lines import Span
 
 _MOST_NAMED = 3
@@ -43,7 +43,7 @@ def check(script: Script) -> Iterator[Finding]:
         yield Finding(BREAKS_STORED_FILE, span, message, hint)
 
 
-def _breaks(script: Script, spec: LocatedSpec) -> Iterator[_Break]:
+def _breaks(script: Script, spec: Spec) -> Iterator[_Break]:
     own: dict[int, tuple[WireNode, ast.ClassDef]] = {}
     for node, _, info in named_types(spec, script.project):
         if isinstance(info, Unregistered):

@@ -20,7 +20,7 @@ from treespec_lsp.rules.framework.named_types import related_source
 from treespec_lsp.rules.framework.records import Finding, Fix
 from treespec_lsp.rules.framework.type_wording import where
 from treespec_lsp.rules.model_calls.records import LOAD_BEFORE_IMPORT
-from treespec_lsp.specs.located import LocatedSpec
+from treespec_lsp.specs.spec import Spec
 from treespec_lsp.text.lines import Span
 from treespec_lsp.text.ranges import FileRange
 
@@ -39,9 +39,7 @@ def check(script: Script) -> Iterator[Finding]:
             yield _finding(script, call, script.narrowest(call, loaded.path.node), model, infos)
 
 
-def early_loads(
-    spec: LocatedSpec, project: Project, needs: list[TypeInfo]
-) -> dict[TypeInfo, FileRange]:
+def early_loads(spec: Spec, project: Project, needs: list[TypeInfo]) -> dict[TypeInfo, FileRange]:
     """For each of `needs` that the entry lacks when it loads the spec's file, that load."""
     found: dict[TypeInfo, FileRange] = {}
     for moments in loads_by_entry(project, Path(os.path.abspath(spec.document.path))):
@@ -53,7 +51,7 @@ def early_loads(
     return found
 
 
-def _lacking(moment: Moment, specs: Sequence[LocatedSpec], needs: list[TypeInfo]) -> list[TypeInfo]:
+def _lacking(moment: Moment, specs: Sequence[Spec], needs: list[TypeInfo]) -> list[TypeInfo]:
     """Those of `needs` that some code registers, and that the script is sure to lack by then."""
     script, needs = moment.script, [it for it in needs if it.registration]
     if not needs or (loader := moment.loader()) is None:
