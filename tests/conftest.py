@@ -18,6 +18,16 @@ class Outcome(NamedTuple):
         return json.loads(self.out)
 
 
+@pytest.fixture(autouse=True, scope="session")
+def own_cache_folder(tmp_path_factory):
+    """No test reads or writes the cache of the user who runs it."""
+    folder = str(tmp_path_factory.mktemp("cache"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", folder)
+        patch.setenv("WIN_PD_OVERRIDE_LOCAL_APPDATA", folder)
+        yield
+
+
 @pytest.fixture
 def write(tmp_path):
     def write(name, content):

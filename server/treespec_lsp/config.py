@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 StrPath = str | os.PathLike[str]
 
@@ -28,6 +29,12 @@ class Config:
         rules: `"error"`, `"warning"` or `"off"` by rule name.
         root: The project's folder.
         entry: The program that loads the files, as a file or a module. Only what it reaches counts.
+        torch: The release that models have to load on, such as `"2.8"`, or several. `None` stands
+            for the one that is installed in the environment.
+        device: The device that models have to load on, such as `"cpu"` or `"cuda"`.
+        platform: The system that compiled models have to load on, such as `"linux-x86_64"`.
+        models: What `treespec verify` checks: by name, the keys of `[tool.treespec.models.NAME]`.
+        cache: Whether to keep what was learnt about installed packages between runs.
     """
 
     __module__ = "treespec_lsp"
@@ -40,6 +47,11 @@ class Config:
     rules: Mapping[str, str] = field(default_factory=dict)
     root: StrPath = "."
     entry: StrPath | None = None
+    torch: str | Sequence[str] | None = None
+    device: str | None = None
+    platform: str | None = None
+    models: Mapping[str, Mapping[str, Any]] | None = None
+    cache: bool = True
 
 
 def resolve_path(config: Config, path: StrPath) -> Path:
@@ -51,3 +63,8 @@ def source_folders(config: Config) -> list[Path]:
     """The folders whose Python files belong to the workspace."""
     roots = (".", "src") if config.source_roots is None else config.source_roots
     return [resolve_path(config, root) for root in roots]
+
+
+def torch_releases(config: Config) -> list[str]:
+    """The releases that the `torch` setting names."""
+    return [config.torch] if isinstance(config.torch, str) else list(config.torch or ())

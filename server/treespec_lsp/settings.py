@@ -166,17 +166,23 @@ def _as_json(value: object, takes_paths: bool = True) -> object:
 
 def _complaint(error: Any) -> str:
     name, value, schema = error.path[-1], error.value, error.definition
+    setting = ".".join(error.path[1:4]) if error.path[1:2] == ["models"] else None
     if error.rule == "additionalProperties":
         known = list(schema["properties"])
         unknown = next(key for key in value if key not in known)
-        return f"unknown setting {unknown!r}; {suggest(unknown, known)}"
+        inside = f" in {setting}" if setting else ""
+        return f"unknown setting {unknown!r}{inside}; {suggest(unknown, known)}"
     if error.rule == "propertyNames":
         unknown = next(key for key in value if key not in RULES)
         return f"unknown rule {unknown!r}; {suggest(unknown, list(RULES))}"
+    if error.rule == "required":
+        return f"{setting} has no path"
+    if "title" in schema:
+        return f"{setting or error.path[1]} must be {schema['title']}, got {value!r}"
     if error.rule == "enum":
         return f"{name} must be 'error', 'warning' or 'off', got {value!r}"
     wanted = {"array": "must be a list of strings", "object": "must be a table of rule names"}
-    return f"{error.path[1]} {wanted.get(schema['type'], 'takes text')}, got {value!r}"
+    return f"{setting or error.path[1]} {wanted.get(schema['type'], 'takes text')}, got {value!r}"
 
 
 def suggest(name: object, known: list[str]) -> str:

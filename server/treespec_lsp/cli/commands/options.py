@@ -19,6 +19,7 @@ _LIST_SETTINGS = {
     "source_roots": ("FOLDER", "a folder whose Python is read for registrations"),
     "exclude": ("PATTERN", "what walks skip, as in .gitignore"),
     "rules": ("RULE=LEVEL", "error, warning or off for a rule"),
+    "torch": ("RELEASE", "a torch release to load on, such as 2.8; default: the installed one"),
 }
 
 
@@ -51,6 +52,19 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--snapshot", metavar="FILE", help="decides alone what is registered")
     group.add_argument(
         "--entry", metavar="FILE", help="the file or module that loads; only what it reaches counts"
+    )
+    group.add_argument(
+        "--device", metavar="DEVICE", help="the device to load on, such as cpu or cuda"
+    )
+    group.add_argument(
+        "--platform", metavar="PLATFORM", help="the platform to load on, such as linux-x86_64"
+    )
+    group.add_argument(
+        "--no-cache",
+        dest="cache",
+        action="store_false",
+        default=None,
+        help="neither read nor write the cache of installed packages",
     )
 
 
@@ -94,8 +108,8 @@ def read_piped(path: str) -> bytes:
 def config_lookup(options: argparse.Namespace) -> ConfigLookup:
     overrides: dict[str, Any] = {
         name: value
-        for name in (*_LIST_SETTINGS, "python", "snapshot", "entry")
-        if (value := getattr(options, name)) is not None
+        for name in (*_LIST_SETTINGS, "python", "snapshot", "entry", "device", "platform", "cache")
+        if (value := getattr(options, name, None)) is not None
     }
     # A path in a flag starts at the working folder, not at the project's root.
     for name in overrides.keys() & {"python", "snapshot", "entry"}:
