@@ -86,6 +86,11 @@ Leaf: TypeAlias = Tensor | Number | Constant | Encoded | Unknown
 UNKNOWN, NO_TENSOR = Unknown(), Unknown(is_no_tensor=True)
 
 
+def device_type(device: str) -> str:
+    """`cuda` for `cuda:1`. Which of its GPUs a process uses is no part of a contract."""
+    return device.partition(":")[0]
+
+
 def sizes_of(leaf: Leaf) -> tuple[Dimension, ...]:
     """The dimensions of a tensor, or the value of a number."""
     if isinstance(leaf, Tensor):

@@ -14,6 +14,7 @@ from treespec_lsp.contract.leaves import (
     Leaf,
     Number,
     Tensor,
+    device_type,
     sizes_of,
 )
 from treespec_lsp.contract.model import Contract
@@ -77,6 +78,8 @@ def _faults(leaf: Leaf, given: Given, runtime: Runtime, is_strict: bool) -> list
 def _tensor_faults(leaf: Tensor, given: GivenTensor) -> Iterator[MisfitKind]:
     if leaf.dtype and given.dtype and leaf.dtype != given.dtype:
         yield "dtype"
+    if leaf.device and given.device and device_type(leaf.device) != device_type(given.device):
+        yield "device"
     is_rank_known = leaf.dimensions is not None and given.sizes is not None
     if is_rank_known and len(leaf.dimensions or ()) != len(given.sizes or ()):
         yield "rank"

@@ -5,10 +5,12 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from treespec_core._internal import TORCH_SIZE, Node
 from treespec_lsp.contract.model import Contract
+from treespec_lsp.contract.program import Origin, ProgramFacts
 
 RuntimeName: TypeAlias = Literal["torch", "aotinductor", "executorch", "jax"]
 Outline: TypeAlias = list[tuple[object, ...]]
 
+_RUNTIMES: dict[Origin, RuntimeName] = {"aotinductor": "aotinductor", "jax-export": "jax"}
 _PLAIN_TYPES = {
     TORCH_SIZE.type: tuple,
     "torch.fx.immutable_collections.immutable_list": list,
@@ -48,6 +50,12 @@ class Runtime(NamedTuple):
 
     def _is_torch_before(self, major: int, minor: int) -> bool:
         return self.name == "torch" and self.release is not None and self.release < (major, minor)
+
+
+def runtime_of(facts: ProgramFacts, release: tuple[int, int] | None = None) -> Runtime:
+    """The runtime that a program's file is made for."""
+    name = "executorch" if facts.takes_flat_list else _RUNTIMES.get(facts.origin, "torch")
+    return Runtime(name, release)
 
 
 def plain_type(node: Node) -> object:

@@ -129,6 +129,8 @@ def _of_value(misfit: Misfit, inputs: Contract) -> str:
             return f"{where} is {_describe(given)}, but was fixed to {leaf} at export"
         case "dtype", GivenTensor(dtype), Tensor():
             return f"{where} is {dtype}; the model takes {leaf.dtype}"
+        case "device", GivenTensor(device=device), Tensor():
+            return f"{where} is on {device}; the model takes it on {leaf.device}"
         case "rank", GivenTensor(_, sizes), _:
             return f"{where} has rank {len(sizes or ())}; the model takes {leaf}"
     return f"{where} is {_describe(misfit.given)}; the model takes {_expected(misfit, inputs)}"
