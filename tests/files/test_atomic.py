@@ -1,11 +1,14 @@
 import errno
 import os
-import resource
+import signal
 import stat
+import subprocess
+import sys
 
 import pytest
 
 from tests.building import LEAF, dict_of, torch_spec
+from tests.platforms import needs_file_modes, needs_resource_limits, needs_signals
 from treespec_lsp.files.atomic import write_atomically
 
 FINE = torch_spec(dict_of(a=LEAF))
@@ -38,6 +41,7 @@ def test_a_hard_link_stays_one_file(treespec, write, tmp_path, text, command):
     assert other.read_text() != text
 
 
+@needs_file_modes
 @each_writer
 def test_owner_group_and_mode_stay(treespec, write, text, command):
     path = write("s.treespec", text)
@@ -54,8 +58,11 @@ def test_owner_group_and_mode_stay(treespec, write, text, command):
     assert path.read_text() != text
 
 
+@needs_resource_limits
 @pytest.mark.parametrize("is_linked", [False, True])
 def test_a_write_that_runs_out_of_room_loses_nothing(write, tmp_path, is_linked):
+    import resource
+
     path = write("s.treespec", "old")
     if is_linked:
         (tmp_path / "other").hardlink_to(path)
@@ -70,3 +77,40 @@ def test_a_write_that_runs_out_of_room_loses_nothing(write, tmp_path, is_linked)
 
     assert (failure.value.errno, path.read_text()) == (errno.EFBIG, "old")
     assert len(list(tmp_path.iterdir())) == 1 + is_linked
+
+
+_SIGNAL_DURING_A_WRITE = """
+import os, signal, sys
+from treespec_lsp.files.atomic import write_atomically
+
+os.fsync = lambda descriptor: signal.raise_signal(getattr(signal, sys.argv[2]))
+write_atomically(sys.argv[1], b"new")
+"""
+
+
+@needs_signals
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_signal_ends_the_process_once_the_file_is_whole(write, tmp_path, name):
+    path = write("s.treespec", "old")
+    code = f"import signal; signal.signal(signal.{name}, signal.SIG_DFL)\n{_SIGNAL_DURING_A_WRITE}"
+
+    done = subprocess.run([sys.executable, "-c", code, path, name])
+
+    assert done.returncode == -getattr(signal, name)
+    assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "new")
+
+
+@pytest.mark.parametrize("output", ["new/", "new/.", f"new{os.sep}"])
+def test_the_name_of_a_folder_does_not_become_a_file(treespec, write, tmp_path, output):
+    path = write("s.treespec", FINE)
+
+    outcome = treespec("convert", "--to=native", path, "-o", output)
+
+    assert (outcome.status, list(tmp_path.iterdir())) == (2, [path])
+    assert f"{output}: cannot write: it names a folder" in outcome.err
+
+
+def test_the_null_device_takes_a_result(treespec, write):
+    path = write("s.treespec", FINE)
+
+    assert treespec("convert", "--to=native", path, "-o", os.devnull) == (0, "", "")

@@ -1,1 +1,1 @@
-"""The disk: walking folders, replacing a file, and the files that ship with the package."""
+"""The disk: paths, stamps, walks, safe writes, progress, and the files that the package ships."""

@@ -3,9 +3,14 @@
 import errno
 import os
 import shutil
+import signal
 import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 _ANY_WRITE_PERMISSION = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
+# Python turns Ctrl-C into an exception. These would end the process on the spot.
+_ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 def write_atomically(path: str, data: bytes) -> None:
@@ -13,7 +18,29 @@ def write_atomically(path: str, data: bytes) -> None:
 
     Raises `OSError` for a read-only file, even to root, whom the system would let through.
     """
-    path = os.path.realpath(path)
+    if os.path.basename(path) in ("", os.curdir, os.pardir):
+        raise IsADirectoryError(errno.EISDIR, "it names a folder")
+    with _ending_signals_delayed():
+        _write(os.path.realpath(path), data)
+
+
+@contextmanager
+def _ending_signals_delayed() -> Iterator[None]:
+    received: list[int] = []
+    handlers = {}
+    with suppress(ValueError):  # Only the main thread can set a handler.
+        for number in _ENDING_SIGNALS:
+            handlers[number] = signal.signal(number, lambda caught, _: received.append(caught))
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        for number in received:
+            signal.raise_signal(number)
+
+
+def _write(path: str, data: bytes) -> None:
     try:
         original = os.stat(path)
     except FileNotFoundError:

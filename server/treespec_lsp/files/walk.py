@@ -2,10 +2,13 @@
 
 import os
 import stat
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from json import detect_encoding
 from pathlib import Path
 from typing import NamedTuple
+
+from treespec_lsp.files.paths import IGNORES_CASE, path_below
 
 _NEVER_ENTERED = frozenset(
     {".git", ".hg", ".svn", ".ipynb_checkpoints", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
@@ -15,9 +18,12 @@ _ENVIRONMENT_MARKERS = frozenset({"pyvenv.cfg", "conda-meta"})
 
 
 class Patterns(NamedTuple):
-    """Patterns in the syntax of `.gitignore`, anchored at a folder."""
+    """Patterns in the syntax of `.gitignore`, anchored at a folder.
 
-    prefix: str
+    They ignore case where paths do, as git's do.
+    """
+
+    folder: str
     verdict: Callable[[str], bool | None]
 
     @classmethod
@@ -31,15 +37,19 @@ class Patterns(NamedTuple):
                 return False
             return True
 
-        spec = GitIgnoreSpec.from_lines(filter(is_valid, lines))
-        prefix = str(folder).removesuffix(os.sep) + os.sep
-        return cls(prefix, lambda path: spec.check_file(path).include)
+        spec = GitIgnoreSpec.from_lines(_fold_case(line) for line in lines if is_valid(line))
+        return cls(str(folder), lambda path: spec.check_file(_fold_case(path)).include)
 
     def match(self, path: str, is_folder: bool) -> bool | None:
         """Whether the patterns leave the absolute `path` out; `None` when none speaks of it."""
-        if not path.startswith(self.prefix):
+        rest = path_below(self.folder, path)
+        if rest is None:
             return None
-        return self.verdict(path[len(self.prefix) :] + ("/" if is_folder else ""))
+        return self.verdict(f"{rest}/" if is_folder else rest)
+
+
+def _fold_case(text: str) -> str:
+    return text.lower() if IGNORES_CASE else text
 
 
 def walk(
@@ -77,10 +87,11 @@ def walk(
         if use_gitignore and ".gitignore" in names:
             ignores = _read_ignores(current) + ignores
         if within and current in within.parents:
-            entries = [each for each in entries if each.name == within.parts[len(current.parts)]]
+            wanted = _fold_case(within.parts[len(current.parts)])
+            entries = [each for each in entries if _fold_case(each.name) == wanted]
         folders = []
         for entry in entries:
-            is_folder = entry.is_dir(follow_symlinks=False)
+            is_folder = entry.is_dir(follow_symlinks=False) and not _is_junction(entry)
             if entry.name in _NEVER_ENTERED or (exclude and exclude.match(entry.path, is_folder)):
                 continue
             if _is_ignored(entry.path, is_folder, ignores):
@@ -91,6 +102,14 @@ def walk(
             elif _is_regular_file(entry, on_error):
                 yield current / entry.name
         pending.extend(reversed(folders))
+
+
+def _is_junction(entry: os.DirEntry[str]) -> bool:
+    """Whether it is Windows's other kind of link to a folder, which Python calls a folder."""
+    if sys.platform == "win32":
+        tag = entry.stat(follow_symlinks=False).st_reparse_tag
+        return tag == stat.IO_REPARSE_TAG_MOUNT_POINT
+    return False
 
 
 def _is_environment(folder: str) -> bool:

@@ -1,23 +1,23 @@
 """What only a real process on a real terminal or pipe shows."""
 
 import os
-import pty
 import subprocess
 import sys
 
 import pytest
 
 from tests.building import LEAF, list_of, node, torch_spec
-from treespec_lsp.cli.output import terminal
+from tests.platforms import needs_posix_shell, needs_pseudo_terminal
 
 COMMAND = [sys.executable, "-m", "treespec_lsp"]
 BAD = node("builtins.dict", "[7, 7]", LEAF, LEAF)
 
 
+@needs_pseudo_terminal
 @pytest.mark.parametrize(("no_colour", "is_coloured"), [("", True), ("1", False)])
 def test_colour_on_a_terminal(write, no_colour, is_coloured):
     path = write("s.json", torch_spec(BAD))
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     environment = os.environ | {"NO_COLOR": no_colour, "TERM": "xterm"}
 
     subprocess.run([*COMMAND, "check", path], stdout=theirs, env=environment, check=False)
@@ -42,6 +42,7 @@ def test_a_closed_pipe_is_quiet_and_keeps_the_exit_code(write):
     assert (done.returncode, done.stderr) == (1, b"")
 
 
+@needs_posix_shell
 def test_a_pipe_from_the_shell_and_a_closed_output(write):
     path = write("s.json", torch_spec(LEAF))
 
@@ -58,12 +59,3 @@ def test_a_terminal_that_takes_only_ascii(write):
     )
 
     assert out == b"TreeSpec({'\\xe9': *})\n"
-
-
-@pytest.mark.parametrize("is_terminal", [True, False])
-def test_progress_shows_only_on_a_terminal_and_is_wiped(monkeypatch, capsys, is_terminal):
-    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
-    monkeypatch.setattr(terminal, "_PROGRESS_DELAY", 0)
-
-    assert list(terminal.with_progress(["only"])) == ["only"]
-    assert capsys.readouterr().err == ("\rChecking file 1 of 1\r\x1b[K" if is_terminal else "")

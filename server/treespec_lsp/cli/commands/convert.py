@@ -6,7 +6,7 @@ from treespec_lsp.analysis.convert import ConversionError, convert
 from treespec_lsp.cli.commands import options as shared
 from treespec_lsp.cli.commands.inputs import add_spec_choice, read_valid_inputs
 from treespec_lsp.cli.output.result_file import STANDARD_OUTPUT, write_result
-from treespec_lsp.cli.output.terminal import FINE, CommandError, write
+from treespec_lsp.cli.output.terminal import FINE, CommandError, write_document
 from treespec_lsp.formats.dispatch import read_file
 
 
@@ -29,7 +29,7 @@ def run(options: argparse.Namespace) -> int:
     except ConversionError as error:
         raise CommandError(f"{options.path}: {error}") from None
     if options.output in STANDARD_OUTPUT:
-        write(f"{text}\n")
+        write_document(f"{text}\n")
     else:
         write_result(options.output, text, "a single spec", _is_one_spec)
     return FINE

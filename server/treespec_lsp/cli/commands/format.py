@@ -7,7 +7,15 @@ from dataclasses import replace
 from treespec_core._internal import count
 from treespec_lsp.analysis.analyse import collector_paused
 from treespec_lsp.cli.commands import options as shared
-from treespec_lsp.cli.output.terminal import FAILED, FAULTS, FINE, complain, write, write_lines
+from treespec_lsp.cli.output.terminal import (
+    FAILED,
+    FAULTS,
+    FINE,
+    complain,
+    with_progress,
+    write_document,
+    write_lines,
+)
 from treespec_lsp.files.atomic import write_atomically
 from treespec_lsp.formats.common.records import Document
 from treespec_lsp.selection.paths import SelectedFile
@@ -31,7 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     targets, is_complete = shared.select_files(options, options.paths)
     changed = seen = 0
-    for target in targets:
+    for target in with_progress(targets, "Formatting"):
         try:
             if (document := _bare_document(target)) is not None:
                 with collector_paused():
@@ -71,7 +79,7 @@ def _format(target: SelectedFile, document: Document, compact: bool, only_check:
     if only_check:
         write_lines([inert(f"Would format {target.path}")] if is_changed else [])
     elif target.data is not None:
-        write(text)
+        write_document(text)
     elif is_changed:
         write_atomically(target.path, replace(document, encoding=encoding).encode(text))
     return is_changed

@@ -40,4 +40,7 @@ class RepositoryPaths:
 
 
 def _repository_of(folder: Path) -> Path | None:
-    return next((it for it in (folder, *folder.parents) if os.access(it / ".git", os.F_OK)), None)
+    for place in (folder, *folder.parents):
+        if os.access(place / ".git", os.F_OK):
+            return place
+    return None

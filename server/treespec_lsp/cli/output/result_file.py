@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from treespec_lsp.cli.output.terminal import CommandError
 from treespec_lsp.files.atomic import write_atomically
+from treespec_lsp.files.paths import path_key
 
 STANDARD_OUTPUT = (None, "-", "/dev/stdout")
 """The values of `-o` that ask for printing."""
@@ -17,6 +18,8 @@ def write_result(path: str, text: str, kind: str, is_of_kind: Callable[[str], bo
         kind: What `text` is, such as "a single spec".
         is_of_kind: Whether the file at a path is that too.
     """
+    if path_key(path) == path_key(os.devnull):
+        return
     try:
         if os.path.isfile(path) and os.path.getsize(path) and not is_of_kind(path):
             raise CommandError(

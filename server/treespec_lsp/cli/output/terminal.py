@@ -1,21 +1,26 @@
-"""Standard output and error: exit codes, colour, progress, and text that stays text."""
+"""Standard output and error: exit codes, encoding, colour, progress, and text that stays text."""
 
+import errno
+import io
 import json
 import os
 import re
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TextIO, TypeVar
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any, Protocol, TextIO, TypeVar
 
+from treespec_lsp.files.progress import running_tasks, working_on
 from treespec_lsp.text.inert import inert
 
 FINE, FAULTS, FAILED = 0, 1, 2
 
-_T = TypeVar("_T")
 _CODES = {"error": "1;31", "warning": "1;33", "frame": "1;34", "bold": "1", "good": "32"}
-_PROGRESS_DELAY = 0.5
-_PROGRESS_INTERVAL = 0.1
+_WIPE_LINE, _WRAP_OFF, _WRAP_ON = "\r\x1b[K", "\x1b[?7l", "\x1b[?7h"
+_PROGRESS_DELAY = 1.0
+_PROGRESS_INTERVAL = 0.2
+_READER_HAS_GONE = (errno.EPIPE, errno.EINVAL) if sys.platform == "win32" else (errno.EPIPE,)
 # CI runners obey a line that starts with `::`, and `##[` or `##vso[` anywhere.
 _LEADING_COMMAND = re.compile(r"^( *):(?=:)", re.M)
 _INLINE_COMMAND = re.compile(r"#(?=#(?:vso)?\[)")
@@ -29,20 +34,58 @@ class Palette:
     """Colours text if its stream is a terminal, and makes it inert in any case."""
 
     def __init__(self, stream: TextIO, mode: str = "auto") -> None:
-        is_wanted = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-        self._is_on = mode == "always" or (mode == "auto" and is_wanted and stream.isatty())
+        is_wanted = not os.environ.get("NO_COLOR") and _takes_escape_codes(stream)
+        self._is_on = mode == "always" or (mode == "auto" and is_wanted)
 
     def __call__(self, style: str, text: str) -> str:
         return f"\x1b[{_CODES[style]}m{inert(text)}\x1b[0m" if self._is_on else inert(text)
 
 
+def _takes_escape_codes(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def prepare_streams() -> None:
+    """Decide how output is encoded: a file or a pipe gets the same bytes on every system.
+
+    They are UTF-8, with line ends as written. A terminal keeps its own encoding, and
+    PYTHONIOENCODING is obeyed. A character that these lack is escaped.
+    """
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream is None:  # The shell has closed it.
+            setattr(sys, name, io.StringIO())
+        elif isinstance(stream, io.TextIOWrapper):
+            is_chosen = stream.isatty() or os.environ.get("PYTHONIOENCODING")
+            encoding = stream.encoding if is_chosen else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace", newline="\n")
+    if sys.platform == "win32" and (sys.stdout.isatty() or sys.stderr.isatty()):
+        from colorama import just_fix_windows_console
+
+        just_fix_windows_console()  # The old console window shows escape codes unless told.
+
+
+def write_document(text: str) -> None:
+    """Print the contents of a file. They are UTF-8 whatever was chosen for people to read."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    write(text)
+
+
 def write(text: str, stream: TextIO | None = None) -> None:
     """Write `text` as it is. A reader that has gone, such as `head`, is no error."""
-    stream = stream or sys.stdout
+    if text:
+        with progress_hidden():
+            _send(text, stream or sys.stdout)
+
+
+def _send(text: str, stream: TextIO) -> None:
     try:
         stream.write(text)
         stream.flush()
-    except BrokenPipeError:
+    except OSError as error:
+        if error.errno not in _READER_HAS_GONE:
+            raise
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
@@ -74,18 +117,82 @@ def table(rows: Sequence[Sequence[str]]) -> list[str]:
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
 
 
-def with_progress(items: Sequence[_T]) -> Iterator[_T]:
-    """Yield `items`, and count them on a terminal once the run has become a wait."""
-    if not sys.stderr.isatty():
-        yield from items
+class _HasPath(Protocol):
+    @property
+    def path(self) -> str: ...
+
+
+_File = TypeVar("_File", bound=_HasPath)
+
+
+def with_progress(files: Sequence[_File], verb: str = "Checking") -> Iterator[_File]:
+    """Yield `files`, and name each as the work in hand until the next is asked for."""
+    for number, file in enumerate(files, 1):
+        place = f" {number:,} of {len(files):,}:" if len(files) > 1 else ""
+        with working_on(f"{verb}{place} {os.path.basename(file.path)}"):
+            yield file
+
+
+@contextmanager
+def progress_shown() -> Iterator[None]:
+    """Once the block has become a wait, keep a line on the terminal that says what it does."""
+    global _progress_line
+    if not _takes_escape_codes(sys.stderr):
+        yield
         return
-    due, is_shown = time.monotonic() + _PROGRESS_DELAY, False
+    line = _progress_line = _ProgressLine()
     try:
-        for done, item in enumerate(items):
-            if time.monotonic() >= due:
-                write(f"\rChecking file {done + 1:,} of {len(items):,}", sys.stderr)
-                due, is_shown = time.monotonic() + _PROGRESS_INTERVAL, True
-            yield item
+        yield
     finally:
-        if is_shown:
-            write("\r\x1b[K", sys.stderr)
+        _progress_line = None
+        line.close()
+
+
+def progress_hidden() -> AbstractContextManager[None]:
+    """Leave the terminal to the block. The line comes back after another wait."""
+    return _progress_line.hidden() if _progress_line else nullcontext()
+
+
+class _ProgressLine:
+    """A thread draws it, so it moves even during one long step that reports nothing."""
+
+    def __init__(self) -> None:
+        import threading
+
+        self._start = time.monotonic()
+        self._due = self._start + _PROGRESS_DELAY
+        self._is_drawn = False
+        self._lock = threading.RLock()
+        self._closed = threading.Event()
+        threading.Thread(target=self._keep_drawing, daemon=True).start()
+
+    def close(self) -> None:
+        with self.hidden():
+            self._closed.set()
+
+    @contextmanager
+    def hidden(self) -> Iterator[None]:
+        with self._lock:
+            if self._is_drawn:
+                self._is_drawn = False
+                _send(_WIPE_LINE, sys.stderr)
+            yield
+            self._due = time.monotonic() + _PROGRESS_DELAY
+
+    def _keep_drawing(self) -> None:
+        while not self._closed.wait(_PROGRESS_INTERVAL):
+            with self._lock:
+                if time.monotonic() >= self._due and not self._closed.is_set():
+                    self._is_drawn = True
+                    # With wrapping off, a narrow terminal cuts the line, and one wipe clears it.
+                    _send(f"{_WIPE_LINE}{_WRAP_OFF}{self._text()}{_WRAP_ON}", sys.stderr)
+
+    def _text(self) -> str:
+        steps = [
+            f"{task.title} {task.done / task.total:.0%}" if task.total else task.title
+            for task in running_tasks()
+        ]
+        return inert(f"[{time.monotonic() - self._start:.0f} s] {', '.join(steps) or 'Working'}")
+
+
+_progress_line: _ProgressLine | None = None
