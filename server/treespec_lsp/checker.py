@@ -3,6 +3,7 @@
 import errno
 import os
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from treespec_lsp.diagnostics import Report
 from treespec_lsp.formats.code.python_files import PythonDocument
 from treespec_lsp.formats.common.records import Document
 from treespec_lsp.project_cache.project import Project
-from treespec_lsp.selection.paths import FileSelector, SelectedFile
+from treespec_lsp.selection.paths import FileSelector
 from treespec_lsp.settings import SettingsFinder, as_config
 
 
@@ -22,7 +23,7 @@ def check(
     """Check files and folders, as `treespec check` does.
 
     Args:
-        paths: A path, or several.
+        paths: A path or a URL, or several.
         config: The settings for every file. By default each file's are found as the command
             finds them.
 
@@ -30,32 +31,53 @@ def check(
         TypeError: `config` is neither a `Config` nor a dict.
         SettingsError: A setting cannot be used.
         FileNotFoundError: A path does not exist.
+        OSError: A URL cannot be read.
     """
-    if config is None:
-        finder = FileSelector(SettingsFinder(Path.cwd()).config_for)
-    else:
-        settings = as_config(config)
-        finder = FileSelector(lambda folder: settings)
+    selector = selector_for(config)
     listed = [paths] if isinstance(paths, str | os.PathLike) else paths
-    targets = finder.find(os.fspath(path) for path in listed)
-    if finder.missing:
-        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), finder.missing[0])
-    return check_files(targets)
-
-
-def check_files(targets: Iterable[SelectedFile]) -> Report:
-    report = Report()
+    files = selector.find(os.fspath(path) for path in listed)
+    if selector.missing:
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), selector.missing[0])
+    outcome = CheckOutcome()
     with collector_paused():
-        for target in targets:
-            is_counted = False
-            for document in target.documents():
-                analysis = _analyse(document, target.project)
-                report.specs += len(analysis.specs)
-                report.diagnostics += analysis.diagnostics
-                report.omitted += analysis.omitted
-                is_counted = True
-            report.files += is_counted
-    return report
+        for file in files:
+            outcome.add(file.documents(), file.project)
+    return outcome.report
+
+
+def selector_for(config: Config | dict[str, Any] | None) -> FileSelector:
+    """Finds files with `config` as their settings, or else with those that the command finds."""
+    if config is None:
+        return FileSelector(SettingsFinder(Path.cwd()).config_for)
+    settings = as_config(config)
+    return FileSelector(lambda folder: settings)
+
+
+@dataclass
+class CheckOutcome:
+    """The report of a check, and what a summary needs beside it.
+
+    Attributes:
+        signature_specs: How many of the report's specs are only those of stored signatures.
+    """
+
+    report: Report = field(default_factory=Report)
+    signature_specs: int = 0
+    python_files: int = 0
+
+    def add(self, documents: Iterable[Document], project: Project) -> None:
+        """Check the documents of one file."""
+        is_counted = is_python = False
+        for document in documents:
+            analysis = _analyse(document, project)
+            self.report.specs += len(analysis.specs)
+            self.report.diagnostics += analysis.diagnostics
+            self.report.omitted += analysis.omitted
+            self.signature_specs += sum(not spec.is_loaded for spec in analysis.specs)
+            is_counted = True
+            is_python |= isinstance(document, PythonDocument)
+        self.report.files += is_counted
+        self.python_files += is_python
 
 
 def _analyse(document: Document, project: Project) -> Analysis:

@@ -9,7 +9,7 @@ from tests.building import LEAF, dict_of, node, tuple_of
 from tests.features.marked import SHOP, batch
 from tests.lsp.client import ResponseError, offset, position
 from treespec_lsp import Config
-from treespec_lsp.checker import check_files
+from treespec_lsp.checker import CheckOutcome
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.selection.paths import SelectedFile
 from treespec_lsp.text.inert import inert
@@ -68,6 +68,8 @@ def soak(client, root, edits, seed=0):
 
 def checked(path, project):
     """What the command finds, in the terms of `as_checked`."""
+    outcome = CheckOutcome()
+    outcome.add(SelectedFile(str(path), True, project).documents(), project)
     return [
         (
             each.rule,
@@ -77,7 +79,7 @@ def checked(path, project):
             tuple(each.start),
             tuple(each.end),
         )
-        for each in check_files([SelectedFile(str(path), True, project)]).diagnostics
+        for each in outcome.report.diagnostics
     ]
 
 

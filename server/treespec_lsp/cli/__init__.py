@@ -3,13 +3,21 @@
 import argparse
 import atexit
 import gc
-import io
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from importlib import import_module
 
-from treespec_lsp.cli.output.terminal import FAILED, CommandError, complain
+from treespec_lsp.cli.output.terminal import (
+    FAILED,
+    CommandError,
+    complain,
+    prepare_streams,
+    progress_shown,
+)
+from treespec_lsp.cli.output.wording import message_of
 from treespec_lsp.config import SettingsError
+from treespec_lsp.remote.urls import path_or_url
 from treespec_lsp.version import __version__
 
 _COMMANDS = {
@@ -29,27 +37,23 @@ _INTERRUPTED = 130
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command. Gives 0 if all is well, 1 for faults, and 2 if it could not do its job."""
-    arguments = sys.argv[1:] if argv is None else list(argv)
+    # From here on, a URL prints without its credentials.
+    arguments = list(map(path_or_url, sys.argv[1:] if argv is None else argv))
     if argv is None:
         _spare_the_collector()
-    for name in ("stdout", "stderr"):
-        if (stream := getattr(sys, name)) is None:  # The shell has closed it.
-            setattr(sys, name, io.StringIO())
-        elif isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    prepare_streams()
     options = _parse(arguments)
     try:
-        status: int = options.run(options)
-    except (CommandError, SettingsError) as error:
-        complain(str(error))
+        # The server's terminal, if it has one, belongs to its log.
+        with nullcontext() if arguments[0] == "server" else progress_shown():
+            status: int = options.run(options)
+    except (CommandError, SettingsError, OSError) as error:
+        complain(message_of(error))
         return FAILED
     except KeyboardInterrupt:
         return _INTERRUPTED
     except MemoryError:
         complain("out of memory")
-        return FAILED
-    except OSError as error:
-        complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
         return FAILED
     return status
 

@@ -1,12 +1,12 @@
 """The models and specs on disk that Python code is checked against."""
 
-import os
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
 from treespec_lsp.config import Config, resolve_path
+from treespec_lsp.files.stamp import Stamp, stamp_of
 from treespec_lsp.files.walk import Patterns, walk
 from treespec_lsp.formats.dispatch import promises_spec, read_file
 from treespec_lsp.specs.programs import locate_specs
@@ -26,11 +26,8 @@ class StoredFiles:
 
     def specs_in(self, path: Path) -> list[Spec]:
         """None if the file cannot be read."""
-        try:
-            status = os.stat(path)
-        except (OSError, ValueError):
-            return []
-        return self._read(path, status.st_ctime_ns, status.st_mtime_ns, status.st_size)
+        stamp = stamp_of(path)
+        return self._read(path, stamp) if stamp else []
 
     def specs(self) -> Iterator[Spec]:
         """Those of the files that are named as models or specs, whether or not git ignores them."""
@@ -46,5 +43,5 @@ class StoredFiles:
         self._paths = None
 
 
-def _read(path: Path, *version: int) -> list[Spec]:
+def _read(path: Path, stamp: Stamp) -> list[Spec]:
     return [spec for each in read_file(str(path), named=False) for spec in locate_specs(each)]

@@ -1,1 +1,1 @@
-"""From paths to their settings and their documents."""
+"""Which files a command works on: those that are named, walked or in a commit, and their specs."""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from treespec_lsp.config import resolve_path
+from treespec_lsp.files.paths import path_key
 from treespec_lsp.selection.paths import ConfigLookup
 from treespec_lsp.settings import SETTINGS_FILES
 
@@ -26,9 +27,9 @@ def files_to_check(changed: Sequence[str], config_for: ConfigLookup, *settings: 
     deleted = _git(
         "diff", "--cached", "--name-only", "--relative", "--no-renames", "--diff-filter=D"
     )
-    named = set(map(os.path.abspath, settings))
+    named = set(map(path_key, settings))
     paths = (Path(os.path.abspath(path)) for path in (*changed, *deleted))
-    if any(str(path) in named or _affects_specs(path, config_for) for path in paths):
+    if any(path_key(path) in named or _affects_specs(path, config_for) for path in paths):
         return [*changed, *filter(os.path.isfile, _git("ls-files"))]
     return list(changed)
 

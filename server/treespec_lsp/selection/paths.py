@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from treespec_lsp.config import Config, SettingsError, resolve_path
+from treespec_lsp.files.paths import path_key
 from treespec_lsp.files.walk import Patterns, walk
 from treespec_lsp.formats.common.records import Document
 from treespec_lsp.formats.dispatch import is_model_name, promises_spec, read_file, read_stream
 from treespec_lsp.project_cache.project import Project
+from treespec_lsp.remote.urls import Url, path_or_url
 
 ConfigLookup = Callable[[Path], Config]
 """Gives the settings for an absolute folder; the same object for the same project."""
@@ -33,9 +35,15 @@ class SelectedFile(NamedTuple):
     data: bytes | None = None
 
     def documents(self) -> Iterator[Document]:
-        if self.data is None:
+        """Raises `RemoteError` for a URL that cannot be read."""
+        if self.data is not None:
+            return read_stream(self.path, io.BytesIO(self.data), named=self.named)
+        if not isinstance(self.path, Url):
             return read_file(self.path, named=self.named)
-        return read_stream(self.path, io.BytesIO(self.data), named=self.named)
+        from treespec_lsp.remote.reading import open_url
+
+        with open_url(self.path) as stream:
+            return iter(list(read_stream(str(self.path), stream, named=self.named)))
 
 
 @dataclass
@@ -73,24 +81,29 @@ class FileSelector:
     def find(self, paths: Iterable[str]) -> list[SelectedFile]:
         """Each file once, in the order of `paths`. Raises `SettingsError`."""
         found: dict[str, SelectedFile] = {}
-        for path in paths:
-            if os.path.isdir(path):
-                for absolute, target in self._walk(path):
-                    found.setdefault(absolute, target)
+        for path in map(path_or_url, paths):
+            if isinstance(path, Url):
+                found[path.whole] = SelectedFile(path, True, self._settings(os.getcwd())[0])
+            elif os.path.isdir(path):
+                for absolute, file in self._walk(path):
+                    found.setdefault(path_key(absolute), file)
             elif os.path.lexists(path):
                 absolute = os.path.abspath(path)
                 # With `--skip-unrelated` (pre-commit), `exclude` applies to named files too.
                 if not (self._skip_unrelated and self._is_excluded(absolute)):
                     project = self._settings(os.path.dirname(absolute))[0]
-                    found[absolute] = SelectedFile(path, not self._skip_unrelated, project)
+                    found[path_key(absolute)] = SelectedFile(
+                        path, not self._skip_unrelated, project
+                    )
             else:
                 self.missing.append(path)
         if self._ignored:
-            self._ignored.paths -= found.keys()
+            ignored = self._ignored.paths
+            self._ignored.paths = {path for path in ignored if path_key(path) not in found}
         return list(found.values())
 
-    def target(self, path: str, data: bytes) -> SelectedFile:
-        """The target for `data` that stands in for the file `path`."""
+    def piped(self, path: str, data: bytes) -> SelectedFile:
+        """`data`, which stands in for the file `path`."""
         return SelectedFile(path, not self._skip_unrelated, self.project_of(path), data)
 
     def project_of(self, file: str) -> Project:
@@ -138,12 +151,13 @@ class FileSelector:
         return bool(exclude and exclude.match(file, False))
 
     def _settings(self, folder: str) -> tuple[Project, Patterns | None]:
-        if folder not in self._by_folder:
+        key = os.path.normcase(folder)
+        if key not in self._by_folder:
             config = self._config_for(Path(folder))
             if id(config) not in self._by_config:
                 self._by_config[id(config)] = open_project(config), _exclusions(config)
-            self._by_folder[folder] = self._by_config[id(config)]
-        return self._by_folder[folder]
+            self._by_folder[key] = self._by_config[id(config)]
+        return self._by_folder[key]
 
 
 def _is_missing_content(path: str) -> bool:

@@ -1,12 +1,12 @@
 """`treespec check`."""
 
 import argparse
-import os
 import sys
 from importlib import import_module
 
 from treespec_core._internal import count
-from treespec_lsp.checker import check_files
+from treespec_lsp.analysis.analyse import collector_paused
+from treespec_lsp.checker import CheckOutcome
 from treespec_lsp.cli.commands import options as shared
 from treespec_lsp.cli.output.terminal import (
     FAILED,
@@ -18,8 +18,11 @@ from treespec_lsp.cli.output.terminal import (
     with_progress,
     write_lines,
 )
+from treespec_lsp.cli.output.wording import message_of
 from treespec_lsp.diagnostics import Report, details_of
+from treespec_lsp.files.paths import from_working_folder
 from treespec_lsp.formats.code.python_files import is_python
+from treespec_lsp.remote.urls import Url
 from treespec_lsp.rules import no_treespec
 from treespec_lsp.selection.paths import IgnoredModels, SelectedFile
 from treespec_lsp.text.inert import inert
@@ -28,7 +31,9 @@ _FORMATS = ("full", "concise", "json", "github", "sarif", "junit")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="*", metavar="PATH", help="files, folders or -; default: .")
+    parser.add_argument(
+        "paths", nargs="*", metavar="PATH", help="files, folders, URLs or -; default: ."
+    )
     shared.add_output_format(parser, _FORMATS)
     shared.add_colour(parser)
     parser.add_argument("--fix", action="store_true", help="apply the fixes that keep meaning")
@@ -46,24 +51,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    if options.fix and any(map(shared.is_piped, options.paths)):
-        raise CommandError("--fix rewrites files, so it cannot be used with `-` or a pipe")
+    if options.fix and any(
+        shared.is_piped(path) or isinstance(path, Url) for path in options.paths
+    ):
+        raise CommandError("--fix rewrites files, so it cannot be used with `-`, a pipe or a URL")
     paths = _files_of_commit(options) if options.pre_commit else options.paths or ["."]
     skip_unrelated, ignored = options.skip_unrelated or options.pre_commit, IgnoredModels()
-    targets, is_complete = shared.select_files(
+    files, is_complete = shared.select_files(
         options, paths, skip_unrelated=skip_unrelated, ignored=ignored
     )
     if options.fix:
-        is_complete &= _fix(targets)
-    report = check_files(with_progress(targets))
+        is_complete &= _fix(files)
+    outcome, all_were_read = _check(files)
+    report = outcome.report
+    is_complete &= all_were_read
     renderer = import_module(f"treespec_lsp.cli.output.{options.output_format}")
     renderer.render(report, Palette(sys.stdout, options.color))
 
-    faults = [each for each in report.diagnostics if each.rule != no_treespec.RULE.name]
-    names_python = any(each.named and is_python(each.path) for each in targets)
-    has_checked = bool(report.specs or faults or skip_unrelated or names_python)
+    has_checked = skip_unrelated or _has_checked_something(outcome, files)
     if not has_checked and is_complete and not report.diagnostics:
-        complain(f"no treespec found in {', '.join(paths)}")
+        _say_what_was_found(outcome, ", ".join(paths))
     if has_checked and options.output_format in ("full", "concise", "github"):
         write_lines(_summary(report, Palette(sys.stderr, options.color), options.fix), sys.stderr)
     if ignored.paths:
@@ -72,6 +79,49 @@ def run(options: argparse.Namespace) -> int:
         return FAILED
     severities = {each.severity for each in report.diagnostics}
     return FAULTS if "error" in severities or (severities and options.error_on_warning) else FINE
+
+
+def _check(files: list[SelectedFile]) -> tuple[CheckOutcome, bool]:
+    """Also gives whether every file could be read. A URL that cannot is reported."""
+    outcome, all_were_read = CheckOutcome(), True
+    with collector_paused():
+        for file in with_progress(files):
+            try:
+                documents = file.documents()
+            except OSError as error:
+                complain(message_of(error))
+                all_were_read = False
+            else:
+                outcome.add(documents, file.project)
+    return outcome, all_were_read
+
+
+def _has_checked_something(outcome: CheckOutcome, files: list[SelectedFile]) -> bool:
+    """A stored signature counts only if it is named, since it says nothing of any model."""
+    report, named = outcome.report, [file.path for file in files if file.named]
+    if any(each.rule != no_treespec.RULE.name for each in report.diagnostics):
+        return True
+    if report.specs > outcome.signature_specs or any(map(is_python, named)):
+        return True
+    return bool(report.specs) and len(named) == len(files)
+
+
+def _say_what_was_found(outcome: CheckOutcome, where: str) -> None:
+    """For a check that found no fault, and no spec of a model or a data set either."""
+    if outcome.python_files:
+        files = count(outcome.python_files, "Python file that exports", "Python files that export")
+        loads = "loads" if outcome.python_files == 1 else "load"
+        write_lines([f"Checked {files} or {loads} models: no fault found."], sys.stderr)
+    if outcome.signature_specs:
+        complain(
+            f"{where} holds stored signatures, but no model; export or fetch the models, and hold "
+            "them to their signatures with `treespec verify`"
+        )
+    elif outcome.python_files:
+        note = f"No model is in {inert(where)}, so none was checked; name one, or the Python files."
+        write_lines([note], sys.stderr)
+    else:
+        complain(f"no treespec found in {where}")
 
 
 def _files_of_commit(options: argparse.Namespace) -> list[str]:
@@ -86,23 +136,23 @@ def _files_of_commit(options: argparse.Namespace) -> list[str]:
 
 def _ignored_note(ignored: IgnoredModels) -> str:
     models = ("" if ignored.is_exact else "at least ") + count(len(ignored.paths), "model")
-    example = inert(os.path.relpath(min(ignored.paths)))
+    example = inert(from_working_folder(min(ignored.paths)))
     return (
         f"Skipped {models} that .gitignore names ({example}{', ...' * (len(ignored.paths) > 1)}); "
         "name a file or its folder to check it."
     )
 
 
-def _fix(targets: list[SelectedFile]) -> bool:
+def _fix(files: list[SelectedFile]) -> bool:
     """Apply the safe fixes. Gives whether every write went through."""
     from treespec_lsp.analysis.fixes import fixed_text
     from treespec_lsp.files.atomic import write_atomically
 
     is_written = True
-    for target in targets:
+    for file in files:
         # The file is closed again before it is replaced.
-        for document in [each for each in target.documents() if each.member is None]:
-            text, fixes = fixed_text(document, target.project)
+        for document in [each for each in file.documents() if each.member is None]:
+            text, fixes = fixed_text(document, file.project)
             if not fixes:
                 continue
             try:

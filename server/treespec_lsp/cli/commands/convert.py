@@ -4,7 +4,7 @@ import argparse
 
 from treespec_lsp.analysis.convert import ConversionError, convert
 from treespec_lsp.cli.commands import options as shared
-from treespec_lsp.cli.commands.inputs import add_spec_choice, read_valid_inputs
+from treespec_lsp.cli.commands.inputs import add_spec_choice, read_own_specs
 from treespec_lsp.cli.output.result_file import STANDARD_OUTPUT, write_result
 from treespec_lsp.cli.output.terminal import FINE, CommandError, write_document
 from treespec_lsp.formats.dispatch import read_file
@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    inputs = read_valid_inputs(options, options.path)
+    inputs = read_own_specs(options, options.path)
     spec, *others = inputs.specs
     if others:
         names = ", ".join(each.name or "" for each in (spec, *others))

@@ -9,7 +9,7 @@ from typing import Any
 from treespec_core._internal import count
 from treespec_lsp.analysis.analyse import collector_paused
 from treespec_lsp.cli.commands import options as shared
-from treespec_lsp.cli.commands.inputs import Inputs, add_spec_choice, read_log, read_valid_inputs
+from treespec_lsp.cli.commands.inputs import add_spec_choice, read_log, read_valid_inputs
 from treespec_lsp.cli.output.terminal import (
     FAULTS,
     FINE,
@@ -21,6 +21,7 @@ from treespec_lsp.cli.output.terminal import (
 )
 from treespec_lsp.contract.compare import Change, Comparison, PairingError
 from treespec_lsp.contract.diff.programs import compare_programs
+from treespec_lsp.selection.models import ReadSpecs
 from treespec_lsp.text.inert import inert
 
 _MOST_CHANGES = 100
@@ -73,14 +74,22 @@ def run(options: argparse.Namespace) -> int:
     return FAULTS if any(change.breaking for change in comparison.changes) else FINE
 
 
-def _read_files(options: argparse.Namespace) -> list[Inputs]:
+def _read_files(options: argparse.Namespace) -> list[ReadSpecs]:
     if options.old == options.new == shared.STDIN:
         raise CommandError("only one side can be read from `-`")
     # A file that is one spec is the baseline for whichever spec is named.
-    return [read_valid_inputs(options, path, keep_bare=True) for path in (options.old, options.new)]
+    old, new = (
+        read_valid_inputs(options, path, keep_bare=True) for path in (options.old, options.new)
+    )
+    if new.absent_models and not options.structure_only:
+        raise CommandError(
+            f"{options.new} names {new.absent_models[0]}, which is not there; export or fetch it, "
+            "or pass --structure-only"
+        )
+    return [old, new]
 
 
-def _compare_files(old: Inputs, new: Inputs, options: argparse.Namespace) -> Comparison:
+def _compare_files(old: ReadSpecs, new: ReadSpecs, options: argparse.Namespace) -> Comparison:
     try:
         return compare_programs(
             old.programs,

@@ -1,51 +1,37 @@
-"""Reads the specs that `show`, `diff` and `convert` work on."""
+"""Reads the specs that `show`, `signature`, `diff` and other commands work on."""
 
 import argparse
 import os
 import sys
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from json import detect_encoding
-from typing import NamedTuple
 
-from treespec_lsp.analysis.analyse import analyse, collector_paused
-from treespec_lsp.cli.commands.options import is_piped, read_piped, select_files
+from treespec_lsp.analysis.analyse import collector_paused
+from treespec_lsp.cli.commands.options import (
+    config_lookup,
+    is_piped,
+    read_piped,
+    select_files,
+)
 from treespec_lsp.cli.output.full import describe
-from treespec_lsp.cli.output.terminal import CommandError, Palette, write_lines
-from treespec_lsp.contract.program import Program
+from treespec_lsp.cli.output.terminal import CommandError, Palette, with_progress, write_lines
 from treespec_lsp.diagnostics import Diagnostic
 from treespec_lsp.formats.common.records import MAX_TEXT_BYTES, Document
-from treespec_lsp.project_cache.project import Project
-from treespec_lsp.selection.paths import SelectedFile
-from treespec_lsp.specs.programs import programs_of
-from treespec_lsp.specs.spec import Spec
+from treespec_lsp.remote.urls import Url
+from treespec_lsp.selection.models import (
+    ModelDocuments,
+    ProjectDocument,
+    ReadSpecs,
+    UnusableFileError,
+    model_documents,
+    read_specs,
+    select_model,
+    sound_specs,
+)
+from treespec_lsp.selection.paths import FileSelector, SelectedFile
 
 _MOST_SHOWN = 5
-
-
-class Inputs(NamedTuple):
-    """The specs that have a root node, and what is wrong with the files, types aside.
-
-    Attributes:
-        projects: The project of each file, by its path.
-        is_complete: Whether every file was read, and no node of a spec had to be guessed.
-    """
-
-    specs: list[Spec]
-    faults: list[Diagnostic]
-    projects: dict[str, Project]
-    is_complete: bool
-
-    @property
-    def programs(self) -> list[Program]:
-        return programs_of(self.specs)
-
-    def print_faults(self) -> None:
-        paint = Palette(sys.stderr)
-        shown = self.faults[:_MOST_SHOWN]
-        write_lines((line for fault in shown for line in describe(fault, paint)), sys.stderr)
-        if len(self.faults) > len(shown):
-            write_lines(["`treespec check` lists the other faults."], sys.stderr)
 
 
 def add_spec_choice(parser: argparse.ArgumentParser) -> None:
@@ -53,55 +39,64 @@ def add_spec_choice(parser: argparse.ArgumentParser) -> None:
 
 
 def read_inputs(
-    options: argparse.Namespace,
-    paths: Sequence[str],
-    *,
-    keep_bare: bool = False,
-    with_logs: bool = False,
-) -> Inputs:
-    """Raises `CommandError` unless there is at least one spec.
+    options: argparse.Namespace, paths: Sequence[str], *, with_logs: bool = False
+) -> ReadSpecs:
+    """The specs of any files, sound or not. Raises `CommandError` unless there is at least one.
 
-    Honours `--spec`, but with `keep_bare` a file that is one spec counts under any name.
     With `with_logs`, a named file that holds no spec gives the structures that are printed in it.
     """
-    targets, is_complete = select_files(options, paths)
-    specs: list[Spec] = []
-    faults: list[Diagnostic] = []
-    projects = {target.path: target.project for target in targets}
-    with_all_rules = {it: Project(replace(it.config, rules={})) for it in set(projects.values())}
+    files, all_exist = select_files(options, paths)
+    documents = _documents(files, with_logs)
+    with _explained():
+        read = read_specs(documents, ", ".join(paths), spec_name=getattr(options, "spec", None))
+    return read._replace(is_complete=read.is_complete and all_exist)
+
+
+def read_valid_inputs(
+    options: argparse.Namespace, path: str, *, keep_bare: bool = False
+) -> ReadSpecs:
+    """The sound specs of one model. An `export.json` stands for the models that it names."""
+    if is_piped(path):
+        files = select_files(options, [path])[0]
+    else:
+        files = select_model(FileSelector(config_lookup(options)), path)
+    with _explained():
+        found = model_documents(with_progress(files, "Reading"))
+        name = getattr(options, "spec", None)
+        return sound_specs(found, path, spec_name=name, keep_bare=keep_bare)
+
+
+def read_own_specs(options: argparse.Namespace, path: str) -> ReadSpecs:
+    """The sound specs that one file holds itself."""
+    found = ModelDocuments(_documents(select_files(options, [path])[0], with_logs=False))
+    with _explained():
+        return sound_specs(found, path, spec_name=options.spec)
+
+
+def print_faults(faults: Sequence[Diagnostic]) -> None:
+    paint = Palette(sys.stderr)
+    shown = faults[:_MOST_SHOWN]
+    write_lines((line for fault in shown for line in describe(fault, paint)), sys.stderr)
+    if len(faults) > len(shown):
+        write_lines(["`treespec check` lists the other faults."], sys.stderr)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except UnusableFileError as error:
+        print_faults(error.faults)
+        raise CommandError(str(error)) from None
+
+
+def _documents(files: Sequence[SelectedFile], with_logs: bool) -> list[ProjectDocument]:
     with collector_paused():
-        for target in targets:
-            for document in _documents_or_log(target) if with_logs else target.documents():
-                analysis = analyse(document, with_all_rules[target.project], with_types=False)
-                specs += analysis.specs
-                faults += analysis.diagnostics
-                is_complete &= document.is_fully_read
-    if options.spec is not None and specs:
-        names = ", ".join(spec.name or "one spec without a name" for spec in specs)
-        wanted = (options.spec, None) if keep_bare else (options.spec,)
-        specs = [spec for spec in specs if spec.name in wanted]
-        faults = [fault for fault in faults if fault.spec in (options.spec, None)]
-        if not specs:
-            raise CommandError(f"{paths[0]} has no spec named {options.spec!r}; it has {names}")
-    is_complete &= all(spec.has_valid_shape for spec in specs)
-    inputs = Inputs([spec for spec in specs if spec.has_tree], faults, projects, is_complete)
-    if not inputs.specs:
-        inputs.print_faults()
-        raise CommandError(f"no treespec could be read from {', '.join(paths)}")
-    return inputs
-
-
-def read_valid_inputs(options: argparse.Namespace, path: str, *, keep_bare: bool = False) -> Inputs:
-    """As `read_inputs`, for work whose result would mislead if any node were in doubt."""
-    inputs = read_inputs(options, [path], keep_bare=keep_bare)
-    if not (inputs.is_complete and all(spec.is_valid for spec in inputs.specs)):
-        inputs.print_faults()
-        raise CommandError(f"{path} has faults that have to be fixed first")
-    # One step of a checkpoint has a file for each of its items.
-    items = {spec.name for spec in inputs.specs if spec.notation == "orbax"}
-    if len({spec.document.path for spec in inputs.specs}) > max(len(items), 1):
-        raise CommandError(f"{path} holds several files with specs; name one of them")
-    return inputs
+        return [
+            ProjectDocument(document, file.project)
+            for file in with_progress(files, "Reading")
+            for document in (_documents_or_log(file) if with_logs else file.documents())
+        ]
 
 
 def read_log(path: str) -> str:
@@ -118,16 +113,16 @@ def read_log(path: str) -> str:
     return _decoded(data)
 
 
-def _documents_or_log(target: SelectedFile) -> list[Document]:
-    documents = list(target.documents())
-    if not target.named or not all(map(_holds_nothing, documents)):
+def _documents_or_log(file: SelectedFile) -> list[Document]:
+    documents = list(file.documents())
+    if not file.named or isinstance(file.path, Url) or not all(map(_holds_nothing, documents)):
         return documents
     from treespec_lsp.logs.reading import log_document
 
-    if target.data is None and not _may_be_log(target.path):
+    if file.data is None and not _may_be_log(file.path):
         return documents
-    text = read_log(target.path) if target.data is None else _decoded(target.data)
-    return [printed] if (printed := log_document(target.path, text)) else documents
+    text = read_log(file.path) if file.data is None else _decoded(file.data)
+    return [printed] if (printed := log_document(file.path, text)) else documents
 
 
 def _may_be_log(path: str) -> bool:

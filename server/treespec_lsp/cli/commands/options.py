@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from treespec_lsp.cli.output.terminal import CommandError, complain
+from treespec_lsp.cli.output.terminal import CommandError, complain, progress_hidden
+from treespec_lsp.files.paths import expand_wildcards
 from treespec_lsp.formats.common.records import MAX_TEXT_BYTES
 from treespec_lsp.selection.paths import ConfigLookup, FileSelector, IgnoredModels, SelectedFile
 from treespec_lsp.settings import SettingsFinder, override, read_settings
@@ -76,15 +77,15 @@ def select_files(
     ignored: IgnoredModels | None = None,
 ) -> tuple[list[SelectedFile], bool]:
     """The files to read, and whether every path exists. Those that do not are reported."""
-    finder = FileSelector(config_lookup(options), skip_unrelated=skip_unrelated, ignored=ignored)
-    targets = [
-        finder.target((path == STDIN and options.stdin_filename) or path, read_piped(path))
+    selector = FileSelector(config_lookup(options), skip_unrelated=skip_unrelated, ignored=ignored)
+    files = [
+        selector.piped((path == STDIN and options.stdin_filename) or path, read_piped(path))
         for path in dict.fromkeys(filter(is_piped, paths))
     ]
-    targets += finder.find(path for path in paths if not is_piped(path))
-    for path in finder.missing:
+    files += selector.find(expand_wildcards(path for path in paths if not is_piped(path)))
+    for path in selector.missing:
         complain(f"{path}: no such file or folder")
-    return targets, not finder.missing
+    return files, not selector.missing
 
 
 def is_piped(path: str) -> bool:
@@ -93,11 +94,12 @@ def is_piped(path: str) -> bool:
 
 
 def read_piped(path: str) -> bytes:
-    if path == STDIN:
-        data = sys.stdin.buffer.read(MAX_TEXT_BYTES + 1) if sys.stdin else b""
-    else:
-        with open(path, "rb") as stream:
-            data = stream.read(MAX_TEXT_BYTES + 1)
+    with progress_hidden():  # Someone may be pasting.
+        if path == STDIN:
+            data = sys.stdin.buffer.read(MAX_TEXT_BYTES + 1) if sys.stdin else b""
+        else:
+            with open(path, "rb") as stream:
+                data = stream.read(MAX_TEXT_BYTES + 1)
     if len(data) > MAX_TEXT_BYTES:
         raise CommandError(
             f"{path} gives more than {MAX_TEXT_BYTES >> 20} MiB; name a file instead"
@@ -119,6 +121,9 @@ def config_lookup(options: argparse.Namespace) -> ConfigLookup:
         overrides[name] = _absolute(value) if is_path or name == "snapshot" else value
     if "source_roots" in overrides:
         overrides["source_roots"] = list(map(_absolute, overrides["source_roots"]))
+    if "exclude" in overrides:
+        # A backslash is an escape in a pattern, but a shell on Windows means a folder by it.
+        overrides["exclude"] = [each.replace(os.sep, "/") for each in overrides["exclude"]]
     overrides["rules"] = dict(item.partition("=")[::2] for item in overrides.get("rules", ()))
     if options.config is None:
         return SettingsFinder(Path.cwd(), overrides).config_for

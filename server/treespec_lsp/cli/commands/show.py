@@ -8,7 +8,7 @@ from typing import Any
 from treespec_core import treespec_custom_types, treespec_pprint
 from treespec_core._internal import count
 from treespec_lsp.cli.commands import options as shared
-from treespec_lsp.cli.commands.inputs import add_spec_choice, read_inputs
+from treespec_lsp.cli.commands.inputs import add_spec_choice, print_faults, read_inputs
 from treespec_lsp.cli.output.terminal import FAULTS, FINE, Palette, table, write_json, write_lines
 from treespec_lsp.contract.labels import leaf_rows
 from treespec_lsp.contract.leaves import (
@@ -39,7 +39,7 @@ def run(options: argparse.Namespace) -> int:
         write_json({"specs": list(map(_record, inputs.specs))})
     else:
         write_lines(_lines(inputs.specs, options.leaves, Palette(sys.stdout, options.color)))
-    inputs.print_faults()
+    print_faults(inputs.faults)
     return FINE if inputs.is_complete else FAULTS
 
 

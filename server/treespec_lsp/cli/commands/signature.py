@@ -10,16 +10,26 @@ from treespec_lsp.cli.commands import options as shared
 from treespec_lsp.cli.commands.inputs import add_spec_choice, read_valid_inputs
 from treespec_lsp.cli.output.result_file import STANDARD_OUTPUT, write_result
 from treespec_lsp.cli.output.terminal import (
+    FAILED,
     FINE,
     CommandError,
+    complain,
     without_ci_commands,
-    write,
+    write_document,
     write_lines,
 )
+from treespec_lsp.cli.output.wording import message_of
+from treespec_lsp.files.paths import expand_wildcards
+from treespec_lsp.text.inert import inert
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("path", metavar="PATH", help="a model, a data set's index, or -")
+    parser.add_argument(
+        "paths",
+        nargs="+",
+        metavar="PATH",
+        help="a model, an export's folder, a data set's index, a URL or -",
+    )
     parser.add_argument(
         "--output-format", choices=("full", "json"), help="json is the baseline that diff reads"
     )
@@ -32,22 +42,42 @@ def run(options: argparse.Namespace) -> int:
     is_printed = options.output in STANDARD_OUTPUT
     if options.output_format == "full" and not is_printed:
         raise CommandError("-o writes the json format; redirect the output to keep the text")
-    inputs = read_valid_inputs(options, options.path)
+    paths = expand_wildcards(options.paths)
     if options.output_format != "json" and is_printed:
-        with collector_paused():
-            write_lines(file_signature(inputs.specs, inputs.projects.__getitem__))
-        return FINE
+        return _print_signatures(options, paths)
+    if len(paths) > 1:
+        raise CommandError("a stored signature is that of one model; name just one")
+    inputs = read_valid_inputs(options, paths[0])
     from treespec_lsp.contract.signature.stored import VERSION_KEY, signature_text
 
     try:
         text = without_ci_commands(signature_text(inputs.programs), r"\u0023")
     except (TypeError, ValueError) as error:
-        raise CommandError(f"{options.path}: {error}") from None
+        raise CommandError(f"{paths[0]}: {error}") from None
     if is_printed:
-        write(text)
+        write_document(text)
     else:
         write_result(options.output, text, "a stored signature", partial(_starts_with, VERSION_KEY))
     return FINE
+
+
+def _print_signatures(options: argparse.Namespace, paths: list[str]) -> int:
+    """One file that cannot be read does not hide the others."""
+    status, has_printed = FINE, False
+    for path in paths:
+        try:
+            inputs = read_valid_inputs(options, path)
+        except (CommandError, OSError) as error:
+            complain(message_of(error))
+            status = FAILED
+            continue
+        with collector_paused():
+            lines = file_signature(inputs.specs, inputs.projects.__getitem__)
+        if len(paths) > 1:
+            lines = [f"# {inert(path)}", *lines]
+        write_lines(["", *lines] if has_printed else lines)
+        has_printed = True
+    return status
 
 
 def _starts_with(key: str, path: str) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 from treespec_lsp.analysis.analyse import collector_paused
 from treespec_lsp.analysis.needed_types import LoadingNeeds, NeededType, loading_needs
 from treespec_lsp.cli.commands import options as shared
-from treespec_lsp.cli.commands.inputs import add_spec_choice, read_inputs
+from treespec_lsp.cli.commands.inputs import add_spec_choice, print_faults, read_inputs
 from treespec_lsp.cli.output.terminal import FAULTS, FINE, Palette, write_json, write_lines
 from treespec_lsp.registrations import TypeInfo
 from treespec_lsp.rules.framework.type_wording import advice, description, import_failure
@@ -36,7 +36,7 @@ def run(options: argparse.Namespace) -> int:
         write_json(_document(needs))
     else:
         write_lines(_lines(needs, Palette(sys.stdout, options.color)))
-    inputs.print_faults()
+    print_faults(inputs.faults)
     is_missing = any(each.info.status == "unregistered" for each in needs.types)
     return FAULTS if is_missing or not inputs.is_complete else FINE
 

@@ -1,4 +1,4 @@
-"""The words for a diagnostic's place, which the output formats share."""
+"""The words for a diagnostic's place and for an error, which commands and formats share."""
 
 from treespec_lsp.diagnostics import Diagnostic, details_of
 
@@ -22,3 +22,10 @@ def sentence(diagnostic: Diagnostic) -> str:
     """The message, for a format whose own place fields cannot point inside an archive."""
     inside = "" if diagnostic.member is None else f" [{place(diagnostic)}]"
     return f"{diagnostic.message}{subject(diagnostic)}{inside}"
+
+
+def message_of(error: Exception) -> str:
+    """Why a command could not do its job."""
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)
