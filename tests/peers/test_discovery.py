@@ -17,7 +17,7 @@ from tests.registrations.workspace import torch_spec, write_files
 from treespec_core._internal import BUILT_IN_NAMES
 from treespec_lsp.config import Config
 from treespec_lsp.pysource.codebase import Reader
-from treespec_lsp.pysource.interpreter.program import Program
+from treespec_lsp.pysource.interpreter.process import Process
 from treespec_lsp.registrations import KnownTypes
 from treespec_lsp.registrations.scan.evidence import Evidence
 from treespec_lsp.registrations.scan.library_facts import NO_NAME
@@ -186,7 +186,7 @@ def test_the_interpreter_never_fails_on_real_code(tmp_path, caplog, package):
     shutil.copytree(Path(find_spec(package).origin).parent, tmp_path / "copied")
     codebase = KnownTypes(project(tmp_path)).codebase
     reader = Reader(codebase)
-    program = Program(reader, RegistrationObserver(reader, carriers=frozenset({b"def"})))
+    program = Process(reader, RegistrationObserver(reader, helpers=frozenset({b"def"})))
     with caplog.at_level(logging.INFO):
         for path in codebase.finder.workspace_files:
             program.try_entry_points(program.load_file(path))

@@ -10,7 +10,7 @@ import pytest
 import treespec_lsp
 from tests.registrations.patterns import NATIVE_NAMES, PROJECT, TORCH_CALLS, TORCH_NAMES
 from tests.registrations.workspace import TORCH, TRANSFORMERS, make_config
-from treespec_lsp.pysource.interpreter.program import Program
+from treespec_lsp.pysource.interpreter.process import Process
 from treespec_lsp.registrations import KnownTypes
 
 CASE = Path(__file__).parents[1] / "data/cases/lookup-order"
@@ -33,8 +33,8 @@ def config(tmp_path):
 @pytest.fixture
 def loaded(monkeypatch):
     """The modules that the interpreter runs."""
-    names, load = [], Program.load
-    monkeypatch.setattr(Program, "load", lambda *args: names.append(args[1]) or load(*args))
+    names, load = [], Process.load
+    monkeypatch.setattr(Process, "load", lambda *args: names.append(args[1]) or load(*args))
     return names
 
 

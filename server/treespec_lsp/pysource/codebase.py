@@ -14,10 +14,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from treespec_lsp.config import Config
+from treespec_lsp.files.paths import path_below
 from treespec_lsp.pysource.environment import find_environment
 from treespec_lsp.pysource.modules import Finder, Location
 from treespec_lsp.pysource.recent import Recent
-from treespec_lsp.pysource.source import Source
+from treespec_lsp.pysource.source import PythonFile
 
 T = TypeVar("T")
 _Key = tuple[Any, ...]
@@ -37,9 +38,9 @@ class Codebase:
     def __init__(self, config: Config, overlays: Mapping[Path, str]) -> None:
         self.config = config
         self.overlays = dict(overlays)
-        self._sources: dict[Path, Source] = {}
-        self._before_edit: dict[Path, Source] = {}
-        self._half_typed: set[Path] = set()
+        self._sources: dict[Path, PythonFile] = {}
+        self._before_edit: dict[Path, PythonFile] = {}
+        self._half_typed: dict[Path, PythonFile] = {}
         self._computed = Recent(2 * _MOST_RESULTS)
         # Every later version shares these two.
         self._results = Recent(_MOST_RESULTS)
@@ -53,26 +54,29 @@ class Codebase:
             self._finder = Finder(self.config, find_environment(self.config), self._unsaved)
         return self._finder
 
-    def source(self, path: Path) -> Source:
+    def source(self, path: Path) -> PythonFile:
         if (known := self._sources.get(path)) is not None:
             return known
-        source, previous = Source(path, self.overlays.get(path)), self._before_edit.get(path)
+        source, previous = PythonFile(path, self.overlays.get(path)), self._before_edit.get(path)
         if previous and previous.has_same_code(source):
             source = previous
         # Half-typed code is normal in an editor. What the file last said stands in meanwhile.
         if path in self.overlays and source.tree is None:
-            previous = previous or Source(path)
+            previous = previous or PythonFile(path)
             if previous.tree is not None:
-                source = previous
-                self._half_typed.add(path)
+                self._half_typed[path], source = source, previous
         source = self._sources.setdefault(path, source)
         self._before_edit.pop(path, None)
         return source
 
+    def as_typed(self, path: Path) -> PythonFile:
+        """The present text of a file, even if it does not parse."""
+        source = self.source(path)
+        return self._half_typed.get(path, source)
+
     def is_half_typed(self, path: Path) -> bool:
         """Whether `source` gives an earlier version of the file, as its text does not parse."""
-        self.source(path)
-        return path in self._half_typed
+        return self.source(path) is not self.as_typed(path)
 
     def once(self, compute: Callable[..., T], *args: Hashable) -> T:
         """`compute(self, *args)`, which is kept for this version of the codebase only."""
@@ -89,7 +93,7 @@ class Codebase:
 
     def scan(
         self, package: str | None, test: Callable[..., T], *args: Hashable, most: int = sys.maxsize
-    ) -> dict[Source, T]:
+    ) -> dict[PythonFile, T]:
         """The true results of `test(source, *args)`, in the order of the files.
 
         After an edit, only the files that changed are tested.
@@ -119,7 +123,8 @@ class Codebase:
         overlays = {each: code for each, code in self.overlays.items() if each != path}
         later = Codebase(self.config, overlays if text is None else {**overlays, path: text})
         later._sources, later._before_edit = self._sources.copy(), self._before_edit.copy()
-        later._half_typed = self._half_typed - {path}
+        later._half_typed = self._half_typed.copy()
+        later._half_typed.pop(path, None)
         later._results, later._scans = self._results, self._scans
         outdated = [path] if path in later._sources else _inside(path, later._sources)
         for each in outdated:
@@ -153,7 +158,7 @@ class Codebase:
     def _unsaved(self) -> frozenset[Path]:
         return frozenset(path for path in self.overlays if not os.path.exists(path))
 
-    def _positions(self, package: str | None) -> dict[Source, int]:
+    def _positions(self, package: str | None) -> dict[PythonFile, int]:
         finder = self.finder
         paths = finder.workspace_files if package is None else finder.package_files(package)
         return {self.source(path): position for position, path in enumerate(paths)}
@@ -186,7 +191,7 @@ class Reader:
             self.answers[key] = question(self._codebase, *args)
         return self.answers[key]  # type: ignore[no-any-return]
 
-    def source(self, path: Path) -> Source:
+    def source(self, path: Path) -> PythonFile:
         return self.ask(Codebase.source, path)
 
     def find(self, name: str, importer: Path | None = None) -> Location | None:
@@ -212,5 +217,4 @@ def _name_of(codebase: Codebase, path: Path) -> str:
 
 
 def _inside(folder: Path, paths: Mapping[Path, object]) -> list[Path]:
-    prefix = os.path.join(folder, "")
-    return [path for path in paths if str(path).startswith(prefix)]
+    return [path for path in paths if path_below(str(folder), str(path))]

@@ -1,12 +1,9 @@
-"""What code imports and names when it runs, told from its syntax."""
+"""The names that import statements stand for."""
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
-from treespec_lsp.pysource.source import Source
-from treespec_lsp.pysource.words import code_of
+from treespec_lsp.pysource.source import PythonFile
 
 _BLOCK_OR_IMPORT = re.compile(
     rb"^([ \t]*)(?:((?:from|import) (?:[^(\n\\]++|\\\s*+)*+(?:\([^)]*\))?)|([^\s)\]].*))", re.M
@@ -16,97 +13,63 @@ _NOT_RUN_ON_IMPORT = re.compile(
 )
 
 
-class Uses(NamedTuple):
-    """What a piece of code spells, not counting the functions that it defines.
-
-    Attributes:
-        imports: Each imported dotted name, with the name that it is bound to, if it has its own.
-        names: The dotted names that it reads.
-        attributes: Every attribute that it reads.
-        definitions: The functions that it defines, methods included.
-    """
-
-    imports: list[tuple[str, str | None]]
-    names: list[str]
-    attributes: set[str]
-    definitions: list[ast.FunctionDef | ast.AsyncFunctionDef]
+def absolute_name(dotted: str, package: str) -> str:
+    """What a name that may start with dots means in a module of `package`."""
+    name = dotted.lstrip(".")
+    level = len(dotted) - len(name)
+    if not level:
+        return dotted
+    parts = package.split(".")
+    kept = parts[: max(len(parts) - level + 1, 0)]
+    return ".".join(filter(None, [*kept, name]))
 
 
-def absolute_name(node: ast.ImportFrom, importer: str, is_package: bool) -> str:
-    """The module after `from`, as seen from the module `importer`."""
-    if not node.level:
-        return node.module or ""
-    parts = importer.split(".")
-    kept = len(parts) - node.level + is_package
-    return ".".join([*parts[: max(kept, 0)], *filter(None, [node.module])])
+def origin_of(statement: ast.ImportFrom, package: str) -> str:
+    """The module after `from`."""
+    return absolute_name("." * statement.level + (statement.module or ""), package)
+
+
+def imported_name(statement: ast.Import | ast.ImportFrom, alias: ast.alias, package: str) -> str:
+    """`a.b` for both `import a.b` and `from a import b`."""
+    if isinstance(statement, ast.Import):
+        return alias.name
+    return f"{origin_of(statement, package)}.{alias.name}".lstrip(".")
 
 
 def is_type_checking(test: ast.expr) -> bool:
     return getattr(test, "id", getattr(test, "attr", None)) == "TYPE_CHECKING"
 
 
-def uses_of(body: Iterable[ast.AST], module: str, is_package: bool, is_main: bool = False) -> Uses:
-    """Leaves out annotations, `if TYPE_CHECKING`, and the `__main__` block unless it `is_main`."""
-    uses, pending = Uses([], [], set(), []), list(body)
-    for node in pending:
-        match node:
-            case ast.Import():
-                uses.imports.extend((alias.name, alias.asname) for alias in node.names)
-            case ast.ImportFrom():
-                origin = absolute_name(node, module, is_package)
-                uses.imports.extend(
-                    (f"{origin}.{it.name}".lstrip("."), it.asname or it.name) for it in node.names
-                )
-            case ast.FunctionDef() | ast.AsyncFunctionDef():
-                uses.definitions.append(node)
-                pending += [*node.decorator_list, *node.args.defaults]
-            case ast.AnnAssign():
-                pending += [node.value] if node.value else []
-            case ast.If() if _is_false(node.test, is_main):
-                pending += node.orelse
-            case ast.Name() | ast.Attribute() if dotted := _dotted(node):
-                uses.names.append(dotted)
-                uses.attributes.update(dotted.split(".")[1:])
-            case _:
-                uses.attributes.add(getattr(node, "attr", ""))
-                uses.imports.extend((name, None) for name in _imported_by_call(node))
-                pending += ast.iter_child_nodes(node)
-    return uses
+def imports_on_loading(file: PythonFile, package: str) -> list[str]:
+    """The dotted names that importing the file imports.
 
-
-def imports_on_loading(source: Source, module: str, is_package: bool) -> list[str]:
-    """The dotted names that importing the file imports. Only those statements are parsed."""
-    lines, skipped_past = [], None
-    for indent, statement, other in _BLOCK_OR_IMPORT.findall(code_of(source.data)):
-        if skipped_past is not None and len(indent) > skipped_past:
+    It parses only those statements, since one import of a library runs hundreds of large files.
+    """
+    statements, skipped_indent = [], None
+    for indent, statement, other in _BLOCK_OR_IMPORT.findall(file.code):
+        if skipped_indent is not None and len(indent) > skipped_indent:
             continue
-        skipped_past = len(indent) if _NOT_RUN_ON_IMPORT.match(other) else None
-        lines += [statement] if statement else []
+        skipped_indent = len(indent) if _NOT_RUN_ON_IMPORT.match(other) else None
+        if statement:
+            statements.append(statement)
     found = []
-    for line in lines:
+    for statement in statements:
         try:
-            found += uses_of(ast.parse(line).body, module, is_package).imports
+            nodes = ast.parse(statement).body
         except (SyntaxError, ValueError):
             continue
-    return [name for name, _ in found]
+        for node in nodes:
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                found += [imported_name(node, alias, package) for alias in node.names]
+    return found
 
 
-def _is_false(test: ast.expr, is_main: bool) -> bool:
-    if isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.Eq) and not is_main:
-        return {*map(ast.unparse, (test.left, *test.comparators))} == {"__name__", "'__main__'"}
-    return is_type_checking(test) or (isinstance(test, ast.Constant) and not test.value)
+# TEMPORARY: until model_calls has moved to `files_run_by_entry`.
+class _Uses:
+    imports: list[tuple[str, None]]
 
 
-def _dotted(node: ast.expr) -> str | None:
-    names = []
-    while isinstance(node, ast.Attribute):
-        names.append(node.attr)
-        node = node.value
-    return ".".join([node.id, *names[::-1]]) if isinstance(node, ast.Name) else None
-
-
-def _imported_by_call(node: ast.AST) -> Iterator[str]:
-    match node:
-        case ast.Call(func=callee, args=[ast.Constant(value=str(name)), *_]):
-            if (_dotted(callee) or "").endswith(("import_module", "__import__")):
-                yield name
+def uses_of(body: list[ast.Import | ast.ImportFrom], module: str, is_package: bool) -> _Uses:
+    uses, package = _Uses(), module if is_package else module.rpartition(".")[0]
+    uses.imports = [(imported_name(body[0], alias, package), None) for alias in body[0].names]
+    return uses

@@ -10,6 +10,7 @@ from pathlib import Path
 from treespec_lsp.config import Config, resolve_path, source_folders
 from treespec_lsp.files.walk import Patterns, walk
 from treespec_lsp.pysource.environment import Environment
+from treespec_lsp.pysource.imports import absolute_name
 from treespec_lsp.pysource.source import PYTHON_SUFFIXES
 
 _COMPILED_SUFFIXES = (".so", ".pyd", ".pyc")
@@ -25,6 +26,10 @@ class Location:
     @property
     def is_compiled(self) -> bool:
         return self.file is None and not self.folders
+
+    def package(self, name: str) -> str:
+        """Where the relative imports of the module start, if it is imported as `name`."""
+        return name if self.folders else name.rpartition(".")[0]
 
     @classmethod
     def of_file(cls, path: Path) -> "Location":
@@ -88,6 +93,25 @@ class Finder:
                 root = folder
                 break
         return _module_name(path.relative_to(root))
+
+    def package_of(self, path: Path) -> str:
+        """Where the relative imports of a file in the workspace start."""
+        return Location.of_file(path).package(self.name_of(path))
+
+    def absolute_name(self, dotted: str, importer: Path) -> str:
+        """What a name that may start with dots means in a file of the workspace."""
+        return absolute_name(dotted, self.package_of(importer))
+
+    def import_name(self, path: Path, importer: Path) -> str:
+        """The name by which `importer` imports a file. A script's own folder comes first."""
+        is_script = not self._is_package(importer.parent)
+        if is_script and path.is_relative_to(importer.parent):
+            name = _module_name(path.relative_to(importer.parent))
+            if all(part.isidentifier() for part in name.split(".")) and "src" not in name.split(
+                "."
+            ):
+                return name
+        return self.name_of(path)
 
     def is_workspace(self, path: Path) -> bool:
         if path not in self._in_workspace:

@@ -31,7 +31,15 @@ def code_of(data: bytes, kept_string: bytes | None = None) -> bytes:
     """`data` without its comments and strings, but for strings that hold just `kept_string`."""
     if kept_string is None or kept_string not in data:
         return _STRING_OR_COMMENT.sub(b" ", data)
-    return _STRING_OR_COMMENT.sub(lambda it: it[0] if it[0][1:-1] == kept_string else b" ", data)
+    return _STRING_OR_COMMENT.sub(
+        lambda found: found[0] if found[0][1:-1] == kept_string else b" ", data
+    )
+
+
+def without_comments(data: bytes) -> bytes:
+    if b"#" not in data:
+        return data
+    return _STRING_OR_COMMENT.sub(lambda found: b"" if found[0][0] == ord("#") else found[0], data)
 
 
 def top_level_statements(code: bytes) -> Iterator[bytes]:

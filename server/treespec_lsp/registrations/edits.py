@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from treespec_lsp.pysource.codebase import Codebase
-from treespec_lsp.pysource.source import Source
+from treespec_lsp.pysource.source import PythonFile
 from treespec_lsp.registrations.records import ClassInfo, Registry, TypeRegistration
 from treespec_lsp.registrations.scan.registries import REGISTRIES
 from treespec_lsp.text.edits import TextEdit
@@ -129,6 +129,6 @@ def _imported_as(module: str, imports: list[ast.Import | ast.ImportFrom]) -> str
     return None
 
 
-def _can_edit(codebase: Codebase, source: Source) -> bool:
+def _can_edit(codebase: Codebase, source: PythonFile) -> bool:
     is_own = codebase.finder.is_workspace(source.path)
     return is_own and not source.is_notebook and not codebase.is_half_typed(source.path)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import fnmatch
 import re
 import threading
@@ -12,8 +13,18 @@ from pathlib import Path
 
 from treespec_lsp.config import Config, resolve_path
 from treespec_lsp.pysource.codebase import Codebase
+from treespec_lsp.pysource.program_point import ProgramPoint
 from treespec_lsp.pysource.recent import Recent
-from treespec_lsp.registrations import answers, lookup, reach, resolve, unregistered
+from treespec_lsp.pysource.source import PythonFile
+from treespec_lsp.registrations import (
+    answers,
+    loaders,
+    lookup,
+    reach,
+    resolve,
+    subclasses,
+    unregistered,
+)
 from treespec_lsp.registrations.answers import (
     NearMiss,
     Question,
@@ -59,6 +70,7 @@ class KnownTypes:
         self.codebase = Codebase(config, unsaved)
         self._lock = threading.RLock()
         self._answers = Recent(_MOST_ANSWERS)
+        self._with_text = Recent(1)
         self._is_warm = False
 
     def validate(self) -> None:
@@ -73,7 +85,7 @@ class KnownTypes:
     def entry_file(self) -> Path:
         """The file that the `entry` setting names."""
         with self._lock:
-            return reach.find_entry(self.codebase, str(self.config.entry)).path
+            return loaders.find_entry(self.codebase, str(self.config.entry)).path
 
     def is_decided_by_snapshot(self, registry: Registry) -> bool:
         """Whether a snapshot decides what that registry holds."""
@@ -141,6 +153,16 @@ class KnownTypes:
         with self._lock:
             return self.codebase.result(resolve.class_seen_from, path, dotted)
 
+    def local_class(self, path: Path, node: ast.ClassDef) -> ClassInfo | None:
+        """A class that a function defines, unless a decorator or a base may register it."""
+        with self._lock:
+            return self.codebase.result(resolve.local_class, path, node.lineno)
+
+    def may_have_subclass(self, cls: ClassInfo, asking: PythonFile | None = None) -> bool:
+        """Whether a class of the workspace, or of the file that is `asking`, may derive from it."""
+        with self._lock:
+            return self.codebase.once(subclasses.may_have_subclass, cls, asking)
+
     def registrations_of(self, cls: ClassInfo) -> ClassRegistrations:
         """Every registration of a class in source code, with or without a name, best first."""
         with self._lock:
@@ -161,6 +183,30 @@ class KnownTypes:
             is_awaited = info.registration and info.registration.layout == "tagged"
             is_seen = bool(verdicts) or (is_awaited and self._snapshot is None)
             return False if is_seen and None not in verdicts else None
+
+    def is_registered_at(
+        self, point: ProgramPoint, info: TypeInfo, also_imported: tuple[str, ...] = ()
+    ) -> bool | None:
+        """`reaches` for a script that has got to `point`, and has imported some modules besides."""
+        with self._lock:
+            loader = loaders.script_so_far(self.codebase, point, also_imported)
+            verdict = None if loader is None else self.reaches(loader, info)
+            if verdict is False and self._may_register_by_itself(point, info):
+                return None
+            return verdict
+
+    def files_run_by_entry(self) -> dict[Path, tuple[ProgramPoint, ...]]:
+        """The entry and the workspace's files that it is sure to import, in Python's order.
+
+        Each comes with the imports that are in progress while it runs, innermost first.
+        """
+        with self._lock:
+            return self.codebase.once(loaders.files_run_by_entry, str(self.config.entry))
+
+    def used_on_import(self, path: Path) -> frozenset[str]:
+        """The dotted names from outside the workspace that importing one of its files uses."""
+        with self._lock:
+            return self.codebase.result(reach.used_on_import, path)
 
     def names(self, registry: Registry, namespace: str = "") -> list[str]:
         """The custom names of the workspace and of `known-types`, or of the snapshot, sorted."""
@@ -217,6 +263,35 @@ class KnownTypes:
         if "_snapshot" in vars(self):
             successor._snapshot = self._snapshot
         return successor
+
+    def with_text(self, path: Path, text: str) -> KnownTypes:
+        """The version in which a file has this text. That is `self` unless it reads another."""
+        if self.codebase.overlays.get(path) == text:
+            return self
+        # Each cell of a notebook asks.
+        version: KnownTypes | None = self._with_text.get((path, text))
+        if version is None:
+            is_same = self.codebase.as_typed(path).has_same_code(PythonFile(path, text))
+            version = self if is_same else self.updated(path, text)
+            self._with_text.put((path, text), version)
+        return version
+
+    def _may_register_by_itself(self, point: ProgramPoint, info: TypeInfo) -> bool:
+        """Whether the script's own code may have registered the name by then."""
+        file, registrations = point.file, [info.registration, *info.rivals]
+        if info.cls:
+            registrations += self.registrations_of(info.cls).found
+        places = [found.place for found in registrations if found and found.place]
+        own = [(place.cell or 0, place.start.line) for place in places if place.path == file.path]
+        if not own:
+            constants = (node for node in file.scopes.parents if isinstance(node, ast.Constant))
+            return any(node.value == info.name for node in constants)
+        running = point.stack.get(None)
+        if running is None:
+            return True
+        # A registration within a call that is still running has the place of that call.
+        now = file.place(ast.copy_location(ast.Pass(), running))
+        return min(own) <= (now.cell or 0, now.start.line)
 
     def _look_up(self, question: Question, shape: NodeShape | None) -> TypeInfo:
         self.validate()

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from treespec_lsp.pysource.codebase import Codebase
-from treespec_lsp.pysource.words import as_bytes
+from treespec_lsp.pysource.words import as_bytes, has_word
 from treespec_lsp.registrations import reach
 from treespec_lsp.registrations.answers import Conditional, Question, Registered
 from treespec_lsp.registrations.records import (
@@ -99,8 +99,9 @@ def registrations_of(codebase: Codebase, cls: ClassInfo) -> ClassRegistrations:
 
 
 def is_cache(codebase: Codebase, cls: ClassInfo) -> bool:
-    data = codebase.source(cls.place.path).data if cls.place else b""
-    is_beside_a_model = cls.name.endswith("Cache") and b"PreTrainedModel" in data
+    is_beside_a_model = False
+    if cls.place and cls.name.endswith("Cache"):
+        is_beside_a_model = b"PreTrainedModel" in codebase.source(cls.place.path).code
     return library_facts.is_cache(cls.dotted, cls.bases, is_beside_a_model)
 
 
@@ -171,8 +172,8 @@ def _exported_cache(evidence: Evidence, question: Question) -> TypeRegistration 
             location = codebase.finder.find(exporter)
             if location is None and codebase.finder.find("transformers"):
                 return None
-            data = codebase.source(location.file).data if location and location.file else b""
-            private = "_" * (b"def _register_pytree_node" in data)
+            code = codebase.source(location.file).code if location and location.file else b""
+            private = "_" if b"def _register_pytree_node" in code else ""
             call = OnCall(exporter, f"{exporter}.{private}register_pytree_node({cls.dotted})")
             return TypeRegistration(question.name, "torch", call, "", "tagged", cls, cls.place)
     return None
@@ -193,7 +194,7 @@ def _uncertain(evidence: Evidence, question: Question) -> Conditional | None:
         # The caches that transformers registers in a loop are known from its facts.
         if found.is_name_computed and (found.registry, found.layout) != ("torch", "tagged"):
             class_name = cls.name if cls else claim.unread_class
-            text = codebase.source(found.place.path).data if found.place else b""
+            text = codebase.source(found.place.path).uncommented if found.place else b""
             is_likely = class_name and (as_bytes(name) in text or _may_give(class_name, name))
             if is_likely or (not class_name and _may_be_of_unseen(codebase, claim, named)):
                 return Conditional(question, found)
@@ -218,5 +219,5 @@ def _may_be_of_unseen(codebase: Codebase, claim: Claim, classes: list[ClassInfo]
     # A loop over the members of a module, as with `inspect.getmembers`.
     source, paths = codebase.source(found.place.path), [it.place.path for it in classes if it.place]
     return claim.is_on_import and any(
-        path == source.path or search.has_word(source, as_bytes(path.stem)) for path in paths
+        path == source.path or has_word(source.uncommented, as_bytes(path.stem)) for path in paths
     )

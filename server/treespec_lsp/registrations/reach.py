@@ -5,53 +5,29 @@ only the imports at the top of its modules count.
 """
 
 import ast
-import os
 import re
 import sys
 from collections import deque
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from importlib.util import resolve_name
 from pathlib import Path
-from typing import NamedTuple
 
-from treespec_lsp.config import SettingsError, resolve_path
 from treespec_lsp.pysource.codebase import Codebase, Reader
-from treespec_lsp.pysource.imports import imports_on_loading, uses_of
+from treespec_lsp.pysource.imports import imports_on_loading
 from treespec_lsp.pysource.interpreter import attributes, classes
-from treespec_lsp.pysource.interpreter.options import Value, lazy_parts, options
-from treespec_lsp.pysource.interpreter.program import Program
+from treespec_lsp.pysource.interpreter.process import Process
+from treespec_lsp.pysource.interpreter.uncertain import Value, lazy_parts, options
 from treespec_lsp.pysource.interpreter.values import Class, Function, Instance, Module, Partial
 from treespec_lsp.pysource.modules import Location
-from treespec_lsp.pysource.source import Source
+from treespec_lsp.pysource.source import PythonFile
+from treespec_lsp.pysource.steps import Step, steps_in
+from treespec_lsp.registrations.loaders import EntryFile, ScriptSoFar, find_entry, may_hide_imports
 from treespec_lsp.registrations.records import AsScript, Loader
 from treespec_lsp.registrations.scan.library_facts import UNREAD_PACKAGES
 from treespec_lsp.registrations.scan.observer import RegistrationObserver
 from treespec_lsp.registrations.scan.summaries import Claim
 
 _SIGNS_OF_A_LAZY_PACKAGE = (b"LazyModule", b"def __getattr__", b"__getattr__, __dir__")
-IMPORTERS = ("importlib.import_module", "builtins.__import__")
-# Each of these can import or register what no statement names.
-HIDDEN_IMPORTERS = re.compile(
-    r"builtins\.(exec|eval)|runpy\.run_\w+|pkgutil\.resolve_name|hydra\.utils\.instantiate"
-    r"|importlib\.(util\.module_from_spec|metadata\.entry_points)"
-    r"|(pickle|joblib|dill|cloudpickle|torch|torch\.hub|torch\.utils\.cpp_extension)\.loads?"
-    r"|torch\.ops\.(load_library|import_module)|transformers\.(AutoModel.*|pipeline)"
-)
-
-
-@dataclass(frozen=True)
-class ScriptSoFar(Loader):
-    """A script up to one of its lines. Unlike an entry, it may have whatever code may import.
-
-    Attributes:
-        only_imported: The dotted names that it imports, whether or not it uses them.
-        attributes: The attributes that it reads, which may be methods of imported classes.
-    """
-
-    only_imported: tuple[str, ...] = ()
-    attributes: frozenset[str] = frozenset()
 
 
 @dataclass
@@ -73,20 +49,19 @@ class Reached:
     may_import_more: bool = False
 
 
-class EntryFile(NamedTuple):
-    module: str
-    path: Path
+def reached_by(codebase: Codebase, loader: Loader) -> Reached:
+    entry = find_entry(codebase, loader.entry) if loader.entry is not None else None
+    return codebase.result(_follow, entry, loader)
 
 
 def reaches(codebase: Codebase, loader: Loader, claim: Claim) -> bool | None:
     """Whether `loader` makes the registration. `None` when the source does not settle that."""
-    entry = find_entry(codebase, loader.entry) if loader.entry is not None else None
-    reached = codebase.result(_follow, entry, loader)
+    reached = reached_by(codebase, loader)
     if reached.may_import_more and isinstance(loader, ScriptSoFar):
         return None
     trigger = claim.registration.trigger
     if isinstance(trigger, AsScript):
-        return entry is not None and claim.path == entry.path
+        return loader.entry is not None and claim.path == find_entry(codebase, loader.entry).path
     package = (trigger.module or "").partition(".")[0]
     if claim.function is not None:
         qualname, has_parameters = claim.function
@@ -102,38 +77,12 @@ def reaches(codebase: Codebase, loader: Loader, claim: Claim) -> bool | None:
     return claim.path in codebase.result(_installed_files, starts, package)
 
 
-def find_entry(codebase: Codebase, entry: str) -> EntryFile:
-    """The module that the `entry` setting names. Raises `SettingsError`."""
-    path, finder = resolve_path(codebase.config, entry), codebase.finder
-    if path in codebase.overlays or os.path.isfile(path):
-        name, location = finder.name_of(path), Location.of_file(path)
-    else:
-        # A package runs its `__main__`, and `app:server` is how web servers name a module.
-        module = entry.partition(":")[0]
-        found = ((it, finder.find(it)) for it in (f"{module}.__main__", module))
-        name, location = next(((it, at) for it, at in found if at and at.file), ("", Location()))
-    if location.file is None:
-        raise SettingsError(f"the 'entry' setting names {entry}, which is no file and no module")
-    if (source := codebase.source(location.file)).tree is None and (failure := source.failure):
-        line = f" at line {failure.line}" if failure.line else ""
-        raise SettingsError(
-            f"the 'entry' setting names {location.file}, which fails to {failure.step}{line}: "
-            f"{failure.cause}"
-        )
-    return EntryFile(name, location.file)
-
-
-def imported_by(call: ast.Call, package: str) -> list[str] | None:
-    """The names that a call of one of `IMPORTERS` in `package` imports, if they are literals."""
-    match [*call.args, *(it.value for it in call.keywords)]:
-        case [ast.Constant(str(name))]:
-            return [name]
-        case [ast.Constant(str(name)), ast.List(parts) | ast.Tuple(parts)]:
-            return [name, *(f"{name}.{getattr(it, 'value', '*')}" for it in parts)]
-        case [ast.Constant(str(name)), ast.Constant(str()) | ast.Name("__package__") as anchor]:
-            with suppress(ImportError):
-                return [resolve_name(name, getattr(anchor, "value", package))]
-    return None
+def used_on_import(reader: Reader, path: Path) -> frozenset[str]:
+    """The dotted names from outside the workspace that importing one of its files uses."""
+    follower = _Follower(reader, frozenset())
+    follower.add_module(reader.name_of(path), Location.of_file(path))
+    follower.finish()
+    return frozenset(follower.reached.names)
 
 
 def _follow(reader: Reader, entry: EntryFile | None, loader: Loader) -> Reached:
@@ -152,29 +101,25 @@ def _follow(reader: Reader, entry: EntryFile | None, loader: Loader) -> Reached:
 
 
 class _Follower:
-    def __init__(self, reader: Reader, attributes: Iterable[str]) -> None:
+    """Takes the steps of each module that is imported, and of each function that is named."""
+
+    def __init__(self, reader: Reader, attributes: frozenset[str]) -> None:
         self.reached = Reached()
         self._reader = reader
-        self._program = Program(reader, RegistrationObserver(reader))
-        self._pending = deque[tuple[Module, list[ast.stmt], bool]]()
-        self._aliases: dict[Module, dict[str, str]] = {}
+        self._process = Process(reader, RegistrationObserver(reader))
+        self._pending = deque[tuple[Module, Step]]()
         self._attributes = set(attributes)
         self._classes: dict[Class, None] = {}
         self._used: set[tuple[str, Path | None]] = set()
 
     def finish(self) -> None:
-        while self._pending:
-            self._read(*self._pending.popleft())
-            # A method counts if its name is spelled, or if code out of sight may call it.
-            for cls in () if self._pending else list(self._classes):
-                order = [cls, *classes.own_ancestors(cls)]
-                is_driven = not all(
-                    type(it) is Class and it.module.is_workspace for it in cls.ancestors
-                )
-                for name, value in (it for each in order for it in list(each.variables.items())):
-                    is_called = is_driven or name.startswith("__") or name in self._attributes
-                    if is_called and isinstance(value, Function):
-                        self._use(value)
+        while True:
+            while self._pending:
+                self._take(*self._pending.popleft())
+            for cls in list(self._classes):
+                self._use_methods(cls)
+            if not self._pending:
+                return
 
     def add_module(self, name: str, location: Location, *, is_main: bool = False) -> None:
         file = location.file
@@ -182,9 +127,7 @@ class _Follower:
             self.reached.installed.setdefault(name, location)
         elif file and file not in self.reached.files:
             self.reached.files.add(file)
-            module = self._program.load(name, location)
-            if module.source and module.source.tree:
-                self._pending.append((module, module.source.tree.body, is_main))
+            self._add_steps(self._process.load(name, location), None, is_main)
 
     def import_name(self, dotted: str, importer: Path | None) -> None:
         for name, location in _modules_on(self._reader, dotted, importer):
@@ -196,8 +139,8 @@ class _Follower:
     def run_import(self, dotted: str, importer: Path | None) -> None:
         """`from package import name` is already a use of that name in a lazy package."""
         self.import_name(dotted, importer)
-        files = (at.file for _, at in _modules_on(self._reader, dotted, importer) if at.file)
-        if any(_is_lazy(self._reader, file) for file in files):
+        modules = _modules_on(self._reader, dotted, importer)
+        if any(_is_lazy(self._reader, location) for _, location in modules):
             self.use_name(dotted, importer)
 
     def use_name(self, dotted: str, importer: Path | None) -> None:
@@ -206,61 +149,61 @@ class _Follower:
             return
         self._used.add((dotted, importer))
         modules = list(_modules_on(self._reader, dotted, importer))
-        files = [at.file for _, at in modules if at.file]
+        files = [location.file for _, location in modules if location.file]
         is_own = bool(files) and self._reader.is_workspace(files[-1])
         if not is_own:
             self.reached.names.add(dotted)
-        is_lazy = any(_is_lazy(self._reader, file) for file in files)
+        is_lazy = any(_is_lazy(self._reader, location) for _, location in modules)
         if is_own or is_lazy:
             name, location = modules[-1]
-            self.import_name(name if is_lazy else "", importer)
+            if is_lazy:
+                self.import_name(name, importer)
             rest = dotted.split(".")[name.count(".") + 1 :]
-            self._use_attributes(self._program.load(name, location), rest)
+            self._use_attributes(self._process.load(name, location), rest)
 
-    def _read(self, module: Module, body: list[ast.stmt], is_main: bool) -> None:
-        file, aliases = module.location.file, self._aliases.setdefault(module, {})
-        uses = uses_of(body, module.name, bool(module.location.folders), is_main)
-        self._attributes |= uses.attributes
-        for dotted, alias in uses.imports:
-            self.run_import(dotted, file)
-            top = dotted.partition(".")[0]
-            aliases[alias or top] = dotted if alias else top
-        for dotted in uses.names:
-            first, *rest = dotted.split(".")
-            origin = aliases.get(first, f"builtins.{first}")
-            full = ".".join([origin, *rest])
-            # Loading another model unpickles its sample inputs.
-            if full == "torch.export.load" or HIDDEN_IMPORTERS.fullmatch(full):
-                self.reached.may_import_more = True
-            if full in IMPORTERS:
-                self._import_by_calls(module, body, dotted)
-            elif first in aliases:
-                self.use_name(full, file)
-            elif first in module.variables or module.stars:
-                self._use_attributes(module, [first, *rest])
-        is_top_level = bool(
-            module.source and module.source.tree and body is module.source.tree.body
+    def _add_steps(
+        self, module: Module, function: ast.FunctionDef | ast.AsyncFunctionDef | None, is_main: bool
+    ) -> None:
+        if module.source is None:
+            return
+        self.reached.may_import_more |= bool(module.source.unread)
+        for step in steps_in(module.source, module.package, function):
+            if is_main or not step.needs_main:
+                self._pending.append((module, step))
+
+    def _take(self, module: Module, step: Step) -> None:
+        # Loading another model unpickles its sample inputs.
+        if may_hide_imports(step) or (step.kind, step.name) == ("use", "torch.export.load"):
+            self.reached.may_import_more = True
+        match step.kind:
+            case "import":
+                self.run_import(step.name, module.location.file)
+            case "use":
+                self.use_name(step.name, module.location.file)
+            case "variable":
+                self._use_attributes(module, step.name.split("."))
+            case "attribute":
+                self._attributes.add(step.name)
+            case "decoration" if not step.functions and not _is_unread_library(step.name):
+                # After `@app.get("/")`, a framework calls the function.
+                self._use_attributes(module, [getattr(step.node, "name", "")])
+
+    def _use_methods(self, cls: Class) -> None:
+        """A method counts if its name is spelled, or if a library's base class may call it."""
+        has_foreign_base = not all(
+            type(base) is Class and base.module.is_workspace for base in cls.ancestors
         )
-        for node in uses.definitions:
-            if not is_top_level:
-                self._pending.append((module, node.body, False))
-            elif any(_hands_to_an_object(each, aliases) for each in node.decorator_list):
-                self._use_attributes(module, [node.name])
-
-    def _import_by_calls(self, module: Module, body: list[ast.stmt], callee: str) -> None:
-        package = module.name if module.location.folders else module.name.rpartition(".")[0]
-        for node in (it for statement in body for it in ast.walk(statement)):
-            if isinstance(node, ast.Call) and ast.unparse(node.func) == callee:
-                names = imported_by(node, package)
-                self.reached.may_import_more |= names is None
-                for name in names or ():
-                    self.import_name(name, module.location.file)
+        for owner in (cls, *classes.own_ancestors(cls)):
+            for name, value in list(owner.variables.items()):
+                is_called = has_foreign_base or name.startswith("__") or name in self._attributes
+                if is_called and isinstance(value, Function):
+                    self._use(value)
 
     def _use_attributes(self, module: Module, names: list[str]) -> None:
         owner: Value = module
-        with self._program.budget(module):
+        with self._process.budget(module):
             for name in names:
-                owner = attributes.attribute(owner, name, self._program)
+                owner = attributes.attribute(owner, name, self._process)
                 if not all(lazy.is_cheap for lazy in lazy_parts(owner)):
                     return
                 for value in options(owner):
@@ -269,38 +212,39 @@ class _Follower:
     def _use(self, value: Value) -> None:
         value = value.callee if isinstance(value, Partial) else value
         value = value.cls if isinstance(value, Instance) else value
-        if isinstance(value, Class | Function):
-            module = value.module if isinstance(value, Class) else value.scope.module
-            file = module.location.file
-            if not (module.is_workspace or file in self.reached.files):
-                self.import_name(module.name, None)
-                self.reached.names.add(value.dotted)
-            elif isinstance(value, Class):
-                self._classes[value] = None
-            elif file and (file, value.qualname) not in self.reached.functions:
-                self.reached.functions.add((file, value.qualname))
-                self.add_module(module.name, module.location)  # Its imports are read first.
-                if not isinstance(value.node, ast.Lambda):
-                    self._pending.append((module, value.node.body, False))
+        if not isinstance(value, Class | Function):
+            return
+        module = value.module if isinstance(value, Class) else value.scope.module
+        file = module.location.file
+        if not (module.is_workspace or file in self.reached.files):
+            self.import_name(module.name, None)
+            self.reached.names.add(value.dotted)
+        elif isinstance(value, Class):
+            self._classes[value] = None
+        elif file and (file, value.qualname) not in self.reached.functions:
+            self.reached.functions.add((file, value.qualname))
+            self.add_module(module.name, module.location)
+            if not isinstance(value.node, ast.Lambda):
+                self._add_steps(module, value.node, is_main=False)
 
 
-def _hands_to_an_object(decorator: ast.expr, imported: dict[str, str]) -> bool:
-    """As `@app.get("/")` does, after which a framework calls the function."""
-    callee = decorator.func if isinstance(decorator, ast.Call) else decorator
-    owner = imported.get(getattr(getattr(callee, "value", None), "id", ""), "").partition(".")[0]
-    is_library = owner in UNREAD_PACKAGES or owner in sys.stdlib_module_names
-    return isinstance(callee, ast.Attribute) and not is_library
+def _is_unread_library(dotted: str) -> bool:
+    package = dotted.partition(".")[0]
+    return package in UNREAD_PACKAGES or package in sys.stdlib_module_names
 
 
-def _names_in_all(source: Source) -> list[str]:
+def _names_in_all(file: PythonFile) -> list[str]:
     """The words in a package's `__all__`, of which `import *` imports those that are modules."""
-    found = re.search(rb"^__all__\b.*?=([^])]*)", source.data, re.MULTILINE)
+    found = re.search(rb"^__all__\b.*?=([^])]*)", file.uncommented, re.MULTILINE)
     return re.findall(r"\w+", found[1].decode(errors="replace")) if found else []
 
 
-def _is_lazy(reader: Reader, file: Path) -> bool:
-    data = reader.source(file).data if file.name == "__init__.py" else b""
-    return any(sign in data for sign in _SIGNS_OF_A_LAZY_PACKAGE)
+def _is_lazy(reader: Reader, location: Location) -> bool:
+    """Whether it is a package that imports its parts when they are first used."""
+    if location.file is None or not location.folders:
+        return False
+    code = reader.source(location.file).code
+    return any(sign in code for sign in _SIGNS_OF_A_LAZY_PACKAGE)
 
 
 def _modules_on(
@@ -308,7 +252,9 @@ def _modules_on(
 ) -> Iterator[tuple[str, Location]]:
     """The modules that importing `dotted` runs: each start of it that is one."""
     parts = dotted.split(".")[:32]
-    for length in range(1, len(parts) + 1) if parts[0] not in UNREAD_PACKAGES else ():
+    if parts[0] in UNREAD_PACKAGES:
+        return
+    for length in range(1, len(parts) + 1):
         name = ".".join(parts[:length])
         location = reader.find(name, importer)
         is_own = location and location.file and reader.is_workspace(location.file)
@@ -321,26 +267,48 @@ def _installed_files(
     reader: Reader, starts: tuple[tuple[str, Location], ...], package: str
 ) -> frozenset[Path]:
     """The files that importing `starts` runs, within their own packages and within `package`."""
-    found, pending = {at.file for _, at in starts}, list(starts)
-    is_installed = (home := reader.find(package)) and not (
-        home.file and reader.is_workspace(home.file)
-    )
-    for name, location in pending if is_installed else ():
-        source = reader.source(location.file) if location.file else None
-        imports = source.derived(imports_on_loading, name, bool(location.folders)) if source else []
-        for dotted in imports:
-            if dotted.partition(".")[0] not in (package, name.partition(".")[0]):
-                continue
-            modules = list(_modules_on(reader, dotted, None))
-            last, at = modules[-1] if modules else (dotted, None)
-            if last != dotted and at and at.file and _is_lazy(reader, at.file):
-                modules += reader.ask(_behind_lazy_name, dotted)
-            for module in modules:
-                if module[1].file not in found:
-                    found.add(module[1].file)
-                    pending.append(module)
+    found = {location.file for _, location in starts}
+    home = reader.find(package)
+    is_installed = home and not (home.file and reader.is_workspace(home.file))
+    pending = list(starts) if is_installed else []
+    for name, location in pending:
+        for module in _imported_modules(reader, name, location, package):
+            if module[1].file not in found:
+                found.add(module[1].file)
+                pending.append(module)
     return frozenset(filter(None, found))
+
+
+def _imported_modules(
+    reader: Reader, name: str, location: Location, package: str
+) -> Iterator[tuple[str, Location]]:
+    """What an installed module imports of its own package and of `package`."""
+    if location.file is None:
+        return
+    file = reader.source(location.file)
+    for dotted in file.derived(imports_on_loading, location.package(name)):
+        if dotted.partition(".")[0] not in (package, name.partition(".")[0]):
+            continue
+        modules = list(_modules_on(reader, dotted, None))
+        yield from modules
+        if modules and modules[-1][0] != dotted and _is_lazy(reader, modules[-1][1]):
+            yield from reader.ask(_behind_lazy_name, dotted)
 
 
 def _behind_lazy_name(codebase: Codebase, dotted: str) -> list[tuple[str, Location]]:
     return list(codebase.result(_follow, None, Loader(imports=(dotted,))).installed.items())
+
+
+# TEMPORARY: until model_calls has moved to `is_registered_at` and `files_run_by_entry`.
+from treespec_lsp.registrations import loaders as _loaders  # noqa: E402
+
+HIDDEN_IMPORTERS = _loaders._HIDDEN_IMPORTERS
+IMPORTERS = ("importlib.import_module", "builtins.__import__")
+__all__ = ["ScriptSoFar", "find_entry"]
+
+
+def imported_by(call: ast.Call, package: str) -> list[str] | None:
+    from treespec_lsp.pysource.scopes import Scopes
+    from treespec_lsp.pysource.steps import _Names
+
+    return _Names(Scopes(ast.Module([], [])), package)._imported_by(call) or None

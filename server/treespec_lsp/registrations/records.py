@@ -45,6 +45,7 @@ class ClassInfo:
         derived_fields: The fields of a dataclass that its `__init__` does not take.
         bases: The dotted names of its ancestors, as far as they are known, nearest first.
         attributes: The names that its own body binds.
+        positional_fields: The fields that positional arguments become. `None` if that is unsure.
     """
 
     module: str
@@ -55,6 +56,7 @@ class ClassInfo:
     derived_fields: tuple[str, ...] = ()
     bases: tuple[str, ...] = field(default=(), compare=False)
     attributes: frozenset[str] = field(default=frozenset(), compare=False)
+    positional_fields: tuple[str, ...] | None = None
 
     @property
     def name(self) -> str:
@@ -106,6 +108,9 @@ class TypeRegistration:
         call_place: The call of the registering function itself.
         renamed_fields: Old field names that the class still accepts, with the new name of each.
         has_keys: Whether it has a `flatten_with_keys_fn`. `None` when that cannot be seen.
+        field_names: The fields that become children, for a dataclass or a namedtuple that is
+            registered with torch. `None` for any other, and when they cannot be seen.
+        is_constant: It is made by `register_constant`.
     """
 
     name: str | None
@@ -119,6 +124,8 @@ class TypeRegistration:
     renamed_fields: tuple[tuple[str, str], ...] = ()
     is_name_computed: bool = False
     has_keys: bool | None = None
+    field_names: tuple[str, ...] | None = None
+    is_constant: bool = False
 
     @property
     def module(self) -> str | None:

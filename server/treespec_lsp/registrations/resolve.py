@@ -9,8 +9,8 @@ from pathlib import Path
 
 from treespec_lsp.pysource.codebase import Reader
 from treespec_lsp.pysource.interpreter import attributes, classes
-from treespec_lsp.pysource.interpreter.options import MISSING, Constant, External, Value, options
-from treespec_lsp.pysource.interpreter.program import Program
+from treespec_lsp.pysource.interpreter.process import Process
+from treespec_lsp.pysource.interpreter.uncertain import MISSING, Constant, External, Value, options
 from treespec_lsp.pysource.interpreter.values import Class, Function, Module
 from treespec_lsp.pysource.words import as_bytes
 from treespec_lsp.registrations.records import ClassInfo, Missing, Resolved
@@ -43,33 +43,50 @@ def resolve(reader: Reader, module_name: str, qualname: str) -> Resolved:
         return Resolved("class", is_plain=True)
     if module_name == "builtins":
         return _resolve_builtin(qualname)
-    program = Program(reader, RegistrationObserver(reader))
+    process = Process(reader, RegistrationObserver(reader))
     found = [
-        _resolve_in(program, program.load(module_name, location), qualname)
+        _resolve_in(process, process.load(module_name, location), qualname)
         for location in reader.find_all(module_name)
-    ] or [_absent_module(program, module_name)]
+    ] or [_absent_module(process, module_name)]
     return next((each for each in found if each.kind != "missing"), found[0])
 
 
 def resolve_in_file(reader: Reader, path: Path, qualname: str) -> Resolved:
-    program = Program(reader, RegistrationObserver(reader))
-    module = program.load_file(path)
+    process = Process(reader, RegistrationObserver(reader))
+    module = process.load_file(path)
     blocks = (each for each in module.entry_points if isinstance(each, ast.If))
     if any(as_bytes(qualname) in reader.source(path).text_of(each) for each in blocks):
         return UNRESOLVED  # The `__main__` block may bind it.
-    return _resolve_in(program, module, qualname)
+    return _resolve_in(process, module, qualname)
 
 
 def class_seen_from(reader: Reader, path: Path, dotted: str) -> ClassInfo | None:
     """The one class that `dotted` means at the end of a file, or else as an import in it."""
-    program = Program(reader, RegistrationObserver(reader))
-    module, names = program.load_file(path), dotted.split(".")
-    with program.budget(module):
-        value = attributes.walk(module, names, program)
+    process = Process(reader, RegistrationObserver(reader))
+    module, names = process.load_file(path), dotted.split(".")
+    with process.budget(module):
+        value = attributes.walk(module, names, process)
         if not options(value):
-            value = attributes.walk(program.import_module(names[0], module), names[1:], program)
-        found = program.definitions(value)
+            value = attributes.walk(process.import_module(names[0], module), names[1:], process)
+        found = process.definitions(value)
         return describe(found[0]) if len(found) == 1 and isinstance(found[0], Class) else None
+    return None
+
+
+def local_class(reader: Reader, path: Path, line: int) -> ClassInfo | None:
+    """The class that a function defines at `line`, unless defining it may register it."""
+    observer = RegistrationObserver(reader)
+    process = Process(reader, observer)
+    module = process.load_file(path)
+    node = next((each for each in reader.source(path).scopes.classes if each.lineno == line), None)
+    if node is None:
+        return None
+    sightings_before = len(observer.sightings)
+    with process.budget(module):
+        cls = process.define_local_class(module, node)
+        if isinstance(cls, Class) and len(observer.sightings) == sightings_before:
+            has_other_decorator = len(node.decorator_list) > (cls.kind == "dataclass")
+            return None if has_other_decorator or node.keywords else describe(cls)
     return None
 
 
@@ -83,25 +100,25 @@ def _resolve_builtin(qualname: str) -> Resolved:
     return Resolved("class" if isinstance(value, type) else "function")
 
 
-def _absent_module(program: Program, name: str) -> Resolved:
+def _absent_module(process: Process, name: str) -> Resolved:
     parts = name.split(".")
     for length in range(min(len(parts) - 1, 32), 0, -1):
         parent = ".".join(parts[:length])
-        if location := program.reader.find(parent):
-            module = program.load(parent, location)
-            data = module.source.data if module.source else b""
-            if not module.is_complete or re.search(rb"sys\.m(odules|eta_path)|__path__", data):
+        if location := process.reader.find(parent):
+            module = process.load(parent, location)
+            code = module.source.code if module.source else b""
+            if not module.is_complete or re.search(rb"sys\.m(odules|eta_path)|__path__", code):
                 return UNRESOLVED
             rest = ".".join(parts[length:])
             if any(type(it) is External for it in options(module.variables.get(rest, MISSING))):
                 return UNRESOLVED
             meant = f"{parent}:{rest}" if parts[length] in module.variables else None
             return _missing(Missing("submodule", parts[length], parent, meant))
-    return _missing(Missing("module", parts[0], str(program.reader.environment.prefix)))
+    return _missing(Missing("module", parts[0], str(process.reader.environment.prefix)))
 
 
-def _resolve_in(program: Program, module: Module, qualname: str) -> Resolved:
-    with program.budget(module):
+def _resolve_in(process: Process, module: Module, qualname: str) -> Resolved:
+    with process.budget(module):
         owner: Value = module
         for name in qualname.split("."):
             if isinstance(owner, Class) and attributes.inherited(owner, name) is MISSING:
@@ -110,7 +127,7 @@ def _resolve_in(program: Program, module: Module, qualname: str) -> Resolved:
                     return UNRESOLVED
                 closest = _closest(name, owner.variables)
                 return _missing(Missing("member", name, owner.qualname, closest))
-            found = program.definitions(attributes.attribute(owner, name, program))
+            found = process.definitions(attributes.attribute(owner, name, process))
             if not found and isinstance(owner, Module) and _is_closed(owner):
                 closest = _closest(name, owner.variables)
                 return _missing(Missing("attribute", name, owner.name, closest))
@@ -123,7 +140,7 @@ def _resolve_in(program: Program, module: Module, qualname: str) -> Resolved:
 
 
 def _is_closed(module: Module) -> bool:
-    return module.is_complete and not (module.source and _DYNAMIC.search(module.source.data))
+    return module.is_complete and not (module.source and _DYNAMIC.search(module.source.code))
 
 
 def _describe(value: Value) -> Resolved:

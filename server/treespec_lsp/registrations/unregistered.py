@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from treespec_lsp.pysource.source import Source
+from treespec_lsp.pysource.source import PythonFile
 from treespec_lsp.pysource.words import as_bytes
 from treespec_lsp.registrations import answers, edits, lookup
 from treespec_lsp.registrations.answers import Conditional, NearMiss, Question, Reason, Unregistered
@@ -121,8 +121,8 @@ def _diagnose(evidence: Evidence, question: Question, cls: ClassInfo | None) -> 
             return Unregistered(question, answers.OtherName(found), cls, near_misses=(near,))
         if not found.is_name_computed:
             fix = edits.naming_keyword(codebase, found, name)
-            fix = edits.AddKeyword(fix.code) if claim.is_constant else fix
-            return Unregistered(question, answers.NoName(found, claim.is_constant), cls, fix=fix)
+            fix = edits.AddKeyword(fix.code) if found.is_constant else fix
+            return Unregistered(question, answers.NoName(found, found.is_constant), cls, fix=fix)
     for found in (*same_name, *(it.registration for it in same_class)):
         if found.registry != registry:
             return with_call(answers.OtherRegistry(found), found.cls or cls)
@@ -154,7 +154,7 @@ def _unread_file(evidence: Evidence) -> answers.UnreadFile | None:
     return next(found, None)
 
 
-def _may_hide(source: Source, name: bytes, word: bytes) -> bool:
+def _may_hide(source: PythonFile, name: bytes, word: bytes) -> bool:
     if word not in source.data:
         return False
     is_about_it = name in source.data or search.defines(source, word)
@@ -163,5 +163,5 @@ def _may_hide(source: Source, name: bytes, word: bytes) -> bool:
     return is_suspect and source.tree is None
 
 
-def _cannot_be_opened(source: Source) -> bool:
+def _cannot_be_opened(source: PythonFile) -> bool:
     return source.cannot_be_opened

@@ -13,8 +13,8 @@ import pytest
 from tests.pysource.interpreter.programs import PRELUDE, generate
 from tests.registrations.workspace import make_config
 from treespec_lsp.pysource.codebase import Codebase, Reader
-from treespec_lsp.pysource.interpreter.options import MISSING, UNKNOWN, UnknownValue, options
-from treespec_lsp.pysource.interpreter.program import Program
+from treespec_lsp.pysource.interpreter.process import Process
+from treespec_lsp.pysource.interpreter.uncertain import MISSING, UNKNOWN, UnknownValue, options
 
 PROGRAMS = 200
 
@@ -42,7 +42,7 @@ class Watcher:
 
 def interpreted(config, text):
     path, watcher = config.root / "program.py", Watcher()
-    Program(Reader(Codebase(config, {path: text})), watcher).load_file(path)
+    Process(Reader(Codebase(config, {path: text})), watcher).load_file(path)
     return watcher.seen
 
 

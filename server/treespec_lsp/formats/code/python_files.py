@@ -1,8 +1,10 @@
 """A Python file is one document, and a notebook has one for each code cell."""
 
+import io
 import json
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import BinaryIO, NamedTuple
 
@@ -17,10 +19,13 @@ from treespec_lsp.formats.common.records import (
 )
 from treespec_lsp.formats.texts import read_text
 
-_CALLS = (
-    r"torch\.export\b|aoti_load_package|from torch import (?:\([^)]{0,999}|[\w ,]*)\bexport\b"
-    r"|\.export\.(?:export|save|load)\b"
+# Code that exports, saves or loads a model matches this. A match only gets the file parsed.
+_MAY_USE_A_MODEL = (
+    r"torch\.export\b|from torch import (?:\([^)]{0,999}|[\w ,]*)\bexport\b"
+    r"|\.export\.(?:export|save|load)\b|load_package|load_pt2|package_pt2|draft_export"
+    r"""|\.pt[2e]\\?["']"""
 )
+_NAMES_A_MODEL = r"treespec: *model\b"
 
 
 class Code(NamedTuple):
@@ -49,7 +54,9 @@ def is_python(path: str) -> bool:
 
 def mentions_calls(text: str) -> bool:
     """Whether the code may export, save or load a model."""
-    return "torch" in text and re.search(_CALLS, text) is not None
+    if "treespec:" in text and re.search(_NAMES_A_MODEL, text):
+        return True
+    return "torch" in text and re.search(_MAY_USE_A_MODEL, text) is not None
 
 
 def read_python(path: str, stream: BinaryIO, named: bool) -> list[Document]:
@@ -57,16 +64,17 @@ def read_python(path: str, stream: BinaryIO, named: bool) -> list[Document]:
     if (size := stream.seek(0, os.SEEK_END)) > MAX_TEXT_BYTES:
         return [blocked(path, None, too_large(size))] if named else []
     stream.seek(0)
-    data = stream.read(size)
-    text = data.decode(json.detect_encoding(data), "replace")
+    text = _decode(stream.read(size))
     is_wanted = named or mentions_calls(text)
     if not (is_wanted or "children_spec" in text):
         return []
     cells: list[tuple[int | None, str]] = [(None, text)]
     if path.lower().endswith(".ipynb"):
+        from treespec_lsp.pysource.notebook import code_cells
+
         try:
-            cells = _code_cells(text) or [(1, "")]
-        except (ValueError, LookupError, TypeError, RecursionError):
+            cells = [*code_cells(text)] or [(1, "")]
+        except ValueError:
             cells = []
     documents: list[Document] = [
         python_document(path, code, Code(text, cell, named)) for cell, code in cells
@@ -89,6 +97,12 @@ def python_document(path: str, text: str, code: Code) -> PythonDocument:
     return PythonDocument(path, member, text, contents, code=code)
 
 
-def _code_cells(text: str) -> list[tuple[int | None, str]]:
-    cells = enumerate(json.loads(text)["cells"], 1)
-    return [(at, "".join(cell["source"])) for at, cell in cells if cell["cell_type"] == "code"]
+def _decode(data: bytes) -> str:
+    """By the file's byte order mark, or else by its `coding:` line."""
+    encoding = json.detect_encoding(data)
+    if encoding == "utf-8":
+        import tokenize
+
+        with suppress(SyntaxError, LookupError):
+            return data.decode(tokenize.detect_encoding(io.BytesIO(data).readline)[0], "replace")
+    return data.decode(encoding, "replace")

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Iterable
 from functools import partial
 
-from treespec_lsp.pysource.interpreter.containers import are_equal, give_away, store
-from treespec_lsp.pysource.interpreter.options import (
+from treespec_lsp.pysource.interpreter.containers import are_equal, assume_changed, store
+from treespec_lsp.pysource.interpreter.uncertain import (
     MISSING,
     UNKNOWN,
     External,
@@ -74,7 +74,7 @@ def attribute(owner: Value, name: str, machine: Machine) -> Value:
 def set_attribute(owner: Value, name: str, value: Value, machine: Machine) -> None:
     """For a plain `owner`."""
     if not isinstance(owner, Class | Instance | Module):
-        give_away([value])
+        assume_changed([value])
         return
     if machine.changes.is_in_branch and name not in owner.variables:
         # If the branch does not run, what the object inherits stays visible.

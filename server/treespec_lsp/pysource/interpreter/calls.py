@@ -6,8 +6,8 @@ from collections.abc import Callable
 from functools import partial
 
 from treespec_lsp.pysource.interpreter import attributes, classes, effects, intrinsics
-from treespec_lsp.pysource.interpreter.containers import OneShot, Table, certain, give_away
-from treespec_lsp.pysource.interpreter.options import (
+from treespec_lsp.pysource.interpreter.containers import OneShot, Table, assume_changed, certain
+from treespec_lsp.pysource.interpreter.uncertain import (
     MISSING,
     UNKNOWN,
     External,
@@ -22,7 +22,7 @@ from treespec_lsp.pysource.interpreter.options import (
 from treespec_lsp.pysource.interpreter.values import (
     LOOSE,
     NEXT,
-    Arguments,
+    CallSite,
     Class,
     Frame,
     Function,
@@ -40,7 +40,7 @@ _NEAR_THE_TOP = 2
 _ATTRIBUTE_HOOKS = ("__new__", "__setattr__", "__getattribute__")
 
 
-def call_if_useful(callee: Value, given: Arguments, *, is_statement: bool = False) -> Value:
+def call_if_useful(callee: Value, given: CallSite, *, is_statement: bool = False) -> Value:
     """Follows a call now if its effects may matter, and otherwise when its result is needed."""
     frame = given.frame
     # An imported function that is called for its effect is worth reading the import.
@@ -53,11 +53,11 @@ def call_if_useful(callee: Value, given: Arguments, *, is_statement: bool = Fals
     if frame.is_lazy and (not lazy_parts(callee) or _looks_useful(given)):
         frame.module.deferred.append(result)
     if not isinstance(callee, External):
-        give_away(given.values)
+        assume_changed(given.values)
     return result
 
 
-def call(callee: Value, given: Arguments) -> Value:
+def call(callee: Value, given: CallSite) -> Value:
     callees = options(callee) or [UNKNOWN]
     if len(callees) == 1:
         return _call_one(callees[0], given)
@@ -98,12 +98,12 @@ def _takes_receiver(function: Function) -> bool:
     return bool(scope.owner) and not scope.is_function and function.binding != "staticmethod"
 
 
-def _as_they_are_now(given: Arguments) -> Arguments:
+def _as_they_are_now(given: CallSite) -> CallSite:
     keywords = {name: as_it_is_now(value) for name, value in given.keywords.items()}
-    return Arguments(given.frame, given.node, tuple(map(as_it_is_now, given.args)), keywords)
+    return CallSite(given.frame, given.node, tuple(map(as_it_is_now, given.args)), keywords)
 
 
-def _looks_useful(given: Arguments) -> bool:
+def _looks_useful(given: CallSite) -> bool:
     """Whether a call of something imported is worth reading the import for."""
     node, frame = given.node, given.frame
     if not isinstance(node, ast.Call) or _is_given_a_class(given):
@@ -115,7 +115,7 @@ def _looks_useful(given: Arguments) -> bool:
     )
 
 
-def _is_worth_following(function: Function, given: Arguments) -> bool:
+def _is_worth_following(function: Function, given: CallSite) -> bool:
     """Whether a function is worth following for its effects alone."""
     scope, body, machine = function.scope, function.node.body, function.scope.machine
     if not isinstance(body, list):
@@ -135,13 +135,13 @@ def _is_worth_following(function: Function, given: Arguments) -> bool:
     return machine.observer.is_of_interest(function.code)
 
 
-def _is_given_a_class(given: Arguments) -> bool:
+def _is_given_a_class(given: CallSite) -> bool:
     values = given.values
     values += [item for each in values if isinstance(each, tuple | list) for item in each]
     return any(isinstance(value, Class) for value in values)
 
 
-def _call_one(callee: Value, given: Arguments) -> Value:
+def _call_one(callee: Value, given: CallSite) -> Value:
     machine = given.frame.machine
     if isinstance(callee, External | Method):  # These go through what they are given.
         machine.spend_steps(sum(len(it) for it in given.args if isinstance(it, list | dict)) // 2)
@@ -163,11 +163,11 @@ def _call_one(callee: Value, given: Arguments) -> Value:
             return _instantiate(callee, given)
         case Instance():
             return call(attributes.attribute(callee, "__call__", machine), given)
-    give_away(given.values)
+    assume_changed(given.values)
     return UNKNOWN
 
 
-def _call_function(function: Function, given: Arguments) -> Value:
+def _call_function(function: Function, given: CallSite) -> Value:
     frame, machine = given.frame, given.frame.machine
     active, is_import = machine.active_functions, frame.start.is_import
     is_too_deep = len(active) >= _DEEPEST_CALL or active.count(function) >= 2
@@ -182,7 +182,7 @@ def _call_function(function: Function, given: Arguments) -> Value:
     if is_import:
         is_unchanged = effects.skip_call(function, given.values)
     else:  # Trials are many, so they go by the arguments alone.
-        give_away(given.values)
+        assume_changed(given.values)
 
     def run_later() -> Value:
         if len(machine.active_functions) >= _DEEPEST_CALL:
@@ -194,7 +194,7 @@ def _call_function(function: Function, given: Arguments) -> Value:
     return UNKNOWN if is_too_deep else Lazy(run_later, is_cheap=False)
 
 
-def _instantiate(cls: Class, given: Arguments) -> Instance:
+def _instantiate(cls: Class, given: CallSite) -> Instance:
     machine = given.frame.machine
     has_hook = any(attributes.inherited(cls, name) is not MISSING for name in _ATTRIBUTE_HOOKS)
     instance = Instance(cls, is_exact=not has_hook)
@@ -202,25 +202,24 @@ def _instantiate(cls: Class, given: Arguments) -> Instance:
     is_record = any(each.kind != "class" for each in order)
     if (fields := classes.all_fields(cls)) is not None:
         names = [name for name, is_required in fields.items() if is_required is not None]
-        is_in_order = not any(b"kw_only" in each.code.text.lower() for each in order)
-        if not given.is_exact or (given.args and not is_in_order):
+        positional = classes.positional_fields(cls)
+        if not given.is_exact or (given.args and positional is None):
             instance.variables.update(dict.fromkeys(names, UNKNOWN))
-        in_order = certain(given.args) if is_in_order else []
-        instance.variables.update(zip(names, in_order, strict=False))
+        instance.variables.update(zip(positional or (), certain(given.args), strict=False))
         instance.variables.update(given.keywords)
     else:
         instance.is_exact &= not is_record
         if attributes.inherited(cls, "__init__") is MISSING:
-            give_away(given.values)
+            assume_changed(given.values)
         else:
             call(attributes.attribute(instance, "__init__", machine), given)
     if is_record and attributes.inherited(cls, "__post_init__") is not MISSING:
         hook = attributes.attribute(instance, "__post_init__", machine)
-        call(hook, Arguments(given.frame, given.node))
+        call(hook, CallSite(given.frame, given.node))
     return instance
 
 
-def _bind_arguments(function: Function, given: Arguments) -> Variables:
+def _bind_arguments(function: Function, given: CallSite) -> Variables:
     arguments, keywords, first = function.node.args, dict(given.keywords), certain(given.args)
     positional = [each.arg for each in (*arguments.posonlyargs, *arguments.args)]
     variables = dict(zip(positional, first, strict=False))
@@ -231,7 +230,7 @@ def _bind_arguments(function: Function, given: Arguments) -> Variables:
             default = or_unknown(default)
         variables[name] = keywords.pop(name, default)
     if is_open:
-        give_away(given.args[len(first) :])
+        assume_changed(given.args[len(first) :])
     if arguments.vararg:
         variables[arguments.vararg.arg] = given.args[min(len(first), len(positional)) :]
     if arguments.kwarg:

@@ -4,8 +4,8 @@ import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-# Brings back, as a further possibility, what one change replaced. The argument says that the
-# change may have been made any number of times, and the result that this added `UNKNOWN`.
+# Merges the old value back in after a branch that may not run. It is told whether the branch may
+# run many times, and returns whether it had to add `UNKNOWN` for that.
 Merge = Callable[[bool], bool]
 
 

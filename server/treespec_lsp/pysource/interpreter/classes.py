@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 from treespec_lsp.pysource.interpreter import attributes
 from treespec_lsp.pysource.interpreter.containers import elements, possible
-from treespec_lsp.pysource.interpreter.options import (
+from treespec_lsp.pysource.interpreter.uncertain import (
     MISSING,
     UNKNOWN,
     External,
@@ -18,22 +18,23 @@ from treespec_lsp.pysource.interpreter.options import (
 )
 from treespec_lsp.pysource.interpreter.values import (
     LOOSE,
-    Arguments,
+    CallSite,
     Class,
     FieldSpecifier,
     Function,
     Partial,
     Super,
 )
-from treespec_lsp.pysource.source import Source
+from treespec_lsp.pysource.source import PythonFile
+from treespec_lsp.pysource.words import code_of
 
 _ANNOTATION_HEAD = re.compile(r"""['"]?(?:\w+\.)*(\w*)""")
-_MARKER_ALIAS = re.compile(rb" as (?:(?<=ClassVar as )|(?<=KW_ONLY as ))(\w+)")
+_MARKERS = ("ClassVar", "InitVar", "KW_ONLY")
 
 _Ancestor = Class | External | UnknownValue
 
 
-def new_class(qualname: str, call: Arguments, bases: Sequence[Value] = ()) -> Class:
+def new_class(qualname: str, call: CallSite, bases: Sequence[Value] = ()) -> Class:
     module = call.frame.module
     cls = Class(module, qualname, call.code)
     orders: list[list[_Ancestor]] = []
@@ -60,7 +61,7 @@ def _linearize(orders: list[list[_Ancestor]]) -> list[_Ancestor]:
     return found
 
 
-def run_creation_hooks(cls: Class, call: Arguments) -> None:
+def run_creation_hooks(cls: Class, call: CallSite) -> None:
     """Runs what creating a class sets off: its metaclass and `__init_subclass__`."""
     frame, keywords = call.frame, dict(call.keywords)
     machine = frame.machine
@@ -68,20 +69,20 @@ def run_creation_hooks(cls: Class, call: Arguments) -> None:
     cls.metaclass = only(keywords.pop("metaclass", None)) or next(inherited, None)
     if attributes.inherited(cls, "__init_subclass__", after=cls) is not MISSING:
         hook = attributes.attribute(Super(cls, cls), "__init_subclass__", machine)
-        machine.call(hook, Arguments(frame, call.node, (), keywords))
+        machine.call(hook, CallSite(frame, call.node, (), keywords))
     if isinstance(cls.metaclass, Class):
         machine.classes_in_progress.append(cls)
         try:
             for name, first in (("__new__", cls.metaclass), ("__init__", cls)):
                 args = (first, cls.name, call.args, dict(cls.variables))
                 if (method := attributes.inherited(cls.metaclass, name)) is not MISSING:
-                    machine.call(method, Arguments(frame, call.node, args, keywords))
+                    machine.call(method, CallSite(frame, call.node, args, keywords))
         finally:
             machine.classes_in_progress.pop()
     machine.observer.class_created(cls, call)
 
 
-def call_type(call: Arguments) -> Value:
+def call_type(call: CallSite) -> Value:
     """`type(name, bases, namespace)`."""
     bases = tuple(elements(call.get(1)))
     if (cls := _named_class(call, call.get(0), bases)) is None:
@@ -91,29 +92,31 @@ def call_type(call: Arguments) -> Value:
         cls.variables.update(namespace)
     else:
         cls.ancestors.insert(0, UNKNOWN)
-    run_creation_hooks(cls, Arguments(call.frame, call.node, bases, call.keywords))
+    run_creation_hooks(cls, CallSite(call.frame, call.node, bases, call.keywords))
     return cls
 
 
-def call_dataclass(callee: Value, call: Arguments) -> Value:
+def call_dataclass(callee: Value, call: CallSite) -> Value:
     """`dataclass` in either form: on a class, or with options, giving a decorator."""
     subject = call.get(0)
     if subject is None:
         return Partial(callee, (), call.keywords)
     for cls in options(subject):
         if isinstance(cls, Class):
-            _add_dataclass_fields(cls)
+            _add_dataclass_fields(cls, call)
             cls.is_complete &= only(call.get(None, "init", default=True)) is True
     return subject
 
 
-def call_field(call: Arguments) -> Value:
+def call_field(call: CallSite) -> Value:
     has_default = not call.keywords.keys().isdisjoint({"default", "default_factory", "**"})
     is_argument = only(call.get(None, "init", default=True))
-    return FieldSpecifier(has_default, is_argument) if isinstance(is_argument, bool) else UNKNOWN
+    if not isinstance(is_argument, bool):
+        return UNKNOWN
+    return FieldSpecifier(has_default, is_argument, only(call.get(None, "kw_only", "**")))
 
 
-def call_make_dataclass(call: Arguments) -> Value:
+def call_make_dataclass(call: CallSite) -> Value:
     bases = elements(call.get(None, "bases", default=()))
     if (cls := _named_class(call, call.get(0, "cls_name"), bases)) is None:
         return UNKNOWN
@@ -124,15 +127,15 @@ def call_make_dataclass(call: Arguments) -> Value:
             cls.variables.update((name, default) for default in given[2:])
         else:
             cls.is_complete = False
-    run_creation_hooks(cls, Arguments(call.frame, call.node))
-    _add_dataclass_fields(cls)
+    run_creation_hooks(cls, CallSite(call.frame, call.node))
+    _add_dataclass_fields(cls, call)
     return cls
 
 
-def call_namedtuple(call: Arguments) -> Value:
+def call_namedtuple(call: CallSite) -> Value:
     if (cls := _named_class(call, call.get(0, "typename"), [External("builtins.tuple")])) is None:
         return UNKNOWN
-    names = _listed_names(call.get(1, "field_names", "fields", default=UNKNOWN))
+    names = listed_names(call.get(1, "field_names", "fields", default=UNKNOWN))
     defaults = only(call.get(None, "defaults"))
     optional = [] if defaults is None else elements(defaults)
     is_renamed = only(call.get(None, "rename", default=False)) is not False
@@ -143,10 +146,10 @@ def call_namedtuple(call: Arguments) -> Value:
     return cls
 
 
-def call_enum(call: Arguments) -> Value:
+def call_enum(call: CallSite) -> Value:
     if (cls := _named_class(call, call.get(0, "value"), [External("enum.Enum")])) is None:
         return UNKNOWN
-    names = _listed_names(call.get(1, "names", default=UNKNOWN))
+    names = listed_names(call.get(1, "names", default=UNKNOWN))
     cls.is_complete = names is not None
     cls.variables.update(dict.fromkeys(names or (), UNKNOWN))
     return cls
@@ -190,9 +193,23 @@ def all_fields(cls: Class) -> dict[str, bool | None] | None:
     return fields
 
 
+def positional_fields(cls: Class) -> list[str] | None:
+    """The fields that positional arguments become, or `None` if they are not certain."""
+    fields = all_fields(cls)
+    if fields is None:
+        return None
+    keyword_only: set[str] = set()
+    for owner in reversed([cls, *own_ancestors(cls)]):
+        if owner.keyword_only is None:
+            return None
+        keyword_only = (keyword_only - owner.fields.keys()) | owner.keyword_only
+    arguments = (name for name, is_required in fields.items() if is_required is not None)
+    return [name for name in arguments if name not in keyword_only]
+
+
 def enum_members(cls: Class) -> tuple[str, ...] | None:
     """The member names, or `None` when the class body makes some in a way that we cannot see."""
-    text = cls.code.text if isinstance(cls.code.node, ast.ClassDef) else b""
+    text = code_of(cls.code.text) if isinstance(cls.code.node, ast.ClassDef) else b""
     if not cls.is_complete or b"vars()" in text or b"locals()" in text:
         return None
     return tuple(
@@ -208,28 +225,47 @@ def _is_made_a_member(function: Function) -> bool:
     return any(ast.unparse(each).endswith("member") for each in decorators)
 
 
-def _add_dataclass_fields(cls: Class) -> None:
+def _add_dataclass_fields(cls: Class, call: CallSite) -> None:
     cls.kind = "dataclass"
     markers = cls.code.source.derived(_markers)
+    by_default = only(call.get(None, "kw_only", "**", default=False))
+    is_keyword_only: dict[str, Value] = {}
     for name, annotation in cls.annotations.items():
-        if _ANNOTATION_HEAD.findall(ast.unparse(annotation))[0].encode() in markers:
+        marker = markers.get(_ANNOTATION_HEAD.findall(ast.unparse(annotation))[0])
+        if marker == "KW_ONLY":
+            by_default = True
+        if marker in ("ClassVar", "KW_ONLY"):
             continue
         default = attributes.inherited(cls, name)
         if name.startswith("__") and not name.endswith("__"):
             name = f"_{cls.name.lstrip('_')}{name}"
         specifier = MISSING if default is MISSING else only(default)
+        # An `InitVar` takes a position without becoming a field.
+        is_keyword_only[name] = UNKNOWN if marker == "InitVar" else by_default
         if isinstance(specifier, FieldSpecifier):
             cls.fields[name] = not specifier.has_default if specifier.is_argument else None
+            if specifier.is_keyword_only is not None and name in cls.variables:
+                is_keyword_only[name] = specifier.is_keyword_only
         else:
             cls.fields[name] = default is MISSING
+    if all(isinstance(value, bool) for value in is_keyword_only.values()):
+        cls.keyword_only = {name for name, value in is_keyword_only.items() if value}
+    else:
+        cls.keyword_only = None
 
 
-def _markers(source: Source) -> set[bytes]:
-    """The annotations that do not make a field."""
-    return {b"ClassVar", b"KW_ONLY", *_MARKER_ALIAS.findall(source.data)}
+def _markers(file: PythonFile) -> dict[str, str]:
+    """The annotations that make no ordinary field, by each name that the file has for them."""
+    found = {marker: marker for marker in _MARKERS}
+    if any(f"{marker} as ".encode() in file.data for marker in _MARKERS):
+        for statement in file.scopes.imports:
+            for alias in statement.names:
+                if alias.asname and alias.name in _MARKERS:
+                    found[alias.asname] = alias.name
+    return found
 
 
-def _named_class(call: Arguments, name: Value, bases: Sequence[Value]) -> Class | None:
+def _named_class(call: CallSite, name: Value, bases: Sequence[Value]) -> Class | None:
     if not isinstance(name := only(name), str):
         return None
     cls = new_class(name, call, bases)
@@ -238,7 +274,7 @@ def _named_class(call: Arguments, name: Value, bases: Sequence[Value]) -> Class 
     return cls
 
 
-def _listed_names(value: Value) -> list[str] | None:
+def listed_names(value: Value) -> list[str] | None:
     """Names given as one string, as strings, or as pairs that start with the name."""
     if isinstance(text := only(value), str):
         return text.replace(",", " ").split()

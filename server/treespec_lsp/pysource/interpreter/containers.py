@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from treespec_lsp.pysource.interpreter.changes import ChangeLog
-from treespec_lsp.pysource.interpreter.options import (
+from treespec_lsp.pysource.interpreter.uncertain import (
     MISSING,
     UNKNOWN,
     Constant,
@@ -197,7 +197,7 @@ def _pair(item: Value) -> Sequence[Value]:
     return pair if len(pair) == 2 else (UNKNOWN, UNKNOWN)
 
 
-def give_away(values: Iterable[Value], seen: set[int] | None = None) -> None:
+def assume_changed(values: Iterable[Value], seen: set[int] | None = None) -> None:
     """Notes that code which is not followed may change these values, and all that they hold."""
     seen = set() if seen is None else seen
     for value in values:
@@ -219,12 +219,12 @@ def give_away(values: Iterable[Value], seen: set[int] | None = None) -> None:
             case Either():
                 held = value.options
             case Lazy():
-                held = value.once_known(give_away)
+                held = value.once_known(assume_changed)
             case Partial():
                 held = [value.callee, *value.args, *value.keywords.values()]
             case Method():
                 held = [value.receiver]
-        give_away(held, seen)
+        assume_changed(held, seen)
 
 
 def for_each(iterable: Value, frame: Frame, run_round: Callable[[Value, bool], Flow]) -> Flow:

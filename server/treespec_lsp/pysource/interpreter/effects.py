@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from treespec_lsp.pysource.interpreter.attributes import holder_of
 from treespec_lsp.pysource.interpreter.classes import own_ancestors
-from treespec_lsp.pysource.interpreter.containers import give_away
-from treespec_lsp.pysource.interpreter.options import (
+from treespec_lsp.pysource.interpreter.containers import assume_changed
+from treespec_lsp.pysource.interpreter.uncertain import (
     UNKNOWN,
     Value,
     as_it_is_now,
@@ -22,7 +22,7 @@ from treespec_lsp.pysource.interpreter.values import (
     Partial,
     Variables,
 )
-from treespec_lsp.pysource.source import Source, Statement
+from treespec_lsp.pysource.source import PythonFile, Statement
 
 CHANGING_METHODS = frozenset(
     {"add", "append", "clear", "discard", "extend", "insert", "pop", "popitem", "remove"}
@@ -40,7 +40,7 @@ class Footprint(NamedTuple):
     writes: bool
 
 
-def _footprint(source: Source, node: Statement) -> Footprint:
+def _footprint(source: PythonFile, node: Statement) -> Footprint:
     known = source.derived(_footprints)
     if node not in known:
         names, bound, shared, writes = set[str](), set[str](), set[str](), False
@@ -100,7 +100,7 @@ def _skip(scope: Frame, node: Statement, given: list[Value]) -> list[tuple[Varia
             read += [(value.variables, it, as_it_is_now(v)) for it, v in value.variables.items()]
     if writes:
         held = (it for each in reached if isinstance(each, Class) for it in each.variables.values())
-        give_away([*reached, *held])
+        assume_changed([*reached, *held])
     return read
 
 
@@ -117,5 +117,5 @@ def _functions(values: Iterable[Value], names: set[str]) -> Iterable[Function]:
                 yield from (each for each in methods if isinstance(each, Function))
 
 
-def _footprints(source: Source) -> dict[Statement, Footprint]:
+def _footprints(source: PythonFile) -> dict[Statement, Footprint]:
     return {}

@@ -8,9 +8,9 @@ from typing import cast
 
 from treespec_lsp.pysource.interpreter import attributes, calls, containers, operators
 from treespec_lsp.pysource.interpreter.changes import ChangeLog
-from treespec_lsp.pysource.interpreter.containers import OneShot, Table, elements, give_away
+from treespec_lsp.pysource.interpreter.containers import OneShot, Table, assume_changed, elements
 from treespec_lsp.pysource.interpreter.effects import CHANGING_METHODS
-from treespec_lsp.pysource.interpreter.options import (
+from treespec_lsp.pysource.interpreter.uncertain import (
     MISSING,
     UNKNOWN,
     Constant,
@@ -26,8 +26,8 @@ from treespec_lsp.pysource.interpreter.options import (
 from treespec_lsp.pysource.interpreter.values import (
     LOOSE,
     NEXT,
-    Arguments,
     Binding,
+    CallSite,
     Flow,
     Frame,
     Function,
@@ -56,7 +56,7 @@ def evaluate(node: ast.expr, frame: Frame, *, is_statement: bool = False) -> Val
             return attributes.attribute(evaluate(node.value, frame), node.attr, machine)
         case ast.Call():
             callee, args = _callee(node.func, frame), tuple(evaluate_all(node.args, frame))
-            given = Arguments(frame, node, args, keywords(node, frame))
+            given = CallSite(frame, node, args, keywords(node, frame))
             return calls.call_if_useful(callee, given, is_statement=is_statement)
         case ast.JoinedStr():
             text: Value = ""
@@ -145,7 +145,7 @@ def keywords(node: ast.Call | ast.ClassDef, frame: Frame) -> Variables:
                 found[key] = or_unknown(item) if LOOSE in table else item
             else:
                 found["**"] = UNKNOWN
-                give_away([item])
+                assume_changed([item])
     return found
 
 
@@ -238,7 +238,7 @@ def _to_be_changed(owner: Value, frame: Frame) -> Sequence[Value]:
     waiting = lazy_parts(owner)
     if frame.module.is_workspace and frame.start.is_import and all(it.is_cheap for it in waiting):
         return options(owner)
-    give_away(waiting)
+    assume_changed(waiting)
     return parts(owner)
 
 
@@ -260,7 +260,7 @@ def _set_item(key: Value, value: Value, log: ChangeLog, container: Value) -> Non
             items[key : key + 1 or None] = [] if value is MISSING else [value]
         containers.replace_from(container, 0, items, log)
     else:
-        give_away([container, value])
+        assume_changed([container, value])
 
 
 def _evaluate_dict(node: ast.Dict, frame: Frame) -> Value:

@@ -14,13 +14,13 @@ from treespec_lsp.pysource.interpreter.containers import (
     DictView,
     OneShot,
     Table,
+    assume_changed,
     certain,
     elements,
-    give_away,
     possible,
 )
 from treespec_lsp.pysource.interpreter.operators import as_text, formatted, short, subscript
-from treespec_lsp.pysource.interpreter.options import (
+from treespec_lsp.pysource.interpreter.uncertain import (
     MISSING,
     UNKNOWN,
     Constant,
@@ -34,7 +34,7 @@ from treespec_lsp.pysource.interpreter.values import (
     ENUM_BASES,
     LOOSE,
     NEXT,
-    Arguments,
+    CallSite,
     Class,
     Flow,
     Instance,
@@ -58,7 +58,7 @@ _ATTRIBUTE_FIELD = re.compile(r"(?<!\{)\{(\w+)\.(\w+)\}")
 _LONGEST_RANGE = 32
 
 
-def call_external(callee: External, call: Arguments) -> Value:
+def call_external(callee: External, call: CallSite) -> Value:
     """The result of a function that is known by name alone."""
     name = callee.dotted.replace("typing_extensions.", "typing.").removeprefix("builtins.")
     result = _make_object(name, callee, call)
@@ -67,11 +67,11 @@ def call_external(callee: External, call: Arguments) -> Value:
     if result is MISSING and call.is_exact:
         result = _inspect(name, call)
     if result is MISSING:
-        give_away(it for it in call.values if name not in _READERS or isinstance(it, OneShot))
+        assume_changed(it for it in call.values if name not in _READERS or isinstance(it, OneShot))
     return UNKNOWN if result is MISSING else result
 
 
-def _make_object(name: str, callee: External, call: Arguments) -> Value:
+def _make_object(name: str, callee: External, call: CallSite) -> Value:
     first, frame = call.get(0, default=UNKNOWN), call.frame
     match name:
         case "dict" | "collections.OrderedDict":
@@ -104,7 +104,7 @@ def _make_object(name: str, callee: External, call: Arguments) -> Value:
     return classes.call_enum(call) if name in ENUM_BASES else MISSING
 
 
-def _iterate(name: str, call: Arguments) -> Value:
+def _iterate(name: str, call: CallSite) -> Value:
     first = call.get(0, default=())
     match name:
         case "list":
@@ -136,7 +136,7 @@ def _iterate(name: str, call: Arguments) -> Value:
     return MISSING
 
 
-def _inspect(name: str, call: Arguments) -> Value:
+def _inspect(name: str, call: CallSite) -> Value:
     first, machine = call.get(0, default=UNKNOWN), call.frame.machine
     match name:
         case "str" if len(call.values) == 1:
@@ -159,7 +159,7 @@ def _inspect(name: str, call: Arguments) -> Value:
     return MISSING
 
 
-def call_method(method: Method, call: Arguments) -> Value:
+def call_method(method: Method, call: CallSite) -> Value:
     receiver = method.receiver
     result: Value = MISSING
     if isinstance(receiver, str):
@@ -173,11 +173,11 @@ def call_method(method: Method, call: Arguments) -> Value:
     elif isinstance(receiver, dict) and LOOSE not in call.args:
         result = _call_dict_method(receiver, method.name, call)
     if result is MISSING:
-        give_away([receiver, *call.values])
+        assume_changed([receiver, *call.values])
     return UNKNOWN if result is MISSING else result
 
 
-def _call_list_method(items: list[Value], name: str, call: Arguments) -> Value:
+def _call_list_method(items: list[Value], name: str, call: CallSite) -> Value:
     """The methods of a set too."""
     log, is_exact = call.frame.machine.changes, LOOSE not in items
     start, tail, result = 0, [LOOSE, *possible(items)], None
@@ -215,7 +215,7 @@ def _call_list_method(items: list[Value], name: str, call: Arguments) -> Value:
     return result
 
 
-def _call_dict_method(table: Table, name: str, call: Arguments) -> Value:
+def _call_dict_method(table: Table, name: str, call: CallSite) -> Value:
     log = call.frame.machine.changes
     match name:
         case "items" | "keys" | "values":
@@ -235,7 +235,7 @@ def _call_dict_method(table: Table, name: str, call: Arguments) -> Value:
     return MISSING
 
 
-def _update(table: Table, call: Arguments, log: ChangeLog) -> None:
+def _update(table: Table, call: CallSite, log: ChangeLog) -> None:
     containers.update(table, call.get(0, default=()), log)
     call.frame.machine.spend_steps(len(table) if LOOSE in table else 0)
     for key, value in call.keywords.items():
@@ -246,7 +246,7 @@ def _reversed(items: list[Value]) -> list[Value]:
     return [LOOSE, *possible(items)] if LOOSE in items else items[::-1]
 
 
-def _sorted(items: list[Value], call: Arguments) -> list[Value]:
+def _sorted(items: list[Value], call: CallSite) -> list[Value]:
     """Only strings and numbers are put in order, and without a key."""
     plain: list[Any] = items
     reverse = only(call.get(None, "reverse", default=False))
@@ -269,11 +269,11 @@ def _zip(columns: list[list[Value]]) -> OneShot:
     return OneShot(containers.limited(rows))
 
 
-def _map(function: Value, call: Arguments) -> OneShot:
+def _map(function: Value, call: CallSite) -> OneShot:
     results, machine = OneShot(), call.frame.machine
 
     def run_round(item: Value, is_certain: bool) -> Flow:
-        result = machine.call(function, Arguments(call.frame, call.node, (item,)))
+        result = machine.call(function, CallSite(call.frame, call.node, (item,)))
         results.extend([result] if is_certain else [LOOSE, result])
         return NEXT
 
@@ -289,7 +289,7 @@ def _range(*bounds: Any) -> Value:
     return UNKNOWN
 
 
-def _getattr(owner: Value, name: Value, call: Arguments) -> Value:
+def _getattr(owner: Value, name: Value, call: CallSite) -> Value:
     if not isinstance(name, str):
         return UNKNOWN
     found = attributes.attribute(owner, name, call.frame.machine)
@@ -314,7 +314,7 @@ def _is_instance(value: Value, expected: Value) -> Value:
     return UNKNOWN
 
 
-def _call_string_method(text: str, name: str, call: Arguments) -> Value:
+def _call_string_method(text: str, name: str, call: CallSite) -> Value:
     args: Sequence[Value] = call.args
     keywords = dict(call.keywords)
     function: Callable[..., Value]

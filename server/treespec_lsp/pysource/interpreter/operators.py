@@ -18,7 +18,7 @@ from treespec_lsp.pysource.interpreter.containers import (
     possible,
     update,
 )
-from treespec_lsp.pysource.interpreter.options import (
+from treespec_lsp.pysource.interpreter.uncertain import (
     UNKNOWN,
     Constant,
     Either,

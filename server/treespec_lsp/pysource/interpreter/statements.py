@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from treespec_lsp.pysource.imports import absolute_name, is_type_checking
+from treespec_lsp.pysource.imports import is_type_checking, origin_of
 from treespec_lsp.pysource.interpreter import attributes, calls, classes, containers, operators
 from treespec_lsp.pysource.interpreter.attributes import bind
 from treespec_lsp.pysource.interpreter.expressions import (
@@ -18,7 +18,7 @@ from treespec_lsp.pysource.interpreter.expressions import (
     evaluate_all,
     keywords,
 )
-from treespec_lsp.pysource.interpreter.options import (
+from treespec_lsp.pysource.interpreter.uncertain import (
     MISSING,
     UNKNOWN,
     External,
@@ -34,7 +34,7 @@ from treespec_lsp.pysource.interpreter.values import (
     LOOSE,
     NEXT,
     RETURN,
-    Arguments,
+    CallSite,
     Class,
     Flow,
     Frame,
@@ -99,7 +99,7 @@ def _run(node: ast.stmt, frame: Frame) -> Flow:
         case ast.With() | ast.AsyncWith():
             return _run_with(node, frame)
         case ast.Match():
-            containers.give_away([evaluate(node.subject, frame)])
+            containers.assume_changed([evaluate(node.subject, frame)])
             for each in (it for case in node.cases for it in ast.walk(case.pattern)):
                 if name := getattr(each, "name", None) or getattr(each, "rest", None):
                     bind(name, UNKNOWN, frame)
@@ -134,7 +134,7 @@ def _run_augmented(node: ast.AugAssign, frame: Frame) -> None:
         elif isinstance(target, dict):
             containers.update(target, operand, log)
         elif isinstance(target, list):
-            containers.give_away([target, operand])
+            containers.assume_changed([target, operand])
         else:
             results[-1] = operators.combine(node.op, target, operand)
 
@@ -219,7 +219,7 @@ def _run_loop(node: ast.For | ast.AsyncFor | ast.While, frame: Frame) -> Flow:
 
 def _define_class(node: ast.ClassDef, frame: Frame) -> Value:
     decorators = [(each, evaluate(each, frame)) for each in node.decorator_list]
-    given = Arguments(frame, node, tuple(evaluate_all(node.bases, frame)), keywords(node, frame))
+    given = CallSite(frame, node, tuple(evaluate_all(node.bases, frame)), keywords(node, frame))
 
     def build() -> Class:
         cls = classes.new_class(frame.prefix + node.name, given, given.args)
@@ -243,7 +243,7 @@ def _define_class(node: ast.ClassDef, frame: Frame) -> Value:
         classes.run_creation_hooks(cls, given)
         # A decorator that cannot be followed is taken to keep the class.
         for decorator_node, decorator in reversed(decorators):
-            result = calls.call(decorator, Arguments(frame, decorator_node, (cls,)))
+            result = calls.call(decorator, CallSite(frame, decorator_node, (cls,)))
             cls = result if isinstance(result, Class) else cls
         return cls
 
@@ -267,7 +267,7 @@ def _run_import(node: ast.Import | ast.ImportFrom, frame: Frame) -> None:
             name = alias.name if alias.asname else alias.name.partition(".")[0]
             bind(alias.asname or name, lazily(machine.import_module, name, importer), frame)
     else:
-        origin = absolute_name(node, importer.name, bool(importer.location.folders))
+        origin = origin_of(node, importer.package)
         named = [origin, *(f"{origin}.{alias.name}" for alias in node.names)]
         for alias in node.names:
             if alias.name == "*":

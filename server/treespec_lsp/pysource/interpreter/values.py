@@ -13,9 +13,9 @@ from typing import Literal, NamedTuple, Protocol
 
 from treespec_lsp.pysource.codebase import Reader
 from treespec_lsp.pysource.interpreter.changes import ChangeLog
-from treespec_lsp.pysource.interpreter.options import UNKNOWN, External, Lazy, UnknownValue, Value
+from treespec_lsp.pysource.interpreter.uncertain import UNKNOWN, External, Lazy, UnknownValue, Value
 from treespec_lsp.pysource.modules import Location
-from treespec_lsp.pysource.source import Source, SourceNode, Statement
+from treespec_lsp.pysource.source import PythonFile, SourceNode, Statement
 
 Variables = dict[str, Value]
 Binding = Literal["instance", "classmethod", "staticmethod", "property"]
@@ -35,10 +35,10 @@ class Observer(Protocol):
     unread_packages: frozenset[str]
     """Packages whose contents are `External` even if they are installed."""
 
-    def intercept(self, callee: External | Function, call: Arguments) -> Value:
+    def intercept(self, callee: External | Function, call: CallSite) -> Value:
         """The result of a call that the observer knows, or else `MISSING`."""
 
-    def class_created(self, cls: Class, call: Arguments) -> None: ...
+    def class_created(self, cls: Class, call: CallSite) -> None: ...
 
     def is_of_interest(self, code: SourceNode) -> bool:
         """Whether running this code may lead to a call that the observer waits for."""
@@ -48,7 +48,7 @@ class Observer(Protocol):
 
 
 class Machine(Protocol):
-    """What the lower layers of the interpreter need of the higher ones. See `Program`."""
+    """What the lower layers of the interpreter need of the higher ones. See `Process`."""
 
     reader: Reader
     observer: Observer
@@ -57,7 +57,7 @@ class Machine(Protocol):
     classes_in_progress: list[Class]
     import_depth: int
 
-    def call(self, callee: Value, call: Arguments) -> Value: ...
+    def call(self, callee: Value, call: CallSite) -> Value: ...
 
     def run_body(self, body: Sequence[ast.stmt] | ast.expr, frame: Frame) -> Flow: ...
 
@@ -85,7 +85,7 @@ class Module:
 
     name: str
     location: Location
-    source: Source | None
+    source: PythonFile | None
     is_workspace: bool
     variables: Variables = field(default_factory=dict)
     stars: list[str] = field(default_factory=list)
@@ -93,6 +93,10 @@ class Module:
     entry_points: list[Function | ast.If] = field(default_factory=list)
     classes: list[Class] = field(default_factory=list)
     is_complete: bool = True
+
+    @property
+    def package(self) -> str:
+        return self.location.package(self.name)
 
 
 class Start(NamedTuple):
@@ -121,7 +125,7 @@ class Frame:
 
     machine: Machine
     module: Module
-    source: Source
+    source: PythonFile
     start: Start
     variables: Variables
     parent: Frame | None = None
@@ -171,6 +175,7 @@ class Class:
     Attributes:
         fields: Its own fields, each with whether `__init__` requires it, or `None` for one that
             `__init__` does not take.
+        keyword_only: Those of `fields` that are not passed by position. `None` if that is unsure.
         is_complete: `fields`, or the members of an enum, are certain.
     """
 
@@ -182,6 +187,7 @@ class Class:
     annotations: dict[str, ast.expr] = field(default_factory=dict)
     kind: Literal["class", "dataclass", "namedtuple", "enum"] = "class"
     fields: dict[str, bool | None] = field(default_factory=dict)
+    keyword_only: set[str] | None = field(default_factory=set)
     is_complete: bool = True
     ancestors: list[Class | External | UnknownValue] = field(default_factory=list)
 
@@ -249,14 +255,15 @@ class Method:
 
 @dataclass(frozen=True)
 class FieldSpecifier:
-    """The result of `dataclasses.field`."""
+    """The result of `dataclasses.field`. `is_keyword_only` is `None` if it is not given."""
 
     has_default: bool
     is_argument: bool
+    is_keyword_only: Value = None
 
 
 @dataclass(frozen=True, eq=False)
-class Arguments:
+class CallSite:
     """What a call passes, and where. The keyword `**` stands for any that cannot be seen."""
 
     frame: Frame

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from treespec_lsp.pysource.codebase import Codebase, Reader
 from treespec_lsp.pysource.modules import Location
-from treespec_lsp.pysource.source import Source
+from treespec_lsp.pysource.source import PythonFile
 from treespec_lsp.pysource.words import as_bytes
 from treespec_lsp.registrations.records import ClassInfo
 from treespec_lsp.registrations.scan import library_facts, search, summaries
@@ -118,7 +118,7 @@ class Evidence:
             return
         names = codebase.finder.package_files(package)
 
-        def modules(sources: Iterable[Source]) -> list[tuple[str, Location]]:
+        def modules(sources: Iterable[PythonFile]) -> list[tuple[str, Location]]:
             return [(names[it.path], Location.of_file(it.path)) for it in sources][:_MOST_MENTIONS]
 
         defining = modules(codebase.scan(package, search.defines, self._word))
@@ -137,25 +137,23 @@ class Evidence:
         naming = list(codebase.scan(package, search.has_word, self._word))[:_MOST_MENTIONS]
         nearby = [*naming, *codebase.scan(package, search.names_a_registry)]
         nearby += [codebase.source(path) for path, name in names.items() if name == package]
-        carriers = codebase.result(_carriers_among, tuple(it.path for it in nearby))
+        helpers = codebase.result(_helpers_among, tuple(it.path for it in nearby))
         handing = direct + [
-            it for it in nearby if it.derived(search.hands_over, self._word, carriers)
+            it for it in nearby if it.derived(search.seems_to_register, self._word, helpers)
         ]
         for with_functions in (False, True):
             for module in dict.fromkeys([*modules(handing), *(defining * with_functions)]):
                 if self._is_class_registered():
                     return
-                self._add_installed([module], carriers, with_functions=with_functions)
+                self._add_installed([module], helpers, with_functions=with_functions)
             yield with_functions
 
     def _add_installed(
-        self, modules: list[tuple[str, Location]], carriers: search.Words, *, with_functions: bool
+        self, modules: list[tuple[str, Location]], helpers: search.Words, *, with_functions: bool
     ) -> None:
         for name, location in modules:
             work = summaries.summarise_installed_module
-            summary = self._add(
-                self.codebase.result(work, name, location, carriers, with_functions)
-            )
+            summary = self._add(self.codebase.result(work, name, location, helpers, with_functions))
             self._installed_classes += [cls for cls in summary.classes if cls.name == self.word]
 
     def _is_class_registered(self) -> bool:
@@ -166,7 +164,7 @@ class Evidence:
         self.claims.update(dict.fromkeys(summary.claims))
         return summary
 
-    def _scan(self, test: Callable[..., bool], text: bytes | None = None) -> list[Source]:
+    def _scan(self, test: Callable[..., bool], text: bytes | None = None) -> list[PythonFile]:
         if not self.word:
             return []
         return list(self.codebase.scan(None, test, text or self._word))[:_MOST_MENTIONS]
@@ -202,13 +200,13 @@ def _module_name(codebase: Codebase, path: Path) -> str:
     return codebase.finder.name_of(path)
 
 
-def _carriers_among(reader: Reader, paths: tuple[Path, ...]) -> search.Words:
+def _helpers_among(reader: Reader, paths: tuple[Path, ...]) -> search.Words:
     sources = list(map(reader.source, paths))
 
     def scan(
         test: Callable[..., object], *args: Hashable, most: int = sys.maxsize
-    ) -> dict[Source, object]:
+    ) -> dict[PythonFile, object]:
         found = {source: result for source in sources if (result := test(source, *args))}
         return found if len(found) <= most else {}
 
-    return search.select(scan, with_outputs=False).carriers
+    return search.select(scan, with_outputs=False).helpers

@@ -9,7 +9,7 @@ from treespec_lsp.pysource.codebase import Codebase, Reader
 from treespec_lsp.pysource.interpreter import attributes, classes
 from treespec_lsp.pysource.interpreter.containers import possible
 from treespec_lsp.pysource.interpreter.operators import as_text
-from treespec_lsp.pysource.interpreter.options import (
+from treespec_lsp.pysource.interpreter.uncertain import (
     MISSING,
     UNKNOWN,
     External,
@@ -18,8 +18,8 @@ from treespec_lsp.pysource.interpreter.options import (
     only,
     options,
 )
-from treespec_lsp.pysource.interpreter.values import Arguments, Class, Function, Partial
-from treespec_lsp.pysource.source import Source, SourceNode, Statement
+from treespec_lsp.pysource.interpreter.values import CallSite, Class, Function, Partial
+from treespec_lsp.pysource.source import PythonFile, SourceNode, Statement
 from treespec_lsp.pysource.words import words_of
 from treespec_lsp.registrations.records import Layout, Registry
 from treespec_lsp.registrations.scan import library_facts, search
@@ -51,7 +51,7 @@ class Sighting:
     """
 
     registry: Registry
-    call: Arguments
+    call: CallSite
     name: Value
     cls: Value
     layout: Layout = "custom"
@@ -66,18 +66,18 @@ class RegistrationObserver:
 
     Args:
         with_search: Whether to use what a search of the whole workspace has found.
-        carriers: Further names that may lead to a registration.
+        helpers: Further names that may lead to a registration.
     """
 
     unread_packages = library_facts.UNREAD_PACKAGES
 
     def __init__(
-        self, reader: Reader, with_search: bool = False, carriers: search.Words = frozenset()
+        self, reader: Reader, with_search: bool = False, helpers: search.Words = frozenset()
     ) -> None:
         self.sightings: list[Sighting] = []
         self._reader = reader
         self._with_search = with_search
-        self._carriers = carriers
+        self._helpers = helpers
 
     def runs_on_import(self, path: Path) -> bool:
         return self._with_search and self._reader.ask(_is_selected, path)
@@ -91,20 +91,20 @@ class RegistrationObserver:
         is_suspect, spelled, telling = known[node]
         if is_suspect:
             return True
-        carriers = (spelled & self._carriers) | (spelled & source.derived(search.own_carriers))
+        helpers = (spelled & self._helpers) | (spelled & source.derived(search.own_helpers))
         if self._with_search:
-            carriers |= spelled & self._reader.ask(_carriers_spelled_in, source.path)
-        if carriers and not telling:
-            telling.append(search.telling_words(code.text))
-        return bool(carriers and carriers & telling[0])
+            helpers |= spelled & self._reader.ask(_helpers_spelled_in, source.path)
+        if helpers and not telling:
+            telling.append(search.words_in_use(code.text))
+        return bool(helpers and helpers & telling[0])
 
-    def class_created(self, cls: Class, call: Arguments) -> None:
+    def class_created(self, cls: Class, call: CallSite) -> None:
         unread = (each.dotted for each in cls.ancestors if isinstance(each, External))
         if any(map(library_facts.is_unread_output, unread)):
             name = f"{cls.module_name}.{cls.name}"
             self._add(Sighting("torch", call, name, cls, "model-output"))
 
-    def intercept(self, callee: External | Function, call: Arguments) -> Value:
+    def intercept(self, callee: External | Function, call: CallSite) -> Value:
         dotted, tag = callee.dotted, getattr(callee, "tag", "")
         if found := find_registrar(dotted):
             return self._register(*found, callee, call)
@@ -127,7 +127,7 @@ class RegistrationObserver:
         return MISSING
 
     def _register(
-        self, registry: Registry, registrar: Registrar, callee: External | Function, call: Arguments
+        self, registry: Registry, registrar: Registrar, callee: External | Function, call: CallSite
     ) -> Value:
         """Notes what the call claims, and gives its result."""
         subject = call.get(0, "cls", "object_cls", "nodetype")
@@ -172,7 +172,7 @@ class RegistrationObserver:
         if isinstance(sighting.name, str) and len(self.sightings) < _MOST_REWARDS:
             sighting.call.frame.machine.spend_steps(-_STEPS_FOR_A_NAME)
 
-    def _withdraw(self, cls: Value, namespace: Value, call: Arguments) -> None:
+    def _withdraw(self, cls: Value, namespace: Value, call: CallSite) -> None:
         """Only what the same import registered is sure to be gone."""
         start = call.frame.start
         if isinstance(cls, Class) and start.is_import:
@@ -196,32 +196,34 @@ def _is_selected(codebase: Codebase, path: Path) -> bool:
     return path in workspace_selection(codebase).paths
 
 
-def _carriers_spelled_in(codebase: Codebase, path: Path) -> search.Words:
-    """With only these, a summary outlasts a new carrier that none of its files uses."""
-    return codebase.once(_carriers_of, path)
+def _helpers_spelled_in(codebase: Codebase, path: Path) -> search.Words:
+    """With only these, a summary outlasts a new helper that none of its files uses."""
+    return codebase.once(_helpers_of, path)
 
 
-def _carriers_of(codebase: Codebase, path: Path) -> search.Words:
-    return codebase.source(path).derived(_spelled, workspace_selection(codebase).carriers)
+def _helpers_of(codebase: Codebase, path: Path) -> search.Words:
+    return codebase.source(path).derived(_spelled, workspace_selection(codebase).helpers)
 
 
-def _spelled(source: Source, carriers: search.Words) -> search.Words:
-    return carriers & words_of(source.data)
+def _spelled(source: PythonFile, helpers: search.Words) -> search.Words:
+    return helpers & words_of(source.data)
 
 
-def _facts_of_nodes(source: Source) -> dict[Statement, tuple[bool, set[bytes], list[set[bytes]]]]:
+def _facts_of_nodes(
+    source: PythonFile,
+) -> dict[Statement, tuple[bool, set[bytes], list[set[bytes]]]]:
     """Whether each node calls a registrar, its words, and once needed its telling words."""
     return {}
 
 
-def _layout(registrar: Registrar, callee: External | Function, call: Arguments) -> Layout:
+def _layout(registrar: Registrar, callee: External | Function, call: CallSite) -> Layout:
     if call.get(None, "from_dumpable_context", "**") is not None and not registrar.separator:
         return "custom"
     has_own_hooks = callee.dotted.endswith("_as_pytree_node") and call.get(2, "unflatten_fn")
     return "json" if has_own_hooks else registrar.layout
 
 
-def _has_keys(registrar: Registrar, call: Arguments) -> bool | None:
+def _has_keys(registrar: Registrar, call: CallSite) -> bool | None:
     unseen = UNKNOWN if "**" in call.keywords else None
     given = call.get(None, "flatten_with_keys_fn", default=unseen)
     if registrar.keys or given is None:
@@ -229,7 +231,7 @@ def _has_keys(registrar: Registrar, call: Arguments) -> bool | None:
     return True if isinstance(given, Function | Partial) else None
 
 
-def _names(registry: Registry, registrar: Registrar, cls: Value, call: Arguments) -> list[Value]:
+def _names(registry: Registry, registrar: Registrar, cls: Value, call: CallSite) -> list[Value]:
     unseen = UNKNOWN if "**" in call.keywords and REGISTRIES[registry].node_function else None
     stated = call.get(None, REGISTRIES[registry].name_keyword, default=unseen)
     names: list[Value] = []
@@ -241,7 +243,7 @@ def _names(registry: Registry, registrar: Registrar, cls: Value, call: Arguments
     return [name if isinstance(name, str | None) else UNKNOWN for name in names]
 
 
-def _default_name(cls: Value, separator: str, call: Arguments) -> Value:
+def _default_name(cls: Value, separator: str, call: CallSite) -> Value:
     def join(module: Value, qualname: Value) -> Value:
         is_known = isinstance(module, str) and isinstance(qualname, str)
         return f"{module}{separator}{qualname}" if is_known else UNKNOWN

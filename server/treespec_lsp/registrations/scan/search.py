@@ -1,7 +1,7 @@
 """Picks the few files worth parsing by looking at their bytes.
 
 A file matters when it spells one of a few seed words. The names that it defines with the help of
-one (a decorator, a base class, an alias) are *carriers*, and a file that imports a carrier matters
+one (a decorator, a base class, an alias) are *helpers*, and a file that imports a helper matters
 too. A class counts only where it is built on, since most files that name one just use it. Words
 are matched without regard to scope, which can only pick too many files.
 """
@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from treespec_lsp.pysource import words
-from treespec_lsp.pysource.source import Source
+from treespec_lsp.pysource.source import PythonFile
 from treespec_lsp.pysource.words import as_bytes, words_of
 from treespec_lsp.registrations.scan.library_facts import OUTPUT_LIBRARIES
 
 Words = frozenset[bytes]
 # Gives the true results of `test(source, *args)` among some files, as `Codebase.scan` does.
-Scan = Callable[..., dict[Source, Any]]
+Scan = Callable[..., dict[PythonFile, Any]]
 
 # A type gets a serialized name only where one of these is spelled. Registrations without a name,
 # and operators, are looked for by the name of the class or operator in question.
@@ -39,11 +39,11 @@ _ENGINE_DATACLASS = re.compile(
     rb"\.(?<!dataclasses\.)(?:make_)?dataclass\b"
     rb"|from (?!dataclasses )\S+ import (?:\*|(?:\([^)]*|.*)dataclass\b)"
 )
-# Functions that call carriers soon take in a whole project. They are followed through this many
+# Functions that call helpers soon take in a whole project. They are followed through this many
 # modules in a row, and only while so few files are involved.
 _MOST_WRAPPERS = 5
 _MOST_WRAPPING = 30
-# If more files than this use a carrier, skip them here; each is read when its class is looked up.
+# If more files than this use a helper, skip them here; each is read when its class is looked up.
 _MOST_USERS = 200
 _LIKE_A_REGISTRAR = re.compile(
     rb"register(?!ed|\w*_(?:buffer|parameter|hook)\b)\w*(?:\(|$)|custom_op|triton_op|\.define\b|"
@@ -71,17 +71,17 @@ class Selection(NamedTuple):
     """The files that may register something, and the names that may lead to a registration."""
 
     paths: frozenset[Path] = frozenset()
-    carriers: Words = frozenset()
+    helpers: Words = frozenset()
 
 
 def select(scan: Scan, *, with_outputs: bool = True) -> Selection:
-    """The files that register or import a carrier.
+    """The files that register or import a helper.
 
     Args:
         with_outputs: Whether subclassing an output class of transformers or the like counts.
     """
-    known: dict[Source, Words] = {}
-    arrivals: dict[Source, Words] = scan(_seeds_in, bool(scan(spells, b"treespec_core")))
+    known: dict[PythonFile, Words] = {}
+    arrivals: dict[PythonFile, Words] = scan(_seeds_in, bool(scan(spells, b"treespec_core")))
 
     def admit(test: Callable[..., Words], *args: object) -> None:
         for source, used in scan(test, *args, most=_MOST_USERS).items():
@@ -101,7 +101,7 @@ def select(scan: Scan, *, with_outputs: bool = True) -> Selection:
         with_wrappers = hops < _MOST_WRAPPERS and wrapping <= _MOST_WRAPPING
         for source, incoming in arrivals.items():
             before = known.get(source, frozenset())
-            known[source] = source.derived(_carriers_in, before | incoming, with_wrappers)
+            known[source] = source.derived(_helpers_in, before | incoming, with_wrappers)
             new = known[source] - before - (incoming if hops == 0 else _SEEDS)
             classes.update(filter(_is_class_name, new - offered_classes))
             functions = frozenset(word for word in new if not _is_class_name(word))
@@ -117,35 +117,39 @@ def select(scan: Scan, *, with_outputs: bool = True) -> Selection:
     return Selection(frozenset(it.path for it in known), frozenset().union(*known.values()))
 
 
-def own_carriers(source: Source) -> Words:
-    """The carriers that a file has without the help of any other."""
+def own_helpers(source: PythonFile) -> Words:
+    """The helpers that a file has without the help of any other."""
     seeds = _seeds_in(source, b"treespec_core" in source.data)
-    return source.derived(_carriers_in, seeds, True) if seeds else seeds
+    return source.derived(_helpers_in, seeds, True) if seeds else seeds
 
 
-def spells(source: Source, text: bytes) -> bool:
+def spells(source: PythonFile, text: bytes) -> bool:
     return text in source.data
 
 
-def defines(source: Source, word: bytes) -> bool:
+def defines(source: PythonFile, word: bytes) -> bool:
     return words.defines_class(source.data, word)
 
 
-def may_register(source: Source, word: bytes) -> bool:
+def may_register(source: PythonFile, word: bytes) -> bool:
     """Whether the file has the word, and calls something named like a registering function."""
     return word in source.data and source.derived(_calls_a_registrar) and has_word(source, word)
 
 
-def calls_directly(source: Source) -> bool:
+def calls_directly(source: PythonFile) -> bool:
     """Whether the file spells one of torch's own functions that register or define."""
     return any(it in source.data for it in (b"register_pytree_node", b"custom_op", b".define("))
 
 
-def has_word(source: Source, word: bytes) -> bool:
+def has_word(source: PythonFile, word: bytes) -> bool:
     return words.has_word(source.data, word)
 
 
-def may_compose(source: Source, module: bytes, word: bytes) -> bool:
+def has_word_in_code(source: PythonFile, word: bytes) -> bool:
+    return word in source.data and words.has_word(source.code, word)
+
+
+def may_compose(source: PythonFile, module: bytes, word: bytes) -> bool:
     """Whether a string may be the start or the end of the path of the class `word` in `module`."""
     data = source.data
     start, end = re.escape(module), re.escape(word)
@@ -156,12 +160,12 @@ def may_compose(source: Source, module: bytes, word: bytes) -> bool:
     )
 
 
-def names_a_registry(source: Source) -> bool:
+def names_a_registry(source: PythonFile) -> bool:
     """Whether the file can be the one that gives a type its serialized name."""
     return b"serialized_type_name" in source.data or b"treespec_core" in source.data
 
 
-def hands_over(source: Source, word: bytes, carriers: Words) -> bool:
+def seems_to_register(source: PythonFile, word: bytes, helpers: Words) -> bool:
     """Whether the file seems to register the class or name `word`, and not merely to use it."""
     if not has_word(source, word):
         return False
@@ -171,7 +175,7 @@ def hands_over(source: Source, word: bytes, carriers: Words) -> bool:
         if not text.startswith((b"class ", b"from ", b"import ")):
             spelled = words_of(text)
             is_about_it = word in spelled or not _DEFINITION.search(text)
-            if is_about_it and (not spelled.isdisjoint(carriers) or calls_a_registrar(text)):
+            if is_about_it and (not spelled.isdisjoint(helpers) or calls_a_registrar(text)):
                 return True
     return False
 
@@ -182,13 +186,13 @@ def calls_a_registrar(text: bytes) -> bool:
     return bool(is_likely and _LIKE_A_REGISTRAR.search(_code_of(text)))
 
 
-def telling_words(text: bytes) -> set[bytes]:
+def words_in_use(text: bytes) -> set[bytes]:
     """The words of `text`, less the classes that it merely mentions or makes instances of."""
     text = _code_of(text).replace(b"dataclasses.dataclass", b" ")
     return {word for word in words_of(text) if not _is_class_name(word)} | _class_uses(text)
 
 
-def _calls_a_registrar(source: Source) -> bool:
+def _calls_a_registrar(source: PythonFile) -> bool:
     return calls_a_registrar(source.data)
 
 
@@ -197,15 +201,15 @@ def _code_of(text: bytes) -> bytes:
     return words.code_of(text, b"serialized_type_name")
 
 
-def _statements(source: Source) -> list[bytes]:
+def _statements(source: PythonFile) -> list[bytes]:
     return list(words.top_level_statements(_code_of(source.data)))
 
 
-def _carriers_in(source: Source, incoming: Words, with_wrappers: bool) -> Words:
+def _helpers_in(source: PythonFile, incoming: Words, with_wrappers: bool) -> Words:
     """`incoming` and the module-level names of `source` that are defined in terms of them."""
-    carriers, statements = set(incoming), _statements(source)
+    helpers, statements = set(incoming), _statements(source)
     definitions = [
-        (names, telling_words(text) if with_wrappers else _outline_words(text))
+        (names, words_in_use(text) if with_wrappers else _outline_words(text))
         for text in statements
         if (names := _bound_names(text))
     ]
@@ -214,12 +218,12 @@ def _carriers_in(source: Source, incoming: Words, with_wrappers: bool) -> Words:
     if queues and with_wrappers:
         spelled = [(text, words_of(text)) for text in statements]
         queues &= set().union(*(each for _, each in spelled if each & incoming))
-        carriers.update(*(_bound_names(text) - queues for text, each in spelled if each & queues))
+        helpers.update(*(_bound_names(text) - queues for text, each in spelled if each & queues))
     while reached := [
-        names for names, used in definitions if not (names <= carriers or used.isdisjoint(carriers))
+        names for names, used in definitions if not (names <= helpers or used.isdisjoint(helpers))
     ]:
-        carriers.update(*reached)
-    return frozenset(carriers)
+        helpers.update(*reached)
+    return frozenset(helpers)
 
 
 def _outline_words(text: bytes) -> set[bytes]:
@@ -236,17 +240,17 @@ def _class_uses(text: bytes) -> set[bytes]:
     return words_of(b" ".join(_CLASS_USE.findall(b"\n" + text) + _ALIAS_OR_OWNER.findall(text)))
 
 
-def _built_on(source: Source, classes: Words) -> Words:
+def _built_on(source: PythonFile, classes: Words) -> Words:
     if len(classes) <= _MANY_WORDS and not any(word in source.data for word in classes):
         return frozenset()
     return classes.intersection(source.derived(_used_classes).split())
 
 
-def _used_classes(source: Source) -> bytes:
+def _used_classes(source: PythonFile) -> bytes:
     return b" ".join(word for word in _class_uses(source.data) if _is_class_name(word))
 
 
-def _seeds_in(source: Source, with_engine: bool) -> Words:
+def _seeds_in(source: PythonFile, with_engine: bool) -> Words:
     # Few files spell a seed at all, and only those are worth telling code from prose in.
     found = _spelled_seeds(source.data, with_engine)
     return _spelled_seeds(_code_of(source.data), with_engine) if found else found
@@ -264,23 +268,23 @@ def _spelled_seeds(data: bytes, with_engine: bool) -> Words:
     return frozenset(found)
 
 
-def _output_bases(source: Source) -> Words:
+def _output_bases(source: PythonFile) -> Words:
     data = source.data
     is_likely = b"Output" in data and any(it.encode() in data for it in OUTPUT_LIBRARIES)
     return frozenset(_OUTPUT_BASE.findall(data) if is_likely else ())
 
 
-def _module_word(source: Source) -> bytes:
+def _module_word(source: PythonFile) -> bytes:
     return as_bytes((source.path.parent if source.path.stem == "__init__" else source.path).stem)
 
 
-def _import_text(source: Source) -> bytes:
+def _import_text(source: PythonFile) -> bytes:
     """The file's imports. A relative one may mean any package around the file."""
     text = b" ".join(_IMPORT.findall(b"\n" + source.data))
     return b" ".join([text, *map(as_bytes, source.path.parts if b". import" in text else ())])
 
 
-def _imported(source: Source, offers: frozenset[tuple[bytes, Words]]) -> Words:
+def _imported(source: PythonFile, offers: frozenset[tuple[bytes, Words]]) -> Words:
     """The offered names that `source` spells along with the module that offers them."""
     data, imports = source.data, words_of(source.derived(_import_text))
     is_few = len(offers) <= _MANY_WORDS

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from treespec_lsp.pysource.codebase import Codebase, Reader
 from treespec_lsp.pysource.interpreter import attributes, calls, classes
-from treespec_lsp.pysource.interpreter.options import External, Lazy, UnknownValue, Value, options
-from treespec_lsp.pysource.interpreter.program import Program
+from treespec_lsp.pysource.interpreter.process import Process
+from treespec_lsp.pysource.interpreter.uncertain import External, Lazy, UnknownValue, Value, options
 from treespec_lsp.pysource.interpreter.values import (
     Class,
     Instance,
@@ -60,7 +60,6 @@ class Claim:
     path: Path
     is_in_any_namespace: bool = False
     is_literal: bool = False
-    is_constant: bool = False
     unread_class: str | None = None
     base: str | None = None
     function: tuple[str, bool] | None = None
@@ -84,14 +83,14 @@ class ModuleSummary(NamedTuple):
 def summarise_workspace_module(reader: Reader, name: str, location: Location) -> ModuleSummary:
     """Follows importing the module, and then calling its functions."""
     observer = RegistrationObserver(reader, with_search=True)
-    program = Program(reader, observer)
-    module = program.load(name, location)
+    process = Process(reader, observer)
+    module = process.load(name, location)
     # A module that it imports may keep a list of classes, for a function of its to register.
     others = [
-        it for it in program.modules.values() if it is not module and _is_selected(it, observer)
+        it for it in process.modules.values() if it is not module and _is_selected(it, observer)
     ]
     for each in [module, *(it for it in others if any(map(_keeps_a_class, it.variables.values())))]:
-        program.try_entry_points(each)
+        process.try_entry_points(each)
     # What importing another selected module registers is in that module's own summary.
     starts = ((it, it.call.frame.start) for it in observer.sightings)
     own = [
@@ -99,33 +98,33 @@ def summarise_workspace_module(reader: Reader, name: str, location: Location) ->
         for sighting, start in starts
         if start.module is module or not (start.is_import and _is_selected(start.module, observer))
     ]
-    return _summary(program, own, module.classes)
+    return _summary(process, own, module.classes)
 
 
 def summarise_installed_module(
-    reader: Reader, name: str, location: Location, carriers: Words, with_functions: bool
+    reader: Reader, name: str, location: Location, helpers: Words, with_functions: bool
 ) -> ModuleSummary:
-    observer = RegistrationObserver(reader, carriers=carriers)
-    program = Program(reader, observer)
-    module = program.load(name, location)
-    program.finish_import(module)
+    observer = RegistrationObserver(reader, helpers=helpers)
+    process = Process(reader, observer)
+    module = process.load(name, location)
+    process.finish_import(module)
     if with_functions:
-        program.try_entry_points(module, _STEPS_FOR_INSTALLED_FUNCTIONS)
-    return _summary(program, observer.sightings, module.classes)
+        process.try_entry_points(module, _STEPS_FOR_INSTALLED_FUNCTIONS)
+    return _summary(process, observer.sightings, module.classes)
 
 
 def summarise_class_path(reader: Reader, name: str) -> ModuleSummary:
     """The classes that `name` leads to as a path, and what defining them registers."""
     observer = RegistrationObserver(reader)
-    program, found = Program(reader, observer), list[Class]()
+    process, found = Process(reader, observer), list[Class]()
     module_name, locations, rest = split_path(reader, name)
     for location in locations:
-        module = program.load(module_name, location)
+        module = process.load(module_name, location)
         if not _is_futile_to_look_for(rest, module, reader):
-            with program.budget(module):
-                value = attributes.walk(module, rest, program)
+            with process.budget(module):
+                value = attributes.walk(module, rest, process)
                 found += [each for each in options(value) if isinstance(each, Class)]
-    return _summary(program, observer.sightings, found)
+    return _summary(process, observer.sightings, found)
 
 
 def _is_futile_to_look_for(names: list[str], module: Module, reader: Reader) -> bool:
@@ -163,6 +162,7 @@ def describe(cls: Class) -> ClassInfo:
         kind = "enum"
     found = classes.all_fields(cls) if has_known_bases and kind != "enum" else None
     fields = tuple(Field(it, need) for it, need in (found or {}).items() if need is not None)
+    positional = classes.positional_fields(cls)
     return ClassInfo(
         cls.module_name,
         cls.qualname,
@@ -172,51 +172,72 @@ def describe(cls: Class) -> ClassInfo:
         tuple(name for name, is_required in (found or {}).items() if is_required is None),
         tuple(bases),
         frozenset(cls.variables),
+        None if found is None or positional is None else tuple(positional),
     )
 
 
-def _summary(program: Program, sightings: list[Sighting], defined: list[Class]) -> ModuleSummary:
+def _summary(process: Process, sightings: list[Sighting], defined: list[Class]) -> ModuleSummary:
     claims: dict[Claim, None] = {}
     for sighting in list(sightings):
-        with program.budget(sighting.call.frame.module):
-            claims[_claim(program, sighting)] = None
+        with process.budget(sighting.call.frame.module):
+            claims[_claim(process, sighting)] = None
     return ModuleSummary(tuple(claims), tuple(map(describe, list(defined))))
 
 
-def _claim(program: Program, sighting: Sighting) -> Claim:
+def _claim(process: Process, sighting: Sighting) -> Claim:
     frame, name, value = sighting.call.frame, sighting.name, sighting.cls
-    cls = next((it for it in program.definitions(value) if isinstance(it, Class)), None)
+    cls = next((it for it in process.definitions(value) if isinstance(it, Class)), None)
     statement, function = frame.outermost_call or sighting.call.code, frame.start.function
-    has_windows = as_bytes(library_facts.CACHE_WINDOWS_FUNCTION) in frame.source.data
+    has_windows = (
+        frame.module.name == library_facts.CACHE_MODULE
+        and as_bytes(library_facts.CACHE_WINDOWS_FUNCTION) in frame.source.code
+    )
     bases, metaclass = (cls.ancestor_names, cls.metaclass) if cls else ([], None)
     layout = library_facts.layout_written_by(frame.module.name, bases, has_windows)
     spelled = metaclass.code.text if isinstance(metaclass, Class) else b""
     renamed = library_facts.RENAMED_FIELDS
+    info = describe(cls) if cls else None
     registration = TypeRegistration(
         name if isinstance(name, str) else None,
         sighting.registry,
         _trigger(frame.start),
         sighting.namespace or "",
         layout or sighting.layout,
-        describe(cls) if cls else None,
+        info,
         statement.place,
         sighting.call.code.place,
         renamed if any(as_bytes(old) in spelled for old, _ in renamed) else (),
         isinstance(name, UnknownValue),
         sighting.has_keys,
+        _field_names(sighting, info),
+        sighting.is_constant,
     )
     return Claim(
         registration,
         frame.start.module.location.file or statement.source.path,
         sighting.namespace is None,
         isinstance(name, str) and as_bytes(name) in statement.text,
-        sighting.is_constant,
         value.dotted if isinstance(value, External) and not cls else None,
         value.base.name if isinstance(value, UnknownSubclass) else None,
         (function.qualname, bool(calls.parameters(function))) if function else None,
         sighting.adopts,
         bool(sighting.adopts) and value is None,
     )
+
+
+def _field_names(sighting: Sighting, cls: ClassInfo | None) -> tuple[str, ...] | None:
+    is_record = sighting.registry == "torch" and sighting.layout in ("dataclass", "namedtuple")
+    if not is_record or cls is None or cls.fields is None:
+        return None
+    kept = sighting.call.get(None, "field_names", "**")
+    dropped = sighting.call.get(None, "drop_field_names")
+    if kept is not None:
+        names = classes.listed_names(kept)
+        return None if names is None else tuple(names)
+    left_out = [] if dropped is None else classes.listed_names(dropped)
+    if left_out is None:
+        return None
+    return tuple(field.name for field in cls.fields if field.name not in left_out)
 
 
 def _trigger(start: Start) -> Trigger:

@@ -11,11 +11,11 @@ from pathlib import Path
 from treespec_lsp.pysource.codebase import Reader
 from treespec_lsp.pysource.interpreter import attributes, calls, effects, expressions, statements
 from treespec_lsp.pysource.interpreter.changes import ChangeLog
-from treespec_lsp.pysource.interpreter.containers import give_away
-from treespec_lsp.pysource.interpreter.options import UNKNOWN, External, Value, options
+from treespec_lsp.pysource.interpreter.containers import assume_changed
+from treespec_lsp.pysource.interpreter.uncertain import UNKNOWN, External, Value, options
 from treespec_lsp.pysource.interpreter.values import (
     RETURN,
-    Arguments,
+    CallSite,
     Class,
     Flow,
     Frame,
@@ -25,7 +25,7 @@ from treespec_lsp.pysource.interpreter.values import (
     Start,
 )
 from treespec_lsp.pysource.modules import Location
-from treespec_lsp.pysource.source import Source, SourceNode
+from treespec_lsp.pysource.source import PythonFile, SourceNode
 
 _log = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ class OutOfSteps(Exception):
     """A statement took more work than it is allowed."""
 
 
-class Program:
+class Process:
     """The modules that have been imported so far, each with its variables."""
 
     def __init__(self, reader: Reader, observer: Observer) -> None:
@@ -64,12 +64,11 @@ class Program:
         source = self.reader.source(file) if file else None
         module = Module(name, location, source, bool(file and self.reader.is_workspace(file)))
         self.modules[name, location] = module
-        package = name if location.folders else name.rpartition(".")[0]
-        module.variables.update(__name__=name, __package__=package)
+        module.variables.update(__name__=name, __package__=module.package)
         if source and source.tree:
             self._run_top_level(source, source.tree.body, Start(module))
             if module.deferred:  # Its calls and decorators may fill what looks empty now.
-                give_away(it for it in module.variables.values() if it in ([], {}))
+                assume_changed(it for it in module.variables.values() if it in ([], {}))
         else:
             module.is_complete = not file and not location.is_compiled
         return module
@@ -101,6 +100,24 @@ class Program:
             else:
                 self._run_top_level(source, entry.body, Start(module, is_script=True))
 
+    def define_local_class(self, module: Module, node: ast.ClassDef) -> Value:
+        """Runs a class statement in a function, of whose variables only the imports are known."""
+        assert module.source is not None
+        scopes, start = module.source.scopes, Start(module)
+        top_level = Frame(self, module, module.source, start, module.variables)
+        prefix = scopes.qualname(node).removesuffix(node.name)
+        frame = Frame(self, module, module.source, start, {}, top_level, prefix)
+        for name in (each.id for each in ast.walk(node) if isinstance(each, ast.Name)):
+            bindings = scopes.bindings_at(node, name)
+            if not bindings or bindings is scopes.bound_in(scopes.tree, name):
+                continue
+            frame.variables[name] = UNKNOWN
+            statement = scopes.parents[bindings[0]]
+            if len(bindings) == 1 and isinstance(statement, ast.Import | ast.ImportFrom):
+                statements.run_block([statement], frame)
+        statements.run_block([node], frame)
+        return frame.variables[node.name]
+
     def import_module(self, name: str, importer: Module) -> Value:
         """What `import name` gives. A module that is not read is known by its name alone."""
         top = name.partition(".")[0]
@@ -128,7 +145,7 @@ class Program:
             found += [each for it in inside for each in self.definitions(it, hops - 1)] or [option]
         return found
 
-    def call(self, callee: Value, call: Arguments) -> Value:
+    def call(self, callee: Value, call: CallSite) -> Value:
         return calls.call(callee, call)
 
     def run_body(self, body: Sequence[ast.stmt] | ast.expr, frame: Frame) -> Flow:
@@ -175,7 +192,7 @@ class Program:
         finally:
             self._steps_left = steps_left
 
-    def _run_top_level(self, source: Source, body: list[ast.stmt], start: Start) -> None:
+    def _run_top_level(self, source: PythonFile, body: list[ast.stmt], start: Start) -> None:
         module = start.module
         frame = Frame(self, module, source, start, module.variables)
         outer_functions, self.active_functions = self.active_functions, []
