@@ -39,6 +39,7 @@ PULLING = {
 }
 
 _BREAK = re.compile(r"\r\n|\r|\n")
+_DRIVE = re.compile(rb"(?<=file:///)[a-z]:")
 _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 
 
@@ -239,7 +240,9 @@ class Client:
                 assert header.startswith(b"Content-Length: "), header
                 while reader.readline().strip():
                     pass
-                message = json.loads(reader.read(int(header.split()[1])))
+                body = reader.read(int(header.split()[1]))
+                # To an editor, `c:` and `C:` are one drive. `Path.as_uri` gives the latter.
+                message = json.loads(_DRIVE.sub(lambda drive: drive[0].upper(), body))
                 if "method" in message and "id" in message:
                     self._accept(message)
                 with self._arrival:

@@ -13,7 +13,7 @@ from treespec_lsp.lsp.state import session
 def project(tmp_path):
     root = tmp_path / "a projéct"
     root.mkdir()
-    (root / "shop.py").write_text(SHOP)
+    (root / "shop.py").write_bytes(SHOP.encode())
     return root
 
 

@@ -38,7 +38,7 @@ def random_edit(choose, text, original):
 
 def soak(client, root, edits, seed=0):
     """Yields after each edit. The server has to have the requests of `probe`."""
-    (root / "shop.py").write_text(SHOP)
+    (root / "shop.py").write_bytes(SHOP.encode())
     choose, path = random.Random(seed), root / "spec.treespec"
     project = Project(Config(root=root))
     originals = [json.dumps([1, _ROOT], ensure_ascii=False, indent=each) for each in (None, 1)]

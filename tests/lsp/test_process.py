@@ -1,6 +1,5 @@
 """The server as an editor meets it: a process on standard input and output."""
 
-import resource
 import subprocess
 import sys
 
@@ -9,7 +8,9 @@ import pytest
 from tests.building import LEAF, torch_spec
 from tests.features.marked import batch
 from tests.lsp import probe
-from tests.lsp.client import SERVER, TIMEOUT, Client
+from tests.lsp.client import SERVER, TIMEOUT, Client, ResponseError
+from tests.platforms import needs_resource_limits
+from treespec_lsp.lsp.handlers.private import PROTOCOL_VERSION
 
 
 @pytest.fixture
@@ -26,7 +27,7 @@ def spawn():
 
 
 def test_open_edit_hover_shutdown_and_no_module_is_run(spawn, project):
-    with (project / "shop.py").open("a") as module:
+    with (project / "shop.py").open("a", encoding="utf-8") as module:
         module.write(f"open({str(project / 'ran')!r}, 'w')\n")
     (project / "treespec.toml").write_text('known-types = ["shop.Declared"]')
     client = spawn(cwd=project).initialize(project)
@@ -58,7 +59,26 @@ def test_prints_go_to_the_log_and_leaving_waits_for_no_work(spawn, project, leav
         assert b"from print\nfrom a library\n" in log.read()
 
 
+def test_a_refusal_is_logged_without_a_traceback_and_a_crash_with_one(spawn, project):
+    client = spawn(probe.COMMAND, stderr=subprocess.PIPE).initialize(project)
+    uri = client.open(project / "spec.json", torch_spec(LEAF))
+    params = {"protocol": PROTOCOL_VERSION, "uri": uri, "oldUri": (project / "gone.pt2").as_uri()}
+    with pytest.raises(ResponseError, match=r"The old file gone\.pt2 cannot be compared"):
+        client.request("treespec/compare", params)
+    with pytest.raises(ResponseError, match="ZeroDivisionError"):
+        client.request("test/fail", {"uri": uri})
+    client.close()
+
+    with client.process.stderr as log:
+        before, _, after = log.read().partition(b"test/fail failed")
+    assert b"cannot be compared" in before
+    assert (before.count(b"Traceback"), after.count(b"Traceback")) == (0, 1)
+
+
+@needs_resource_limits
 def test_hundreds_of_open_documents_get_diagnostics_under_a_memory_cap(spawn, project):
+    import resource
+
     client = spawn([*SERVER, "--clientProcessId=1"])
     resource.prlimit(client.process.pid, resource.RLIMIT_AS, (4 << 30, 4 << 30))
     client.initialize(project)

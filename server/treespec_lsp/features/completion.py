@@ -102,11 +102,10 @@ class _Completer:
             span = Span(*started.span("all")) if started["all"] else self.word
             specs = (self._item("node", each, span) for each in templates.example_specs())
             return [each._replace(typed=started["bracket"]) for each in specs]
-        if (
-            top is None
-            or self.before is None
-            or not (found := _container_at(top, self.before.start("mark")))
-        ):
+        if top is None or self.before is None:
+            return ()
+        found = _container_at(top, self.before.start("mark"))
+        if found is None:
             return ()
         (steps, container), mark = found, self.before["mark"]
         if isinstance(container.data, list):
@@ -137,9 +136,7 @@ class _Completer:
             return self._type_names()
         is_named_here = self.spec.dialect == "torch" and container.data.get("type") == NAMEDTUPLE
         if key == "context" and is_named_here:
-            return (
-                self._name(it.name, description(it)) for it in self._custom() if _is_namedtuple(it)
-            )
+            return self._custom_names(of_namedtuples=True)
         if key in ("context", "children_spec") and not self.is_quoted:
             value, placeholder = self._default(key, container)
             return [self._item("node", Template(value, "", value, placeholder), self.word)]
@@ -148,11 +145,14 @@ class _Completer:
     def _type_names(self) -> Iterator[Completion]:
         for name in sorted(BUILT_IN_NAMES[self.spec.dialect]):
             yield self._name(name, "Built in.")
-        yield from (
-            self._name(it.name, description(it)) for it in self._custom() if not _is_namedtuple(it)
-        )
+        yield from self._custom_names(of_namedtuples=False)
         if not self.is_quoted:
             yield self._item("type", Template("null", "A leaf.", "null"), self.word)
+
+    def _custom_names(self, *, of_namedtuples: bool) -> Iterator[Completion]:
+        for info in self._custom():
+            if _is_namedtuple(info) == of_namedtuples:
+                yield self._name(info.name, description(info))
 
     def _keys(self, container: Value, known: Sequence[str]) -> Iterator[Completion]:
         others = {
@@ -212,7 +212,9 @@ class _Completer:
 
     def _snippets(self, nodes: Iterable[Template]) -> Iterator[Completion]:
         comma = "," if self.next_character == "{" else ""
-        for template in () if self.is_quoted else nodes:
+        if self.is_quoted:
+            return
+        for template in nodes:
             yield self._item("node", template._replace(text=template.text + comma), self.word)
 
     def _name(self, name: str, detail: str) -> Completion:

@@ -38,13 +38,12 @@ def hover(specs: Sequence[LocatedSpec], offset: int, types: "KnownTypes | None")
     """Describe the node at `offset`. `types` is `None` while they are not known yet."""
     spot = spot_at(specs, offset)
     if spot is None:
-        spec = spec_at(specs, offset)  # The envelope stands for the root.
-        spec, key = (spec, None) if spec else _spec_keyed_at(specs, offset)
-        return (
-            Hover(list(_describe(specs, NodeRef(spec), types)), key)
-            if spec and spec.nodes
-            else None
-        )
+        spec, key = spec_at(specs, offset), None  # The envelope stands for the root.
+        if spec is None:
+            spec, key = _spec_keyed_at(specs, offset)
+        if spec is None or not spec.nodes:
+            return None
+        return Hover(list(_describe(specs, NodeRef(spec), types)), key)
     blocks = list(_describe(specs, child_named_at(spot) or spot.ref, types))
     if spot.ref.is_leaf:
         return Hover(blocks, spot.ref.span)

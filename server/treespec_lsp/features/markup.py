@@ -18,6 +18,7 @@ class Code(NamedTuple):
 
 class CodeBlock(NamedTuple):
     lines: Sequence[str]
+    language: str = "python"
 
 
 Paragraph = Sequence[str | Code]
@@ -65,7 +66,7 @@ def _inline(part: str | Code) -> str:
 def _fenced(block: CodeBlock) -> str:
     text = "\n".join(map(clipped, block.lines))
     fence = _fence(text, 3)
-    return f"{fence}python\n{text}\n{fence}"
+    return f"{fence}{block.language}\n{text}\n{fence}"
 
 
 def _fence(text: str, shortest: int) -> str:

@@ -10,6 +10,7 @@ from treespec_lsp.lsp.handlers import (
     code_lens,
     completion,
     diagnostics,
+    environment,
     explain_error,
     formatting,
     hover,
@@ -44,6 +45,7 @@ HANDLERS = (
     actions,
     formatting,
     structure,
+    environment,
     explain_error,
 )
 

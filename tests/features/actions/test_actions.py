@@ -27,7 +27,7 @@ def applied(text, replacements):
 
 
 def text_of(path):
-    return path.read_text() if path.exists() else ""
+    return path.read_text("utf-8") if path.exists() else ""
 
 
 def actions(found, root, length=0):
@@ -70,7 +70,7 @@ def test_a_fix_is_offered_only_at_its_diagnostic(shop):
 
 
 def test_adding_the_registration_clears_the_diagnostic(tmp_path):
-    (tmp_path / "shop.py").write_text(SHOP)
+    (tmp_path / "shop.py").write_bytes(SHOP.encode())
     text = mark(torch_spec(node("shop.Forgotten", '[["value"], []]', LEAF)), "Forgotten")
     first, *_ = actions(analysed(text, tmp_path), tmp_path).values()
     change = first.effect()

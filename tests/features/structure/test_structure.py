@@ -172,7 +172,7 @@ def test_a_faulty_file_is_not_compared_even_with_its_rule_off():
 
 
 def test_one_spec_is_not_compared_with_several():
-    with pytest.raises(ComparisonError, match=r"in_spec, out_spec.*--spec"):
+    with pytest.raises(ComparisonError, match=r"in_spec, out_spec.*treespec diff"):
         of_text(dump([0])).differences_from(of_file("pt2/kwargs.pt2"))
 
 

@@ -19,7 +19,7 @@ def explain(client, text, uri=None):
 
 @pytest.mark.parametrize("inside", ["", "job.log"])
 def test_the_projects_python_gives_the_step_and_its_place(client, project, inside):
-    (project / "frames.py").write_text(SOURCE)
+    (project / "frames.py").write_bytes(SOURCE.encode())
     log = "Deserializing camera.Frame in pytree is not registered."
 
     answer = explain(client, log, (project / inside).as_uri())

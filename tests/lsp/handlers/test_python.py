@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.building import LEAF, ROOT, dict_of, torch_spec
+from tests.building import LEAF, ROOT, dict_of, node, torch_spec
 from tests.lsp.client import PULLING, position
 
 SERVE = """import torch
@@ -20,7 +20,7 @@ model(batch, masks=mask)
 def project(tmp_path):
     shutil.copytree(ROOT / "examples/shop", tmp_path / "shop")
     shutil.copy(ROOT / "examples/good/model.pt2", tmp_path)
-    (tmp_path / "serve.py").write_text(SERVE)
+    (tmp_path / "serve.py").write_bytes(SERVE.encode())
     return tmp_path
 
 
@@ -55,9 +55,8 @@ def test_a_finding_is_pushed_and_its_quick_fix_corrects_it(client, uri):
 
 
 def test_a_fix_registers_a_class_in_its_own_file(client, project):
-    (project / "box.py").write_text(
-        code := "import dataclasses\n@dataclasses.dataclass\nclass Box: ...\n"
-    )
+    code = "import dataclasses\n@dataclasses.dataclass\nclass Box: ...\n"
+    (project / "box.py").write_bytes(code.encode())
     text = "import torch\nfrom box import Box\ntorch.export.export(m, (Box(),))\n"
 
     (action,) = actions_of(client, client.open(project / "a.py", text, "python"))
@@ -179,3 +178,23 @@ def test_an_unsaved_rename_warns_about_stored_models_and_new_ones(client, projec
 
     assert marked(client, uri) == ["words"]
     assert client.pull(uri)[0]["message"].startswith("this breaks model.pt2, old.pt2: ")
+
+
+def test_a_class_that_another_file_registers_is_checked_though_it_imports_no_library(
+    connect, tmp_path
+):
+    files = {
+        "reg.py": "import torch\n\ndef registered(cls):\n"
+        '    torch.export.register_dataclass(cls, serialized_type_name="v1." + cls.__name__)\n'
+        "    return cls\n",
+        "zdata.py": "from dataclasses import dataclass\nfrom reg import registered\n\n"
+        "@registered\n@dataclass\nclass Batch:\n    words: object\n",
+        "batch.treespec": torch_spec(node("v1.Batch", '[["tokens"], []]', LEAF)),
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_bytes(text.encode())
+    client = connect().initialize(tmp_path)
+
+    found = client.pull(client.open(tmp_path / "zdata.py", language="python"))
+
+    assert [each["code"] for each in found] == ["breaks-stored-file"]

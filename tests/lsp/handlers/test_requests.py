@@ -172,7 +172,8 @@ def test_quick_fixes_edit_the_spec_the_module_and_new_settings(client, project):
 
 
 def test_a_plain_client_gets_commands_that_apply_their_edit(plain, project):
-    (project / "pyproject.toml").write_text(before := "[project]  # Kept.\n")
+    before = "[project]  # Kept.\n"
+    (project / "pyproject.toml").write_bytes(before.encode())
     uri = plain.open(project / "a.json", FORGOTTEN)
     run(
         plain,

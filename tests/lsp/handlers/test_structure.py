@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shutil
 from pathlib import Path
@@ -8,7 +9,9 @@ import pytest
 import treespec_core as pytree
 from tests.building import CORPUS, ROOT
 from tests.lsp.client import ResponseError
-from treespec_lsp.lsp.handlers.structure import PROTOCOL_VERSION
+from treespec_lsp.files.stamp import stamp_of
+from treespec_lsp.lsp.handlers.private import PROTOCOL_VERSION
+from treespec_lsp.lsp.state import session
 
 FIRST_ROWS = {"spec": 0, "start": 0, "count": 50}
 
@@ -159,3 +162,23 @@ def test_a_file_without_json_has_a_view(client, tmp_path):
     assert [each["name"] for each in structure["types"]["items"]] == ["shop.Batch"]
     assert leaves["items"][0]["shape"] == "[batch, n]"
     assert ask(client, "locate", uri, spec=0, path=[0]) is None
+
+
+def test_a_rewrite_of_the_same_size_is_seen_where_it_keeps_the_creation_time(
+    client, tmp_path, monkeypatch
+):
+    def as_on_windows(path):
+        return stamp_of(path)._replace(changed_ns=0)
+
+    monkeypatch.setattr(session, "stamp_of", as_on_windows)
+    path = tmp_path / "a.treespec"
+    for number, key in enumerate(["old", "new"]):
+        path.write_bytes(dump({key: 0}).encode())
+        os.utime(path, (number, number))
+        (leaf,) = ask(client, "leaves", path.as_uri(), **FIRST_ROWS, query="")["items"]
+        assert leaf["label"] == f"['{key}']"
+
+
+def test_the_previous_extension_is_still_answered(client, tmp_path):
+    uri = copy("pt2/kwargs.pt2", tmp_path)
+    assert ask(client, "structure", uri, protocol=2) == ask(client, "structure", uri)

@@ -11,14 +11,18 @@ def with_known_type(text: str, name: str, *, is_pyproject: bool) -> str | None:
     from tomlkit.exceptions import TOMLKitError
 
     pattern = glob.escape(name)
-    newline = "\r\n" if "\r\n" in text else "\r" if "\r" in text else "\n"
+    newline = next((each for each in ("\r\n", "\r") if each in text), "\n")
+    byte_order_mark = "\ufeff" if text.startswith("\ufeff") else ""
     try:
-        table: Any = (document := tomlkit.parse(text.removeprefix("\ufeff").replace(newline, "\n")))
-        for key in ("tool", "treespec") if is_pyproject or "tool" in document else ():
-            if key not in table:
-                table[key] = tomlkit.table(is_super_table=key == "tool")
-            if not isinstance(table := table[key], MutableMapping):
-                return None
+        document = tomlkit.parse(text.removeprefix(byte_order_mark).replace(newline, "\n"))
+        table: Any = document
+        if is_pyproject or "tool" in document:
+            for key in ("tool", "treespec"):
+                if key not in table:
+                    table[key] = tomlkit.table(is_super_table=key == "tool")
+                table = table[key]
+                if not isinstance(table, MutableMapping):
+                    return None
         key = "known-types"
         if key not in table:
             table[key] = [pattern]
@@ -30,4 +34,4 @@ def with_known_type(text: str, name: str, *, is_pyproject: bool) -> str | None:
         tomlkit.parse(edited)
     except (TOMLKitError, ValueError, RecursionError):
         return None
-    return "\ufeff" * text.startswith("\ufeff") + edited.replace("\n", newline)
+    return byte_order_mark + edited.replace("\n", newline)

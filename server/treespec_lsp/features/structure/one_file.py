@@ -14,7 +14,7 @@ from treespec_lsp.contract.diff.programs import compare_programs
 from treespec_lsp.contract.program import Program
 from treespec_lsp.diagnostics import Diagnostic, Severity, details_of
 from treespec_lsp.features.actions.quick_fixes import is_missing_type
-from treespec_lsp.features.structure.one_spec import Item, Page, Structure, Summary, displayed
+from treespec_lsp.features.structure.one_spec import Item, Page, SpecStructure, Summary, displayed
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.registrations.answers import place_of
 from treespec_lsp.rules.framework.type_wording import description
@@ -71,6 +71,7 @@ class Differences:
     """`has_leaves` says whether dtypes and sizes were compared, and not the trees alone."""
 
     breaking_count: int
+    possibly_breaking_count: int
     has_leaves: bool
     changes: Page[ChangeRow]
     not_compared: Page[str]
@@ -88,7 +89,7 @@ class FileStructure:
         self.analyses = analyses
         self.specs = [spec for analysis in analyses for spec in analysis.specs]
         self.structures = [
-            Structure(spec, analysis.diagnostics)
+            SpecStructure(spec, analysis.diagnostics)
             for analysis in analyses
             for spec in analysis.specs
             if spec.has_tree
@@ -101,7 +102,8 @@ class FileStructure:
     def signature(self, project: Project) -> Page[str]:
         """The lines that `treespec signature` prints. A spec that has no role has none."""
         specs = [spec for spec in self.specs if spec.role]
-        lines = file_signature(specs, lambda _: project) if all(it.is_valid for it in specs) else []
+        is_valid = all(spec.is_valid for spec in specs)
+        lines = file_signature(specs, lambda _: project) if is_valid else []
         return Page(len(lines), lines[:MOST_SIGNATURE_LINES])
 
     def problems(self, locate: Callable[[Span], object]) -> Page[ProblemRow]:
@@ -109,35 +111,30 @@ class FileStructure:
         found = [each for analysis in self.analyses for each in analysis.diagnostics]
         omitted = sum(analysis.omitted for analysis in self.analyses)
         found.sort(key=lambda diagnostic: diagnostic.severity != "error")
-        return Page(len(found) + omitted, [_problem(it, locate) for it in found[:MOST_LISTED]])
+        rows = [_problem(diagnostic, locate) for diagnostic in found[:MOST_LISTED]]
+        return Page(len(found) + omitted, rows)
 
     def needed_types(
         self, project: Project, locate: Callable[[FileRange], object]
     ) -> Page[TypeRow]:
         """Each custom type once, those that nothing registers first."""
         infos = dict.fromkeys(each.info for each in needed_types(self.specs, lambda _: project))
-        ranked = sorted(infos, key=lambda it: _WORST_FIRST.index(it.status))
-        return _capped(
-            [
-                TypeRow(
-                    displayed(info.name),
-                    info.status,
-                    displayed(description(info)),
-                    locate(place) if (place := place_of(info)) else None,
-                )
-                for info in ranked
-            ]
-        )
+        rows = []
+        for info in sorted(infos, key=lambda info: _WORST_FIRST.index(info.status)):
+            place = place_of(info)
+            name, origin = displayed(info.name), displayed(description(info))
+            rows.append(TypeRow(name, info.status, origin, locate(place) if place else None))
+        return _capped(rows)
 
     def differences_from(self, old: "FileStructure") -> Differences:
         """Raises `ComparisonError` where `treespec diff` refuses too."""
-        sides = old._programs(), self._programs()
+        sides = old._programs("old"), self._programs("new")
         try:
             comparison = compare_programs(*sides)
         except PairingError as error:
             raise ComparisonError(
                 f"The files cannot be compared, as {displayed(str(error))}. "
-                "The command treespec diff can choose one, with --spec."
+                "The command treespec diff can compare one of them."
             ) from None
         changes = sorted(comparison.distinct_changes, key=lambda change: not change.breaking)
         rows = [
@@ -149,23 +146,26 @@ class FileStructure:
             for it in comparison.moves
         ]
         return Differences(
-            sum(change.breaking for change in changes),
+            sum(change.verdict == "breaking" for change in changes),
+            sum(change.verdict == "possibly breaking" for change in changes),
             all(any(spec.contract.leaves for spec in side.specs) for side in (old, self)),
             _capped(rows),
             _capped([displayed(str(each)) for each in comparison.not_compared]),
             _capped(moves),
         )
 
-    def _programs(self) -> list[Program]:
+    def _programs(self, side: str) -> list[Program]:
         documents = [analysis.document for analysis in self.analyses]
         is_read = all(document.is_fully_read for document in documents)
         if self.specs and is_read and all(spec.is_valid for spec in self.specs):
             return programs_of(self.specs)
         # With default settings, since a rule that is turned off still has to say why.
-        plain = (analyse(it, Project(Config()), with_types=False) for it in documents)
+        plain = (analyse(each, Project(Config()), with_types=False) for each in documents)
         causes = (fault.message for analysis in plain for fault in analysis.diagnostics)
         cause = next(causes, "it holds no treespec")
-        raise ComparisonError(displayed(f"{self.name} cannot be compared: {cause}."))
+        raise ComparisonError(
+            displayed(f"The {side} file {self.name} cannot be compared: {cause}.")
+        )
 
 
 def _problem(diagnostic: Diagnostic, locate: Callable[[Span], object]) -> ProblemRow:

@@ -11,12 +11,13 @@ from weakref import WeakKeyDictionary
 
 from attrs import frozen
 
-from treespec_core._internal import LEAF, count
-from treespec_lsp.contract.labels import label, leaf_rows, step
+from treespec_core._internal import count
+from treespec_lsp.contract.labels import leaf_rows, step
 from treespec_lsp.contract.leaves import Constant, Encoded, Leaf, Number, Tensor
 from treespec_lsp.diagnostics import Diagnostic, Severity, details_of
 from treespec_lsp.specs.located import LocatedSpec
-from treespec_lsp.specs.spec import Site, Spec
+from treespec_lsp.specs.nodes import NodeRef
+from treespec_lsp.specs.spec import Spec
 from treespec_lsp.text.inert import inert
 from treespec_lsp.text.lines import Span
 
@@ -86,7 +87,7 @@ class LeafEntry:
     value: str
 
 
-class Structure:
+class SpecStructure:
     """Answers the view's questions about a spec that has a tree."""
 
     def __init__(self, spec: Spec, diagnostics: Sequence[Diagnostic]) -> None:
@@ -107,7 +108,10 @@ class Structure:
 
     def tree_rows(self, window: slice, folds: Mapping[NodePath, bool]) -> Page[TreeRow]:
         """`folds` says of each node that the user folded or unfolded whether it is open."""
-        chosen = {self._node_at(path): is_open for path, is_open in folds.items()}
+        chosen = {}
+        for path, is_open in folds.items():
+            if ref := self._node_at(path):
+                chosen[ref.index] = is_open
         nodes, ends = self.spec.nodes, self.spec.extents.ends
         visible: list[int] = []
         index = 0
@@ -117,7 +121,9 @@ class Structure:
                 continue
             visible.append(index)
             index = index + 1 if self._is_open(index, chosen) else ends[index]
-        rows = [self._tree_row(each, visible, chosen) for each in visible[window]]
+        rows = [
+            self._tree_row(NodeRef(self.spec, each), visible, chosen) for each in visible[window]
+        ]
         return Page(len(visible), rows)
 
     def leaves(self, window: slice, query: str = "") -> Page[LeafEntry]:
@@ -129,17 +135,17 @@ class Structure:
 
     def span(self, path: NodePath) -> Span | None:
         """What to select in the file for a node."""
-        index = self._node_at(path)
-        return None if index is None else self.spec.span(Site(index))
+        ref = self._node_at(path)
+        return ref.span if ref else None
 
-    def _node_at(self, path: NodePath) -> int | None:
-        """The index of a node; `None` if an edit has removed it."""
-        index = 0
+    def _node_at(self, path: NodePath) -> NodeRef | None:
+        """`None` if an edit has removed the node."""
+        ref = NodeRef(self.spec)
         for position in path:
-            if not 0 <= position < self.spec.nodes[index].arity:
+            if not 0 <= position < ref.node.arity:
                 return None
-            index = self.spec.contract.child_index(index, position)
-        return index
+            ref = ref.child(position)
+        return ref
 
     @cached_property
     def _hidden(self) -> set[int]:
@@ -154,7 +160,7 @@ class Structure:
         found: dict[int, Diagnostic] = {}
         if not isinstance(self.spec, LocatedSpec):
             return found
-        for each in sorted(self._diagnostics, key=lambda it: it.severity != "error"):
+        for each in sorted(self._diagnostics, key=lambda each: each.severity != "error"):
             if (index := self.spec.node_at(details_of(each).span.start)) is not None:
                 found.setdefault(index, each)
         return found
@@ -171,7 +177,7 @@ class Structure:
             _searched_labels[self.spec] = [inert(row.label).casefold() for row in rows]
         return _searched_labels[self.spec]
 
-    def _is_open(self, index: int, chosen: Mapping[int | None, bool]) -> bool | None:
+    def _is_open(self, index: int, chosen: Mapping[int, bool]) -> bool | None:
         nodes = self.spec.nodes
         if not nodes[index].arity:
             return None
@@ -180,68 +186,71 @@ class Structure:
         parent = nodes[self.spec.extents.parents[index]]
         return max(nodes[index].arity, parent.arity) <= _MOST_UNFOLDED
 
-    def _tree_row(
-        self, index: int, visible: list[int], chosen: Mapping[int | None, bool]
-    ) -> TreeRow:
-        spec, extents = self.spec, self.spec.extents
-        node, parent, leaves = spec.nodes[index], extents.parents[index], extents.leaf_range(index)
-        if node is LEAF:
-            type_name, detail = "", str(spec.leaf(leaves.start)) or "*"
+    def _tree_row(self, ref: NodeRef, visible: list[int], chosen: Mapping[int, bool]) -> TreeRow:
+        if ref.is_leaf:
+            type_name, detail = "", str(ref.leaf) or "*"
         else:
-            type_name = node.kind.label
-            detail = "" if node.kind.type is type(None) else count(node.arity, "item")
-        ends = dict.fromkeys([*leaves[:1], *leaves[-1:]])
-        problem = self._problems.get(index)
-        path, call = self._path(index), self._call
-        level, position, siblings = (
-            len(path),
-            sum(path[-1:]),
-            spec.nodes[parent].arity if index else 1,
-        )
-        if call and self._hidden:
-            level -= 2
-            if level == 0:
-                positional = spec.nodes[call.args].arity
-                position += positional if parent == call.kwargs else 0
-                siblings = positional + spec.nodes[call.kwargs].arity
+            kind = ref.node.kind
+            type_name = kind.label
+            detail = "" if kind.type is type(None) else count(ref.node.arity, "item")
+        path, parent, problem = _path(ref), ref.parent, self._problems.get(ref.index)
+        level = len(path) - 2 if self._hidden else len(path)
+        position, siblings = self._place_among_siblings(ref)
         return TreeRow(
             path,
             level,
             position,
-            bisect_left(visible, parent) if level else None,
+            bisect_left(visible, parent.index) if parent and level else None,
             siblings,
-            displayed(self._key(index)) if index else "",
+            displayed(self._key(ref)),
             displayed(type_name),
             displayed(detail),
-            "#" + "\N{EN DASH}".join(map(str, ends)) if ends else "",
-            self._is_open(index, chosen),
+            _leaf_numbers(ref.leaf_numbers),
+            self._is_open(ref.index, chosen),
             problem.severity if problem else None,
             displayed(problem.message) if problem else "",
         )
 
-    def _key(self, index: int) -> str:
-        call, extents = self._call, self.spec.extents
-        parent = extents.parents[index]
+    def _place_among_siblings(self, ref: NodeRef) -> tuple[int, int]:
+        """Its position, and their number. The arguments of a call are one list."""
+        parent, call = ref.parent, self._call
+        if parent is None:
+            return 0, 1
+        if call is None or parent.index not in self._hidden:
+            return ref.position, parent.node.arity
+        positional, keywords = (self.spec.nodes[each].arity for each in (call.args, call.kwargs))
+        before = positional if parent.index == call.kwargs else 0
+        return before + ref.position, positional + keywords
+
+    def _key(self, ref: NodeRef) -> str:
+        parent, call = ref.parent, self._call
+        if parent is None:
+            return ""
         if call and (
-            parent == 0
-            or parent in self._hidden
-            or (parent == call.args and call.positional_names)
-            or (parent == call.kwargs and call.has_named_kwargs)
+            parent.index == 0
+            or parent.index in self._hidden
+            or (parent.index == call.args and call.positional_names)
+            or (parent.index == call.kwargs and call.has_named_kwargs)
         ):
-            return label(self.spec.contract, index)
-        return step(self.spec.nodes[parent], extents.positions[index]).removeprefix(".")
+            return ref.label
+        return step(parent.node, ref.position).removeprefix(".")
 
     def _leaf(self, number: int) -> LeafEntry:
-        index = self.spec.contract.leaf_index(number)
+        ref = NodeRef(self.spec, self.spec.contract.leaf_index(number))
         cells = _cells(self.spec.leaf(number))
-        name = displayed(label(self.spec.contract, index) or "*")
-        return LeafEntry(
-            self._path(index), number, name, *(displayed(cells.get(it, "")) for it in _COLUMNS)
-        )
+        texts = (displayed(cells.get(column, "")) for column in _COLUMNS)
+        return LeafEntry(_path(ref), number, displayed(ref.label or "*"), *texts)
 
-    def _path(self, index: int) -> NodePath:
-        extents = self.spec.extents
-        return tuple(extents.positions[each] for each in extents.lineage(index))
+
+def _path(ref: NodeRef) -> NodePath:
+    extents = ref.spec.extents
+    return tuple(extents.positions[each] for each in extents.lineage(ref.index))
+
+
+def _leaf_numbers(numbers: range) -> str:
+    if len(numbers) > 1:
+        return f"#{numbers[0]}\N{EN DASH}{numbers[-1]}"
+    return f"#{numbers[0]}" if numbers else ""
 
 
 def _cells(leaf: Leaf) -> dict[str, str]:

@@ -33,11 +33,11 @@ def register(session: Session) -> None:
         session.capabilities.diagnostic_provider = lsp.DiagnosticOptions(
             inter_file_dependencies=True, workspace_diagnostics=False, identifier=SOURCE
         )
-        session.on_refresh.append(partial(_ask_to_pull, session))
+        session.on_refresh["diagnostics"] = partial(_ask_to_pull, session)
     else:
         publisher = _Publisher(session)
         session.on_edit.append(publisher.follow_edit)
-        session.on_refresh.append(publisher.publish_all)
+        session.on_refresh["diagnostics"] = publisher.publish_all
 
 
 def convert(diagnostic: Diagnostic, view: View, client: Client, files: FileTexts) -> lsp.Diagnostic:
@@ -76,8 +76,7 @@ async def _pull(
 
 def _ask_to_pull(session: Session) -> None:
     revisions = (buffer.revision for buffer in session.buffers.values())
-    has_scripts = any(isinstance(it, PythonRevision) and it.is_relevant for it in revisions)
-    if has_scripts or session.spec_revisions():
+    if any(isinstance(revision, PythonRevision | SpecRevision) for revision in revisions):
         session.connection.tell(lsp.WORKSPACE_DIAGNOSTIC_REFRESH)
 
 

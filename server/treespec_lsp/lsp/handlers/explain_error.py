@@ -7,7 +7,7 @@ from attrs import frozen
 
 from treespec_lsp.config import SettingsError
 from treespec_lsp.lsp.protocol.connection import invalid_params, parse_params
-from treespec_lsp.lsp.state.documents import path_of
+from treespec_lsp.lsp.state.documents import path_in_project
 from treespec_lsp.lsp.state.locations import FileTexts
 from treespec_lsp.lsp.state.session import Session
 from treespec_lsp.registrations import KnownTypes
@@ -25,9 +25,7 @@ class _Params:
 def register(session: Session) -> None:
     async def answer(params: Any) -> Any:
         request = parse_params(params, _Params)
-        path = path_of(request.uri) if request.uri else None
-        if path and path.is_dir():
-            path /= "log"  # Settings are found from a file's folder.
+        path = path_in_project(request.uri)
         types, files = session.projects.index_for(path).types, FileTexts(session)
         return await asyncio.to_thread(_explain, request.text, types, files)
 

@@ -1,45 +1,31 @@
-"""The `treespec/...` requests behind the VS Code extension's views.
+"""The requests behind the VS Code extension's views."""
 
-The other side is vscode-extension/src/view/protocol.ts. Nobody else speaks this protocol, so it
-may change freely, as long as both sides raise `PROTOCOL_VERSION`. Parameters and results are attrs
-records, whose fields travel in camel case.
-"""
-
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
 from attrs import frozen
 from lsprotocol import types as lsp
-from pygls.exceptions import JsonRpcException
 
 from treespec_lsp.features.structure.one_file import ComparisonError, FileStructure
-from treespec_lsp.features.structure.one_spec import NodePath, Page, Structure
-from treespec_lsp.lsp.protocol.connection import invalid_params, parse_params
+from treespec_lsp.features.structure.one_spec import NodePath, Page, SpecStructure
+from treespec_lsp.lsp.handlers.private import FileParams, on_private_request
+from treespec_lsp.lsp.protocol.connection import invalid_params
 from treespec_lsp.lsp.state.documents import View, path_of
 from treespec_lsp.lsp.state.locations import FileTexts
 from treespec_lsp.lsp.state.session import Session
 from treespec_lsp.specs.located import LocatedSpec
 from treespec_lsp.text.lines import Span
 from treespec_lsp.text.ranges import FileRange
-from treespec_lsp.version import __version__
 
 _T = TypeVar("_T")
-
-PROTOCOL_VERSION = 2
 
 _MOST_ROWS = 500
 _NO_ROWS: Page[Any] = Page(0, [])
 
 
 @frozen
-class _FileParams:
-    protocol: int
-    uri: str
-
-
-@frozen
-class _SpecParams(_FileParams):
+class _SpecParams(FileParams):
     spec: int
 
 
@@ -76,35 +62,19 @@ class _LocateParams(_SpecParams):
 
 
 @frozen
-class _CompareParams(_FileParams):
+class _CompareParams(FileParams):
     old_uri: str
 
 
 def register(session: Session) -> None:
-    def ask_to_refresh() -> None:
-        session.connection.notify("treespec/refresh", {})
-
-    def on(name: str, record: type[_T], handler: Callable[[Session, _T], Awaitable[Any]]) -> None:
-        async def answer(params: Any) -> Any:
-            if parse_params(params, _FileParams).protocol != PROTOCOL_VERSION:
-                # To the extension, this is the same as a server that lacks the method.
-                reason = f"treespec {__version__} speaks version {PROTOCOL_VERSION} of this request"
-                raise JsonRpcException(reason, lsp.ErrorCodes.MethodNotFound.value)
-            # Other editors never ask, and so never hear a notification that they do not know.
-            if ask_to_refresh not in session.on_refresh:
-                session.on_refresh.append(ask_to_refresh)
-            return await handler(session, parse_params(params, record))
-
-        session.connection.on_request(f"treespec/{name}", answer)
-
-    on("structure", _FileParams, _structure)
-    on("nodes", _NodesParams, _nodes)
-    on("leaves", _LeavesParams, _leaves)
-    on("locate", _LocateParams, _locate)
-    on("compare", _CompareParams, _compare)
+    on_private_request(session, "structure", FileParams, _structure)
+    on_private_request(session, "nodes", _NodesParams, _nodes)
+    on_private_request(session, "leaves", _LeavesParams, _leaves)
+    on_private_request(session, "locate", _LocateParams, _locate)
+    on_private_request(session, "compare", _CompareParams, _compare)
 
 
-async def _structure(session: Session, params: _FileParams) -> object:
+async def _structure(session: Session, params: FileParams) -> object:
     files = FileTexts(session)
 
     def locate(place: FileRange) -> lsp.Location:
@@ -114,6 +84,9 @@ async def _structure(session: Session, params: _FileParams) -> object:
         file = _file(params.uri, views)
         return {
             "signature": file.signature(views[0].project) if views else _NO_ROWS,
+            "needs": _NO_ROWS,
+            "baseline": None,
+            "hasExample": False,
             "specs": file.summaries(),
             "problems": file.problems(partial(_location, views)),
             "types": file.needed_types(views[0].project, locate) if views else _NO_ROWS,
@@ -149,7 +122,7 @@ async def _compare(session: Session, params: _CompareParams) -> object:
 
 
 async def _ask_spec(
-    session: Session, params: _SpecParams, question: Callable[[Structure, list[View]], _T]
+    session: Session, params: _SpecParams, question: Callable[[SpecStructure, list[View]], _T]
 ) -> _T | None:
     """Gives `None` for a spec that an edit has removed since the view last asked."""
 

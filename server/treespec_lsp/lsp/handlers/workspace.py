@@ -15,8 +15,7 @@ from treespec_lsp.lsp.state.session import Session
 from treespec_lsp.pysource.source import PYTHON_SUFFIXES
 from treespec_lsp.settings import SETTINGS_FILES
 
-# Files that a spec is compared with, or that a structure view shows.
-_WATCHED_SUFFIXES = (".py", ".ipynb", ".pth", ".toml", *SUFFIXES)
+_WATCHED_SUFFIXES = (*PYTHON_SUFFIXES, ".pth", ".toml", *SUFFIXES)
 _WATCHERS = [
     lsp.FileSystemWatcher("**/*.{" + ",".join(suffix[1:] for suffix in _WATCHED_SUFFIXES) + "}"),
     lsp.FileSystemWatcher("**/.gitignore"),
@@ -51,18 +50,20 @@ def files_changed(session: Session, paths: Sequence[Path], folders: Sequence[Pat
     """Forget what depends on these paths, saved or not, and have the open specs checked again."""
     projects = session.projects
     folders = [*folders, *(path.parent for path in paths if path.name == ".gitignore")]
-    if folders or any(path.suffix.lower() in SUFFIXES for path in paths):
-        for stored in session.stored_files.values():
-            stored.forget_listing()
     code = [*folders, *(path for path in paths if path.suffix.lower() in PYTHON_SUFFIXES)]
+    touches_models = bool(folders) or any(path.suffix.lower() in SUFFIXES for path in paths)
+    # A JSON file may be a snapshot that was missing or broken.
+    touches_settings = bool(folders) or any(
+        path.name in SETTINGS_FILES or path.suffix == ".json" for path in paths
+    )
     if any(_is_installation(path) or projects.holds_snapshot(path) for path in paths):
         projects.forget_everything()
-    elif code:
-        projects.python_changed(code)
-    elif not any(path.suffix.lower() in (*SUFFIXES, ".toml") for path in paths):
+    elif not (code or touches_models or touches_settings):
         return
-    # A JSON file may be a snapshot that was missing or broken.
-    if folders or any(path.name in SETTINGS_FILES or path.suffix == ".json" for path in paths):
+    projects.python_changed(code)
+    if touches_models:
+        projects.models_changed()
+    if touches_settings:
         projects.forget_settings()
     session.refresh()
 

@@ -13,6 +13,7 @@ of its parts, and tests/lsp/protocol/test_pygls.py fails when one is no longer n
 import asyncio
 import json
 import logging
+import sys
 import threading
 from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future
@@ -26,6 +27,8 @@ from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 from pygls.protocol import JsonRPCProtocol
 from pygls.server import JsonRPCServer
+
+from treespec_lsp.text.inert import inert
 
 _log = logging.getLogger(__name__)
 _T = TypeVar("_T")
@@ -43,6 +46,8 @@ class Connection:
         self._output = _Output(stream)
         self._protocol = JsonRPCServer(_Protocol, _converter).protocol
         self._protocol.set_writer(self._output, include_headers=False)
+        for name in ("pygls.protocol.json_rpc", "pygls.server"):
+            logging.getLogger(name).addFilter(_is_no_refusal)
         self._is_shut_down = False
         self._request_methods: set[str] = set()
         self._running: set[asyncio.Task[Any]] = set()
@@ -59,6 +64,7 @@ class Connection:
             try:
                 return await handler(params)
             except JsonRpcException as error:
+                _log.info("%s was refused: %s", method, inert(str(error)))
                 refusal = error.with_traceback(None)
             except Exception as error:
                 _log.exception("%s failed", method)
@@ -219,6 +225,12 @@ class _Output:
         with suppress(BrokenPipeError):  # The client has gone, so the input ends too.
             self._stream.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
             self._stream.flush()
+
+
+def _is_no_refusal(record: logging.LogRecord) -> bool:
+    """pygls logs each refused request as a crash. `Connection.on_request` has logged its cause."""
+    error = sys.exception()
+    return type(error) is not JsonRpcException
 
 
 @cache

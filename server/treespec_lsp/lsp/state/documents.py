@@ -5,7 +5,7 @@ import logging
 import os
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self, TypeVar
@@ -15,7 +15,7 @@ from pygls.uris import to_fs_path
 
 from treespec_lsp.analysis.analyse import Analysis, analyse
 from treespec_lsp.analysis.python_code import analyse_script
-from treespec_lsp.features.model_calls.half_typed import carried_over
+from treespec_lsp.features.while_typing import carried_over, held_back
 from treespec_lsp.formats.buffers import read_buffer
 from treespec_lsp.formats.code.python_files import Code, python_document
 from treespec_lsp.formats.common.records import Document
@@ -27,15 +27,13 @@ from treespec_lsp.pysource.source import PYTHON_SUFFIXES
 from treespec_lsp.registrations import KnownTypes
 from treespec_lsp.settings import SETTINGS_FILES
 from treespec_lsp.specs.located import LocatedSpec, with_text
-from treespec_lsp.specs.programs import locate_specs
+from treespec_lsp.specs.programs import locate_specs, located_programs
 from treespec_lsp.specs.spec import Site, Spec
 from treespec_lsp.text.json_reader import JsonReader, read_json
 from treespec_lsp.text.json_rereader import Rereader
 
 _log = logging.getLogger(__name__)
 _T = TypeVar("_T")
-
-_RELEVANT_WORDS = ("torch", "children_spec", "treespec_core", "pytree", "jax", "transformers")
 
 
 @dataclass(frozen=True)
@@ -44,6 +42,7 @@ class View:
 
     Attributes:
         version: `None` for a file on disk.
+        project: The view is out of date once another `Project` has taken the place of this one.
         types: `None` if the Python files had not been read, so that no type was checked.
         script: Only a Python document has one.
     """
@@ -65,7 +64,8 @@ class View:
 class Revision:
     """One version of a document, or with no `text`, a file on disk.
 
-    Specs and Python have a subclass each. A settings file needs none.
+    Specs and Python files have a subclass each. A settings file or a notebook needs none: its
+    unsaved text counts, but it is not checked.
     """
 
     def __init__(
@@ -95,30 +95,22 @@ class Revision:
 
 
 class PythonRevision(Revision):
-    """Python source. Its unsaved text counts when registrations are looked for."""
+    """A Python file. It is checked as the command checks a file that is named to it."""
 
     _view: View | None = None
-    _checked_with: tuple[int, KnownTypes] | None = None
 
-    @cached_property
-    def is_relevant(self) -> bool:
-        """Whether it is a file that may use a model, hold a spec, or register a class."""
-        is_code = self.path is not None and self.path.suffix.lower() != ".ipynb"
-        return is_code and any(word in (self.text or "") for word in _RELEVANT_WORDS)
-
-    def check(self, project: Project, generation: int, earlier: Analysis | None) -> View:
-        """While the text does not parse, it has the diagnostics of the `earlier` version."""
-        if self._view is None or self._checked_with != (generation, project.types):
+    def check(self, project: Project) -> View:
+        """A text that does not parse has no findings."""
+        if self._view is None or self._view.project is not project:
             text = self.text or ""
             script = Script(python_document(str(self.path), text, Code(text, None, True)), project)
-            is_parsed = script.source.tree is not None
-            analysis = (
-                analyse_script(script) if is_parsed else carried_over(earlier, script.document)
-            )
+            if script.source.tree is None:
+                analysis = Analysis(script.document, [], [], 0)
+            else:
+                analysis = analyse_script(script)
             self._view = View(
                 self.uri, self.version, analysis, project, self.positions, project.types, script
             )
-            self._checked_with = generation, project.types
         return self._view
 
 
@@ -127,20 +119,24 @@ class SpecRevision(Revision):
 
     Attributes:
         views: The latest result of `check`.
+        needs_python: Whether `read` found a spec that cannot be checked without the Python files.
     """
 
     views: list[View] | None = None
+    needs_python = False
     _documents: list[tuple[Document, list[Spec]]] | None = None
-    _checked_with: tuple[int, KnownTypes | None] | None = None
 
-    def read(self, reader: JsonReader) -> list[Spec] | None:
-        """Every spec; `None` for a text that has nothing to do with specs."""
+    def read(self, reader: JsonReader) -> bool:
+        """Whether the text has anything to do with specs."""
         if self._documents is None:
             started = time.perf_counter()
-            self._documents = [(each, locate_specs(each)) for each in self.read_afresh(reader)]
+            documents = [(each, locate_specs(each)) for each in self.read_afresh(reader)]
+            programs = located_programs(spec for _, specs in documents for spec in specs)
+            self.needs_python = any(program.needs_python for program in programs)
+            self._documents = documents
             seconds = time.perf_counter() - started
             _log.debug("read version %s of %s in %.3f s", self.version, self.uri, seconds)
-        return [spec for _, specs in self._documents for spec in specs] if self._documents else None
+        return bool(self._documents)
 
     def read_afresh(self, reader: JsonReader = read_json) -> list[Document]:
         """Documents that share nothing with those of `read`, so any thread may use them."""
@@ -149,21 +145,22 @@ class SpecRevision(Revision):
             return list(read_file(name))
         return read_buffer(name, self.text, is_spec=self.language == "treespec", reader=reader)
 
-    def check(self, project: Project, generation: int, types: KnownTypes | None) -> list[View]:
-        """Run the rules on what `read` found, unless that was done in this `generation`."""
-        if self.views is None or self._checked_with != (generation, types):
-            self.views = [
-                View(
-                    self.uri,
-                    self.version,
-                    analyse(document, project, specs=specs, with_types=types is not None),
-                    project,
-                    self.positions if self.text else Positions(document.text, self.encoding),
-                    types,
-                )
-                for document, specs in self._documents or ()
-            ]
-            self._checked_with = generation, types
+    def check(self, project: Project, types: KnownTypes | None) -> list[View]:
+        """Run the rules on what `read` found. `types` is `None` until the Python files are read."""
+        if self.views and self.views[0].project is project and self.views[0].types is types:
+            return self.views
+        can_judge_loading = types is not None or not self.needs_python
+        self.views = [
+            View(
+                self.uri,
+                self.version,
+                analyse(document, project, specs=specs, with_types=can_judge_loading),
+                project,
+                self.positions if self.text else Positions(document.text, self.encoding),
+                types,
+            )
+            for document, specs in self._documents or ()
+        ]
         return self.views
 
 
@@ -172,32 +169,45 @@ class Buffer:
 
     Its work runs one piece at a time in the threads that all documents share. So a document takes
     up one thread at most, and none while it is idle.
+
+    Attributes:
+        is_being_typed: From a keystroke in a Python document until a pause or a save.
     """
 
     def __init__(self, revision: Revision) -> None:
         self.revision = revision
+        self.is_being_typed = False
         self._turn = asyncio.Lock()
         self._reader = Rereader()
-        self._last_analysis: Analysis | None = None
+        self._shown: Analysis | None = None
 
-    async def read(self, revision: SpecRevision) -> list[Spec] | None:
+    async def read(self, revision: SpecRevision) -> bool:
         return await self.run(lambda: revision.read(self._reader))
 
-    async def check_python(
-        self, revision: PythonRevision, project: Project, generation: int
-    ) -> View:
+    async def check_python(self, revision: PythonRevision, project: Project) -> View:
+        """The view has the findings to show now, which lag behind half-typed text."""
+        is_being_typed = self.is_being_typed
+
         def check() -> View:
-            view = revision.check(project, generation, self._last_analysis)
-            self._last_analysis = view.analysis
-            return view
+            view = revision.check(project)
+            if view.script and view.script.source.tree is None:
+                self._shown = carried_over(self._shown, view.analysis.document)
+            elif is_being_typed:
+                self._shown = held_back(self._shown, view.analysis)
+            else:
+                self._shown = view.analysis
+            return replace(view, analysis=self._shown)
 
         return await self.run(check)
 
     def prepare_hover(self) -> None:
         """Build the tables that a first hover on a large spec would otherwise wait for."""
-        views = self.revision.views if isinstance(self.revision, SpecRevision) else None
-        for spec in (spec for view in views or () for spec in view.specs if spec.nodes):
-            spec.node_at(spec.span(Site(len(spec.nodes) - 1)).start)
+        if not isinstance(self.revision, SpecRevision):
+            return
+        for view in self.revision.views or ():
+            for spec in view.specs:
+                if spec.nodes:
+                    spec.node_at(spec.span(Site(len(spec.nodes) - 1)).start)
 
     async def run(self, work: Callable[[], _T]) -> _T:
         """Work that is cancelled before its turn is not done. Once started, it runs to its end."""
@@ -214,12 +224,15 @@ class Buffer:
 def first_revision(item: lsp.TextDocumentItem, encoding: str) -> Revision:
     """A document that was just opened, of the kind that its name or its language says."""
     language = getattr(item.language_id, "value", item.language_id)
-    name = path.name.lower() if (path := path_of(item.uri)) else ""
-    kind: type[Revision] = SpecRevision
+    path = path_of(item.uri)
+    name = path.name.lower() if path else ""
+    kind: type[Revision]
     if language == "python" or name.endswith(PYTHON_SUFFIXES):
-        kind = PythonRevision
+        kind = Revision if path is None or name.endswith(".ipynb") else PythonRevision
     elif language == "toml" or name in SETTINGS_FILES:
         kind = Revision
+    else:
+        kind = SpecRevision
     return kind(item.uri, language, item.version, item.text, encoding)
 
 
@@ -230,3 +243,9 @@ def path_of(uri: str) -> Path | None:
     except ValueError:
         return None
     return Path(os.path.abspath(path)) if path and "\0" not in path else None
+
+
+def path_in_project(uri: str | None) -> Path | None:
+    """A file with the settings of `uri`, which may be a folder. They are found from its parent."""
+    path = path_of(uri) if uri else None
+    return path / "file" if path and path.is_dir() else path

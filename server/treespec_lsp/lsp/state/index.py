@@ -1,4 +1,4 @@
-"""Reads a project's Python in the background, and shows progress when that takes a while."""
+"""One open project. Its Python is read in the background, with progress if that takes a while."""
 
 import asyncio
 import itertools
@@ -12,6 +12,7 @@ from pygls.exceptions import JsonRpcException
 from treespec_lsp.config import Config, resolve_path
 from treespec_lsp.lsp.protocol.client import Client
 from treespec_lsp.lsp.protocol.connection import Connection
+from treespec_lsp.project_cache.project import Project
 from treespec_lsp.registrations import KnownTypes
 
 _log = logging.getLogger(__name__)
@@ -23,8 +24,12 @@ _SECONDS_BETWEEN_REPORTS = 0.2
 _tokens = itertools.count(1)
 
 
-class TypeIndex:
-    """The known types of one project. Nothing is read until a spec names a type.
+class ProjectIndex:
+    """What is known of one project. No Python is read until a spec names a type.
+
+    Attributes:
+        project: The files as they are now. Any change puts another `Project` here, so an analysis
+            is up to date as long as this is the one that it was made with.
 
     Args:
         on_late_finish: Called after a build that answers did not wait for.
@@ -40,7 +45,7 @@ class TypeIndex:
     ) -> None:
         self.config = config
         self.snapshot = config.snapshot and resolve_path(config, config.snapshot)
-        self.types = KnownTypes(config, overlays=overlays)
+        self.project = Project(config, KnownTypes(config, overlays=overlays))
         self._connection = connection
         self._client = client
         self._on_late_finish = on_late_finish
@@ -49,8 +54,19 @@ class TypeIndex:
         self._percentage = 0
         self._failed: KnownTypes | None = None
 
-    def update(self, path: Path, text: str | None) -> None:
-        self.types = self.types.updated(path, text)
+    @property
+    def types(self) -> KnownTypes:
+        return self.project.types
+
+    def python_changed(self, path: Path, unsaved_text: str | None) -> None:
+        types = self.types.updated(path, unsaved_text)
+        if types is not self.types:
+            self.project = Project(self.config, types, self.project.stored)
+
+    def models_changed(self) -> None:
+        """A file that may hold a spec was written, made or removed."""
+        self.project.stored.forget_listing()
+        self.project = Project(self.config, self.types, self.project.stored)
 
     async def wait(self, *, with_timeout: bool) -> None:
         """Start a build if one is due, and wait for it."""
@@ -58,10 +74,8 @@ class TypeIndex:
             return
         now = asyncio.get_running_loop().time()
         if self._build is None or self._build.done():
-            self._build, self._deadline = (
-                asyncio.create_task(self._run()),
-                now + INDEX_TIMEOUT_SECONDS,
-            )
+            self._build = asyncio.create_task(self._run())
+            self._deadline = now + INDEX_TIMEOUT_SECONDS
         await asyncio.wait([self._build], timeout=self._deadline - now if with_timeout else None)
 
     @property

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from treespec_lsp.config import Config, SettingsError
 from treespec_lsp.lsp.protocol.client import Client
-from treespec_lsp.lsp.state.index import TypeIndex
+from treespec_lsp.lsp.state.index import ProjectIndex
 from treespec_lsp.pysource.source import PYTHON_SUFFIXES
 from treespec_lsp.selection.paths import open_project
 from treespec_lsp.settings import SETTINGS_FILES, SettingsFinder
@@ -21,32 +21,36 @@ class Projects:
 
     Attributes:
         folders: The workspace folders.
-        overlays: The text of each open Python or settings file.
+
+    Args:
+        unsaved_texts: Gives the text of each open Python or settings file.
     """
 
     def __init__(
         self,
         client: Client,
-        new_index: Callable[[Config, Mapping[Path, str]], TypeIndex],
+        new_index: Callable[[Config, Mapping[Path, str]], ProjectIndex],
+        unsaved_texts: Callable[[], dict[Path, str]],
         warn: Callable[[str], None],
     ) -> None:
         self.folders: list[Path] = []
-        self.overlays: dict[Path, str] = {}
         self._client = client
         self._new_index = new_index
+        self._unsaved_texts = unsaved_texts
         self._warn = warn
         self._warnings: set[str] = set()
         self._earlier_warnings: set[str] = set()
-        self._by_folder: dict[Path | None, TypeIndex] = {}
-        self._by_root: dict[Path, TypeIndex] = {}
+        self._by_folder: dict[Path | None, ProjectIndex] = {}
+        self._by_root: dict[Path, ProjectIndex] = {}
 
-    def index_for(self, path: Path | None) -> TypeIndex:
+    def index_for(self, path: Path | None) -> ProjectIndex:
         folder = path and path.parent
         if folder not in self._by_folder:
-            config = self._config_for(folder)
+            config = self._with_interpreter(self.own_config(path), self._working_folder(folder))
             index = self._by_root.get(Path(config.root))
             if index is None or index.config != config:
-                code = {p: text for p, text in self.overlays.items() if p.suffix in PYTHON_SUFFIXES}
+                texts = self._unsaved_texts()
+                code = {file: texts[file] for file in texts if file.suffix in PYTHON_SUFFIXES}
                 index = self._by_root[Path(config.root)] = self._new_index(config, code)
             self._by_folder[folder] = index
         return self._by_folder[folder]
@@ -57,7 +61,8 @@ class Projects:
             return None
         root = Path(self.index_for(path).config.root)
         candidates = [root / name for name in SETTINGS_FILES]
-        existing = (each for each in candidates if each in self.overlays or os.path.isfile(each))
+        unsaved = self._unsaved_texts()
+        existing = (each for each in candidates if each in unsaved or os.path.isfile(each))
         return next(existing, candidates[0])
 
     def holds_snapshot(self, path: Path) -> bool:
@@ -70,9 +75,14 @@ class Projects:
         changed = set(paths)
         if len(changed) > _MANY_FILES and len({path.anchor for path in changed}) == 1:
             changed = {Path(os.path.commonpath(list(changed)))}
+        unsaved = self._unsaved_texts()
         for index in self._by_root.values():
             for path in changed:
-                index.update(path, self.overlays.get(path))
+                index.python_changed(path, unsaved.get(path))
+
+    def models_changed(self) -> None:
+        for index in self._by_root.values():
+            index.models_changed()
 
     def forget_settings(self) -> None:
         """A project whose settings turn out the same keeps its index."""
@@ -84,14 +94,15 @@ class Projects:
         self.forget_settings()
         self._by_root.clear()
 
-    def _config_for(self, folder: Path | None) -> Config:
-        working = self._working_folder(folder)
+    def own_config(self, path: Path | None) -> Config:
+        """The settings of the project around a file, without the editor's choice of environment."""
+        working = self._working_folder(path and path.parent)
         if working is None:  # An untitled document in an empty window has no project.
-            return self._with_interpreter(Config(source_roots=(), root=Path.cwd()), Path.cwd())
-        folder = folder or working
+            return Config(source_roots=(), root=Path.cwd())
+        folder = path.parent if path else working
         try:
-            config = SettingsFinder(working, overlays=self.overlays).config_for(folder)
-            return self._with_interpreter(open_project(config).config, working)
+            config = SettingsFinder(working, overlays=self._unsaved_texts()).config_for(folder)
+            return open_project(config).config
         except SettingsError:
             pass  # Unsaved settings are often half typed. The saved ones apply, with no warning.
         finder = SettingsFinder(working)
@@ -99,17 +110,16 @@ class Projects:
             config = finder.config_for(folder)
         except SettingsError as error:
             self._report(f"{error}. The default settings apply until this is corrected.")
-            return self._with_interpreter(Config(root=finder.project_root(folder)), working)
+            return Config(root=finder.project_root(folder))
         try:
-            open_project(config)
+            return open_project(config).config
         except SettingsError as error:
             self._report(f"{error}. The default paths apply until this is corrected.")
-            config = replace(config, source_roots=None, python=None, snapshot=None, entry=None)
-        return self._with_interpreter(config, working)
+            return replace(config, source_roots=None, python=None, snapshot=None, entry=None)
 
-    def _with_interpreter(self, config: Config, workspace_folder: Path) -> Config:
+    def _with_interpreter(self, config: Config, workspace_folder: Path | None) -> Config:
         options = self._client.options
-        python = options.python_by_folder.get(workspace_folder, options.python)
+        python = options.python_by_folder.get(workspace_folder or Path.cwd(), options.python)
         if config.python is not None or not python:
             return config
         try:
@@ -121,9 +131,9 @@ class Projects:
     def _working_folder(self, folder: Path | None) -> Path | None:
         """Where the command would be run: the innermost workspace folder around `folder`."""
         around = [each for each in self.folders if folder and folder.is_relative_to(each)]
-        return max(around, key=lambda each: len(each.parts), default=None) or next(
-            iter(self.folders), folder
-        )
+        if around:
+            return max(around, key=lambda each: len(each.parts))
+        return self.folders[0] if self.folders else folder
 
     def _report(self, message: str) -> None:
         if message not in self._warnings and message not in self._earlier_warnings:

@@ -11,23 +11,19 @@ A handler module has a function `register(session)`, and is listed in `lifecycle
 
 import asyncio
 import logging
-import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
-from weakref import WeakKeyDictionary
 
 from lsprotocol import types as lsp
 
+from treespec_lsp.files.stamp import Stamp, stamp_of
 from treespec_lsp.lsp.protocol.client import Client
 from treespec_lsp.lsp.protocol.connection import Connection, invalid_params
 from treespec_lsp.lsp.state.documents import Buffer, PythonRevision, SpecRevision, View, path_of
-from treespec_lsp.lsp.state.index import TypeIndex
+from treespec_lsp.lsp.state.index import ProjectIndex
 from treespec_lsp.lsp.state.projects import Projects
-from treespec_lsp.project_cache.project import Project
-from treespec_lsp.project_cache.stored_files import StoredFiles
-from treespec_lsp.specs.programs import located_programs
 from treespec_lsp.text.inert import inert
 
 _log = logging.getLogger(__name__)
@@ -46,10 +42,8 @@ class Session:
         capabilities: What `initialize` answers. Each handler module adds its own.
         registrations: What is registered dynamically, once the client is initialized.
         buffers: The open documents, by URI.
-        generation: Grows at each `refresh`. An analysis from an earlier one is out of date.
-        stored_files: For each project, the models that its Python documents are checked against.
         on_edit: Called with the URI of a spec or Python document that opened, changed or closed.
-        on_refresh: Called when something else has changed what any spec's analysis would say.
+        on_refresh: Called when something else may have changed what a document shows.
     """
 
     def __init__(self, connection: Connection, client: Client) -> None:
@@ -58,13 +52,11 @@ class Session:
         self.capabilities = lsp.ServerCapabilities(position_encoding=client.encoding)
         self.registrations: list[lsp.Registration] = []
         self.buffers: dict[str, Buffer] = {}
-        self.generation = 0
-        self.stored_files: WeakKeyDictionary[TypeIndex, StoredFiles] = WeakKeyDictionary()
         self.on_edit: list[Callable[[str], None]] = []
-        self.on_refresh: list[Callable[[], None]] = []
-        new_index = partial(TypeIndex, connection, client, self._call_refresh_listeners)
-        self.projects = Projects(client, new_index, self.show_warning)
-        self._closed_files: dict[tuple[str, int, int], Buffer] = {}
+        self.on_refresh: dict[str, Callable[[], None]] = {}
+        new_index = partial(ProjectIndex, connection, client, self._call_refresh_listeners)
+        self.projects = Projects(client, new_index, self._unsaved_texts, self.show_warning)
+        self._closed_files: dict[str, tuple[Stamp, Buffer]] = {}
         self._timers: dict[object, asyncio.TimerHandle] = {}
         connection.at_exit.callback(self._cancel_timers)
 
@@ -124,21 +116,20 @@ class Session:
         one without the rules that need types.
         """
         revision = buffer.revision
-        if in_python and isinstance(revision, PythonRevision) and revision.is_relevant:
+        if in_python and isinstance(revision, PythonRevision):
             # Its rules read just the Python files that they need, so it waits for no index.
-            project = self._project(self.projects.index_for(revision.path))
-            return [await buffer.check_python(revision, project, self.generation)]
-        if not isinstance(revision, SpecRevision) or (specs := await buffer.read(revision)) is None:
+            project = self.projects.index_for(revision.path).project
+            return [await buffer.check_python(revision, project)]
+        if not isinstance(revision, SpecRevision) or not await buffer.read(revision):
             return []
-        names_types = any(program.needs_python for program in located_programs(specs))
-        if needs_types or names_types:
+        if needs_types or revision.needs_python:
             await self.wait_for_types(revision.path, with_timeout=with_timeout)
-        index, is_first = self.projects.index_for(revision.path), revision.views is None
-        types = index.types if index.types.is_warm else None
-        if names_types and types is None and revision.views is not None:
+        project = self.projects.index_for(revision.path).project
+        types = project.types if project.types.is_warm else None
+        if revision.needs_python and types is None and revision.views is not None:
             return revision.views
-        project = Project(index.config, index.types)
-        views = await buffer.run(partial(revision.check, project, self.generation, types))
+        is_first = revision.views is None
+        views = await buffer.run(partial(revision.check, project, types))
         if is_first:
             self.when_quiet(buffer, lambda: self.connection.start(buffer.run(buffer.prepare_hover)))
         return views
@@ -163,11 +154,12 @@ class Session:
         return self.buffers.get(uri) or next(same_file, None)
 
     def refresh(self) -> None:
-        """Say that something outside the specs has changed."""
-        self.generation += 1
+        """Have the client ask again, since something outside its documents has changed."""
         self.when_quiet("refresh", self._call_refresh_listeners)
 
-    def when_quiet(self, key: object, action: Callable[[], object]) -> None:
+    def when_quiet(
+        self, key: object, action: Callable[[], object], seconds: float | None = None
+    ) -> None:
         """Do `action` after a pause. It takes the place of one that waits under the same key."""
 
         def act() -> None:
@@ -176,7 +168,7 @@ class Session:
 
         if key in self._timers:
             self._timers[key].cancel()
-        self._timers[key] = asyncio.get_running_loop().call_later(QUIET_SECONDS, act)
+        self._timers[key] = asyncio.get_running_loop().call_later(seconds or QUIET_SECONDS, act)
 
     def show_warning(self, message: str) -> None:
         _log.warning("%s", inert(message))
@@ -185,28 +177,31 @@ class Session:
         params = lsp.ShowMessageParams(lsp.MessageType.Warning, text)
         self.connection.notify(lsp.WINDOW_SHOW_MESSAGE, params)
 
-    def _project(self, index: TypeIndex) -> Project:
-        stored = self.stored_files.setdefault(index, StoredFiles(index.config))
-        return Project(index.config, index.types, stored)
+    def _unsaved_texts(self) -> dict[Path, str]:
+        revisions = (buffer.revision for buffer in self.buffers.values())
+        return {
+            each.path: each.text or ""
+            for each in revisions
+            if each.path and not isinstance(each, SpecRevision)
+        }
 
     def _cancel_timers(self) -> None:
         for timer in self._timers.values():
             timer.cancel()
 
     def _call_refresh_listeners(self) -> None:
-        for listener in self.on_refresh:
+        for listener in self.on_refresh.values():
             listener()
 
     def _closed_file(self, uri: str) -> Buffer:
         if (path := path_of(uri)) is None:
             raise invalid_params(f"{uri} is neither open nor a file")
-        fresh = Buffer(SpecRevision(uri, "", None, None, self.client.encoding))
-        try:
-            status = os.stat(path)
-        except OSError:
-            return fresh
-        key = uri, status.st_ctime_ns, status.st_size
-        buffer = self._closed_files.pop(key, fresh)
-        others = [item for item in self._closed_files.items() if item[0][0] != uri]
-        self._closed_files = dict([*others, (key, buffer)][-_MOST_CLOSED_FILES:])
+        stamp = stamp_of(path)
+        earlier_stamp, buffer = self._closed_files.pop(uri, (None, None))
+        if buffer is None or stamp != earlier_stamp:
+            buffer = Buffer(SpecRevision(uri, "", None, None, self.client.encoding))
+        if stamp is not None:
+            self._closed_files[uri] = stamp, buffer
+        if len(self._closed_files) > _MOST_CLOSED_FILES:
+            del self._closed_files[next(iter(self._closed_files))]
         return buffer
