@@ -1,8 +1,9 @@
 /** Wires the extension together. It starts a server and shows its answers, and analyses nothing. */
 
 import * as vscode from "vscode";
-import { ErrorExplainer } from "./explain-error";
-import { chooseEnvironment } from "./server/environments";
+import { ErrorExplainer, selectedInTerminal, selectedOrCopied } from "./explain-error";
+import { watchForJumpsOutOfSight } from "./long-lines";
+import { chooseEnvironment } from "./server/environment-picker";
 import { Server } from "./server/server";
 import { createStatusItem } from "./server/status";
 import { watchForSpecFiles } from "./spec-files";
@@ -16,8 +17,8 @@ let server: Server | undefined;
 export function activate(context: vscode.ExtensionContext): void {
   const log = vscode.window.createOutputChannel("Treespec", { log: true });
   const started = new Server(context, log);
-  const views = new Views(context.extensionUri, started, log);
-  const explainer = new ErrorExplainer(started);
+  const views = new Views(context, started, log);
+  const explainer = new ErrorExplainer(context.extensionUri, started);
   const command = vscode.commands.registerCommand;
   server = started;
 
@@ -25,14 +26,23 @@ export function activate(context: vscode.ExtensionContext): void {
     log,
     views,
     explainer,
-    createStatusItem(started),
-    watchForSpecFiles(() => started.demand()),
+    createStatusItem(started, () => views.activeFile()),
+    watchForSpecFiles(started),
+    watchForJumpsOutOfSight(),
     command("treespec.showStructure", (file?: File) => views.showStructure(toUri(file))),
     command("treespec.chooseEnvironment", (file?: File) =>
-      chooseEnvironment(toUri(file) ?? views.activeFile()),
+      chooseEnvironment(started, toUri(file) ?? views.activeFile()),
     ),
-    command("treespec.compare", (uri?: vscode.Uri) => views.compare(uri)),
-    command("treespec.explainError", () => explainer.explain(views.activeFile())),
+    command("treespec.compare", (uri?: vscode.Uri, old?: unknown) =>
+      // The explorer's second argument is its selection, and the editor's title passes its group.
+      views.compare(uri, typeof old === "string" ? vscode.Uri.parse(old) : undefined),
+    ),
+    command("treespec.explainError", async () =>
+      explainer.explain(await selectedOrCopied(), views.activeFile()),
+    ),
+    command("treespec.explainTerminalError", () =>
+      explainer.explain(selectedInTerminal(), views.activeFile()),
+    ),
     command("treespec.installServer", () => started.install()),
     command("treespec.restart", () => {
       started.demand();
@@ -53,7 +63,6 @@ export function activate(context: vscode.ExtensionContext): void {
       }
     }),
   );
-  void started.restart("the extension was activated");
 }
 
 function toUri(file: File | undefined): vscode.Uri | undefined {

@@ -1,30 +1,38 @@
 /**
  * Notices open files that look as if they hold a spec, or Python that exports or loads a model.
  *
- * Any JSON file activates the extension, and someone who opens a package.json should hear nothing
- * from it. This guess only decides when to speak up; the server decides what a file holds.
+ * Any JSON file starts the server, and someone who opens a package.json should hear nothing
+ * of it. This guess only decides when to speak up; the server decides what a file holds.
  */
 
 import * as vscode from "vscode";
+import { LANGUAGES } from "./server/client";
+import type { Server } from "./server/server";
 
 const CONTAINER_LANGUAGES = ["json", "jsonc", "cpp", "mlir"];
 const MARK = "children_spec";
 const MODEL_CALL = /\btorch\.export\b|\baoti_load_package\b/;
 
-export function watchForSpecFiles(onFound: () => void): vscode.Disposable {
+export function watchForSpecFiles(server: Server): vscode.Disposable {
   const paths = new Set<string>();
 
   function look(document: vscode.TextDocument): void {
     if (looksLikeSpec(document)) {
       paths.add(document.uri.fsPath).add(document.uri.path);
       void vscode.commands.executeCommand("setContext", "treespec.specFiles", [...paths]);
-      onFound();
+      server.demand();
     } else if (document.languageId === "python" && MODEL_CALL.test(document.getText())) {
-      onFound();
+      server.demand();
     }
   }
 
   function lookAtVisible(): void {
+    // Settings alone need no server.
+    const needsServer = ({ languageId }: vscode.TextDocument) =>
+      languageId !== "toml" && LANGUAGES.includes(languageId);
+    if (vscode.workspace.textDocuments.some(needsServer)) {
+      server.ensureStarted();
+    }
     for (const editor of vscode.window.visibleTextEditors) {
       look(editor.document);
     }
@@ -43,7 +51,7 @@ export function watchForSpecFiles(onFound: () => void): vscode.Disposable {
   );
 }
 
-function looksLikeSpec(document: vscode.TextDocument): boolean {
+export function looksLikeSpec(document: vscode.TextDocument): boolean {
   return (
     document.languageId === "treespec" ||
     (CONTAINER_LANGUAGES.includes(document.languageId) && document.getText().includes(MARK))

@@ -127,7 +127,7 @@ describe("the first run", () => {
 
   test("a server of another release is named in the view", async () => {
     const program =
-      "from treespec_lsp.lsp.handlers import structure; structure.PROTOCOL_VERSION = 0; import treespec_lsp.__main__";
+      "from treespec_lsp.lsp.handlers import private; private.PROTOCOL_VERSION = 0; import treespec_lsp.__main__";
     useServer(`exec '${which("python")}' -c '${program}' "$@"`);
     await code.view.getByText("needs a server of the same release").waitFor();
   });

@@ -4,7 +4,7 @@ import type { Comparison } from "../src/view/protocol";
 import { badge, button, count, element, tableCard } from "./elements";
 import { tell } from "./host";
 
-const LISTS_ALL = "treespec diff --output-format json";
+const LISTS_ALL = "treespec diff";
 const TONES = { breaking: "error", "possibly breaking": "warning", compatible: "good" } as const;
 
 export function comparisonPage(
@@ -20,7 +20,7 @@ export function comparisonPage(
       "header",
       "",
       element("h1", "", oldName, element("span", "muted", " → "), newName),
-      summary(comparison),
+      ...verdicts(comparison),
       button("secondary", "Swap Old and New", () => tell({ kind: "swap" })),
     ),
     tableCard("Changes", changes, LISTS_ALL, ({ verdict, where, message }) => [
@@ -38,10 +38,15 @@ export function comparisonPage(
   );
 }
 
-function summary({ breakingCount, changes, hasLeaves }: Comparison): HTMLElement {
+function verdicts(comparison: Comparison): HTMLElement[] {
+  const { breakingCount, possiblyBreakingCount, changes, hasLeaves } = comparison;
+  const found = [];
   if (breakingCount) {
-    return badge("error", count(breakingCount, "breaking change"));
+    found.push(badge("error", count(breakingCount, "breaking change")));
+  }
+  if (possiblyBreakingCount) {
+    found.push(badge("warning", count(possiblyBreakingCount, "possibly breaking change")));
   }
   const same = `The ${hasLeaves ? "signatures" : "structures"} are the same`;
-  return badge("good", changes.total ? "Compatible" : same);
+  return found.length > 0 ? found : [badge("good", changes.total ? "Compatible" : same)];
 }

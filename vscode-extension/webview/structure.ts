@@ -1,6 +1,6 @@
-/** The page for one file: its signature, its problems, each spec, and the types that it needs. */
+/** The page for one file: its signature, its needs, its problems, each spec and its types. */
 
-import type { NeededType, Problem, Spec, Structure } from "../src/view/protocol";
+import type { Baseline, Need, NeededType, Problem, Spec, Structure } from "../src/view/protocol";
 import {
   badge,
   button,
@@ -24,7 +24,9 @@ const TONES = { registered: "good", conditional: "warning", unregistered: "error
 export class StructurePage {
   private readonly title = element("h1", "");
   private readonly verdict = element("span", "verdict", element("span", "muted", "Reading…"));
+  private readonly baseline = element("div", "baseline");
   private readonly signature = element("div", "");
+  private readonly needs = element("div", "needs");
   private readonly problems = element("div", "problems");
   private readonly specs = element("div", "specs");
   private readonly moreSpecs = element("div", "");
@@ -33,7 +35,9 @@ export class StructurePage {
     "main",
     "",
     element("header", "", this.title, this.verdict),
+    this.baseline,
     this.signature,
+    this.needs,
     this.problems,
     this.specs,
     this.moreSpecs,
@@ -66,8 +70,9 @@ export class StructurePage {
     this.showFindings(structure);
   }
 
-  private showFindings({ signature, problems, types, specs }: Structure): void {
-    const serialized = JSON.stringify([signature, problems, types, specs.total]);
+  private showFindings(structure: Structure): void {
+    const { signature, hasExample, needs, baseline, problems, types, specs } = structure;
+    const serialized = JSON.stringify({ ...structure, specs: specs.total });
     if (serialized === this.shownFindings) {
       return;
     }
@@ -79,7 +84,9 @@ export class StructurePage {
       ? badge("good", "No problems")
       : badge("warning", "This file holds no treespec");
     fill(this.verdict, problems.total ? badge(tone, count(problems.total, "problem")) : clean);
-    fill(this.signature, signatureCard(signature));
+    fill(this.baseline, ...(baseline ? baselineParts(baseline) : []));
+    fill(this.signature, signatureCard(signature, hasExample));
+    fill(this.needs, tableCard("Needs", needs, "treespec needs", needCells));
     fill(this.problems, tableCard("Problems", problems, "treespec check", problemCells));
     fill(this.types, tableCard("Types needed to load it", types, "treespec types", typeCells));
   }
@@ -120,6 +127,15 @@ class SpecCard {
       tell({ kind: "reveal", place, keepFocus: event instanceof MouseEvent && event.detail < 2 });
     }
   };
+}
+
+function baselineParts({ tone, verdict, text, uri }: Baseline) {
+  const compare = uri && button("link", "Compare", () => tell({ kind: "compare", oldUri: uri }));
+  return [badge(tone, verdict), sentence("", text), compare];
+}
+
+function needCells({ label, text }: Need) {
+  return [element("span", "muted", label), sentence("", text)];
 }
 
 function problemCells({ severity, message, help, rule, where, place, isMissingType }: Problem) {

@@ -16,8 +16,9 @@ import { causeIn, type Programs } from "./programs";
 import type { FoundServer } from "./search";
 
 const SPEC_LANGUAGES = ["treespec", "json", "jsonc", "cpp", "mlir"];
-// These hold no specs, but their unsaved text decides what is registered.
+// The unsaved text of these decides what is registered.
 const OVERLAY_LANGUAGES = ["python", "toml"];
+export const LANGUAGES = [...SPEC_LANGUAGES, ...OVERLAY_LANGUAGES];
 const KEPT_LINES = 20;
 const CAUSE_AGE_MS = 3000;
 const LOG_ENTRY = /^\d\d:\d\d:\d\d [A-Z]+ /;
@@ -41,10 +42,7 @@ export class Client extends LanguageClient {
       { command: server.program, args: [...server.args, "server"], options: programs.spawnOptions },
       {
         documentSelector: [
-          ...[...SPEC_LANGUAGES, ...OVERLAY_LANGUAGES].map((language) => ({
-            scheme: "file",
-            language,
-          })),
+          ...LANGUAGES.map((language) => ({ scheme: "file", language })),
           ...SPEC_LANGUAGES.map((language) => ({ scheme: "untitled", language })),
         ],
         outputChannel: log,

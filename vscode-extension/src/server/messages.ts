@@ -58,6 +58,7 @@ export function withoutLinks(text: string): string {
  * Shows one notification at a time, for as long as it is true.
  *
  * An extension cannot close an ordinary message, so this is a progress notification with links.
+ * Only the offer to install is an ordinary one, since it is a question and needs its buttons.
  */
 export class Notifier {
   private close: (() => void) | undefined;
@@ -69,6 +70,12 @@ export class Notifier {
       return;
     }
     const text = withoutLinks(notice.text.slice(0, LONGEST_TEXT));
+    if (state.kind === "missing") {
+      void vscode.window
+        .showInformationMessage(text, ...notice.actions)
+        .then((action) => action && vscode.commands.executeCommand(action.command));
+      return;
+    }
     const links = notice.actions.map(({ title, command }) => `[${title}](command:${command})`);
     const title = `${text.replace(/[^.?]$/, "$&.")} ${links.join(" · ")}`;
     const closed = new Promise<void>((resolve) => {
@@ -102,6 +109,7 @@ function isServerPathIgnored(): boolean {
     : workspaceFolders.map(({ uri }) => path.join(uri.fsPath, ".vscode", "settings.json"));
   const setsPath = /^[^/\n]*"treespec\.serverPath"\s*:\s*"[^"]/m;
   return (
-    !isTrusted && files.some((it) => existsSync(it) && setsPath.test(readFileSync(it, "utf8")))
+    !isTrusted &&
+    files.some((file) => existsSync(file) && setsPath.test(readFileSync(file, "utf8")))
   );
 }

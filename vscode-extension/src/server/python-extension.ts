@@ -1,9 +1,17 @@
 /** Asks the Python extensions, if there are any, which interpreter a folder has. */
 
+import * as path from "node:path";
 import type { PythonEnvironmentApi } from "@vscode/python-environments";
 import type { PythonExtension } from "@vscode/python-extension";
 import * as vscode from "vscode";
 import { messageOf } from "./programs";
+
+export interface Selection {
+  /** What to read for packages: an interpreter, or the folder of an environment. */
+  environment: string;
+  /** Missing for a conda environment without Python. */
+  interpreter: string | undefined;
+}
 
 export class PythonExtensions {
   private readonly subscriptions = new Map<object, vscode.Disposable>();
@@ -13,7 +21,7 @@ export class PythonExtensions {
     private readonly onChange: () => void,
   ) {}
 
-  async interpreterFor(folder: vscode.Uri | undefined): Promise<string | undefined> {
+  async selectionFor(folder: vscode.Uri | undefined): Promise<Selection | undefined> {
     // The workspace's own settings can select an interpreter, and resolving one may run it.
     if (!vscode.workspace.isTrusted) {
       return undefined;
@@ -28,7 +36,8 @@ export class PythonExtensions {
       );
       if (newer?.isActive && newer.exports) {
         this.follow(newer.exports, newer.exports.onDidChangeEnvironment);
-        return (await newer.exports.getEnvironment(folder))?.execInfo.run.executable;
+        const found = await newer.exports.getEnvironment(folder);
+        return selection(found?.execInfo.run.executable, found?.sysPrefix);
       }
       if (!python) {
         return undefined;
@@ -36,7 +45,8 @@ export class PythonExtensions {
       const { environments } = python;
       this.follow(python, environments.onDidChangeActiveEnvironmentPath);
       const active = environments.getActiveEnvironmentPath(folder);
-      return (await environments.resolveEnvironment(active))?.executable.uri?.fsPath;
+      const found = await environments.resolveEnvironment(active);
+      return selection(found?.executable.uri?.fsPath, found?.executable.sysPrefix);
     } catch (error) {
       this.log.warn(`the Python extension did not name an interpreter: ${messageOf(error)}`);
       return undefined;
@@ -52,4 +62,11 @@ export class PythonExtensions {
       this.subscriptions.set(api, event(this.onChange));
     }
   }
+}
+
+/** For an environment without Python, the program that is named is conda itself. */
+function selection(program: string | undefined, prefix: string | undefined): Selection | undefined {
+  const interpreter = /^(python|pypy)/i.test(path.basename(program ?? "")) ? program : undefined;
+  const environment = interpreter ?? prefix;
+  return environment ? { environment, interpreter } : undefined;
 }

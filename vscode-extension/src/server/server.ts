@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 import { REFRESH } from "../view/protocol";
 import { Client } from "./client";
-import { type Environments, findEnvironments } from "./environments";
+import { findEnvironments } from "./environments";
 import { Notifier } from "./messages";
 import { PrivateEnvironment } from "./private-environment";
 import { messageOf, Programs } from "./programs";
@@ -14,7 +14,7 @@ import { type FoundServer, findServer } from "./search";
 export type ServerState =
   | { kind: "starting" | "installing" | "missing" }
   | { kind: "failed"; message: string; remedy: "restart" | "install" }
-  | { kind: "running"; found: FoundServer; client: Client; environments: Environments };
+  | { kind: "running"; found: FoundServer; client: Client };
 
 const MOST_CRASHES = 3;
 const CRASH_MEMORY_MS = 3 * 60_000;
@@ -35,6 +35,7 @@ export class Server {
   private readonly notifier = new Notifier();
   private readonly closing = new AbortController();
   private queue: Promise<void> = Promise.resolve();
+  private hasBeenStarted = false;
   private isRestartQueued = false;
   private searchedInterpreter: string | undefined;
   private crashTimes: number[] = [];
@@ -55,12 +56,14 @@ export class Server {
       vscode.workspace.onDidChangeWorkspaceFolders(() => this.updateSettings()),
       this.changed,
       this.projectChanged,
-      vscode.workspace.onDidGrantWorkspaceTrust(() => this.restart("the workspace is now trusted")),
+      vscode.workspace.onDidGrantWorkspaceTrust(() =>
+        this.restartIfStarted("the workspace is now trusted"),
+      ),
       vscode.workspace.onDidChangeConfiguration((event) => {
         if (event.affectsConfiguration("treespec.serverPath")) {
-          void this.restart("treespec.serverPath changed");
+          this.restartIfStarted("treespec.serverPath changed");
         } else if (
-          ["json.validate", "treespec.environment"].some((it) => event.affectsConfiguration(it))
+          ["json.validate", "treespec.environment"].some((name) => event.affectsConfiguration(name))
         ) {
           void this.updateSettings();
         }
@@ -68,7 +71,15 @@ export class Server {
     );
   }
 
+  /** The first call starts the server. A window that needs none never runs one. */
+  ensureStarted(): void {
+    if (!this.hasBeenStarted) {
+      void this.restart("a file may need it");
+    }
+  }
+
   demand(): void {
+    this.ensureStarted();
     if (!this.isInDemand) {
       this.isInDemand = true;
       this.enter(this.state);
@@ -88,6 +99,7 @@ export class Server {
   /** Reasons that come in a burst share one restart. */
   restart(reason: string): Promise<void> {
     this.log.info(`starting the server, because ${reason}`);
+    this.hasBeenStarted = true;
     if (this.isRestartQueued) {
       return this.queue;
     }
@@ -101,7 +113,8 @@ export class Server {
 
   install(): Promise<void> {
     this.isInDemand = true;
-    if (this.state.kind === "installing") {
+    // The offer to install can outlast its cause, since a message cannot be taken back.
+    if (this.state.kind === "installing" || this.state.kind === "running") {
       return this.queue;
     }
     return this.enqueue("install", async () => {
@@ -134,15 +147,23 @@ export class Server {
     await this.stop({ kind: "starting" });
   }
 
+  private restartIfStarted(reason: string): void {
+    if (this.hasBeenStarted) {
+      void this.restart(reason);
+    }
+  }
+
   /** Tells a running server. It restarts only if another interpreter may now hold the server. */
-  private updateSettings(): Promise<void> {
+  private async updateSettings(): Promise<void> {
+    if (!this.hasBeenStarted) {
+      return;
+    }
     return this.enqueue("restart", async () => {
       const { state } = this;
       const environments = await findEnvironments(this.python);
       if (environments.selectedInterpreter !== this.searchedInterpreter) {
         void this.restart("another interpreter was selected");
       } else if (state.kind === "running") {
-        state.environments = environments;
         await state.client.sendSettings(environments);
         this.changed.fire();
       }
@@ -192,7 +213,7 @@ export class Server {
       throw new Error(`${found.program}: ${reason}`);
     }
     this.log.info(`running treespec ${found.version} (${found.origin})`);
-    this.enter({ kind: "running", found, client, environments });
+    this.enter({ kind: "running", found, client });
   }
 
   private async stop(next: ServerState): Promise<void> {

@@ -5,8 +5,9 @@ import * as path from "node:path";
 import * as vscode from "vscode";
 import { noticeFor, noticeForFailure } from "../server/messages";
 import type { Server } from "../server/server";
-import { afterRename, followChanges, isSame } from "./changes";
+import { followChanges, isSame } from "./changes";
 import type { FromWebview, RequestName, Subject, ToWebview } from "./protocol";
+import type { Renames } from "./renames";
 import { reveal } from "./reveal";
 
 export const STRUCTURE = "treespec.structure";
@@ -14,6 +15,8 @@ export const COMPARISON = "treespec.comparison";
 
 export class Panel {
   private changes: vscode.Disposable;
+  /** The latest rename that the names of the files take in. */
+  private asOf: number;
   private isStale = false;
   private isDisposed = false;
 
@@ -22,15 +25,17 @@ export class Panel {
     readonly host: vscode.WebviewPanel,
     extensionUri: vscode.Uri,
     private readonly server: Server,
+    private readonly renames: Renames,
     public uri: vscode.Uri,
     private oldUri?: vscode.Uri,
   ) {
     const assets = vscode.Uri.joinPath(extensionUri, "dist");
+    this.asOf = renames.latest;
     this.changes = this.follow();
     const subscriptions = vscode.Disposable.from(
       host.webview.onDidReceiveMessage((message: FromWebview) => this.receive(message)),
       host.onDidChangeViewState(() => this.isStale && this.refresh()),
-      vscode.workspace.onDidRenameFiles((event) => this.rename(event)),
+      renames.onDidRename(() => this.followRenames()),
     );
     host.onDidDispose(() => {
       this.isDisposed = true;
@@ -56,11 +61,19 @@ export class Panel {
       case "ask":
         return this.answer(message.id, message.name, message.params);
       case "reveal":
-        return reveal(message.place, message.keepFocus);
+        return reveal(message.place, message.keepFocus, this.host.viewColumn);
       case "run":
         return vscode.commands.executeCommand<void>(message.command, this.uri);
       case "copy":
         return vscode.commands.executeCommand<void>("treespec.copyText", message.text);
+      case "openScript": {
+        const script = { language: "python", content: message.text };
+        const document = await vscode.workspace.openTextDocument(script);
+        await vscode.window.showTextDocument(document, vscode.ViewColumn.Beside);
+        return;
+      }
+      case "compare":
+        return vscode.commands.executeCommand<void>("treespec.compare", this.uri, message.oldUri);
       case "swap":
         [this.uri, this.oldUri] = [this.oldUri ?? this.uri, this.uri];
         return this.refresh();
@@ -72,9 +85,10 @@ export class Panel {
     return followChanges(uris, this.server, () => this.refresh());
   }
 
-  private rename(event: vscode.FileRenameEvent): void {
-    this.uri = afterRename(this.uri, event);
-    this.oldUri &&= afterRename(this.oldUri, event);
+  private followRenames(): void {
+    this.uri = this.renames.follow(this.uri, this.asOf);
+    this.oldUri &&= this.renames.follow(this.oldUri, this.asOf);
+    this.asOf = this.renames.latest;
     this.changes.dispose();
     this.changes = this.follow();
     this.refresh();
@@ -85,11 +99,12 @@ export class Panel {
     const { state } = this.server;
     const name = path.basename(this.uri.fsPath);
     if (this.oldUri) {
-      this.host.title = `${path.basename(this.oldUri.fsPath)} → ${name}`;
+      this.host.title = distinctNames(this.oldUri, this.uri).join(" → ");
     } else if (this.host.viewType === STRUCTURE) {
       this.host.title = `Structure of ${name}`;
     }
-    this.post({ kind: "remember", files: { uri: `${this.uri}`, oldUri: this.oldUri?.toString() } });
+    const files = { uri: `${this.uri}`, oldUri: this.oldUri?.toString(), asOf: this.asOf };
+    this.post({ kind: "remember", files });
     this.isStale = !this.host.visible;
     if (state.kind !== "running") {
       this.post({ kind: "notice", notice: noticeFor(state) });
@@ -124,6 +139,16 @@ export class Panel {
       void this.host.webview.postMessage(message);
     }
   }
+}
+
+/** The names of two files, with as many folders as it takes to tell them apart. */
+function distinctNames(one: vscode.Uri, other: vscode.Uri): string[] {
+  const [first, second] = [one.path.split("/"), other.path.split("/")];
+  let length = 1;
+  while (!isSame(one, other) && length < first.length && first.at(-length) === second.at(-length)) {
+    length++;
+  }
+  return [first, second].map((parts) => parts.slice(-length).join("/"));
 }
 
 /** No text from a file is ever part of this HTML, and the policy allows only our two assets. */

@@ -5,7 +5,7 @@
  * so it may change freely, as long as both sides raise their version.
  */
 
-export const PROTOCOL_VERSION = 2;
+export const PROTOCOL_VERSION = 3;
 
 /** The server sends this when a registration or a setting may have changed its answers. */
 export const REFRESH = "treespec/refresh";
@@ -17,6 +17,10 @@ export interface Requests {
   leaves: { params: Window & { query: string }; result: Page<LeafRow> };
   locate: { params: { spec: number; path: NodePath }; result: Place | null };
   compare: { params: { oldUri: string }; result: Comparison };
+  example: { params: object; result: Example };
+  environment: { params: object; result: ReadEnvironment };
+  /** Why a path is no Python environment, or null if it is one. */
+  environmentFault: { params: { path: string }; result: string | null };
 }
 
 export type RequestName = keyof Requests;
@@ -49,11 +53,42 @@ export interface Place {
 export interface Structure {
   /** The lines that `treespec signature` prints; none for a file of bare specs. */
   signature: Page<string>;
+  /** The rows that `treespec needs` prints. */
+  needs: Page<Need>;
+  /** Null unless the project's settings list this file as a model. */
+  baseline: Baseline | null;
+  hasExample: boolean;
   specs: Page<Spec>;
   problems: Page<Problem>;
   types: Page<NeededType>;
   /** Whether an editor can show the file, so that a node can be jumped to. */
   isText: boolean;
+}
+
+export interface Need {
+  label: string;
+  text: string;
+}
+
+export interface Baseline {
+  tone: "good" | "warning" | "error";
+  verdict: string;
+  text: string;
+  /** Null where there is nothing to compare with. */
+  uri: string | null;
+}
+
+/** A script that calls the model, or else why there is none. */
+export interface Example {
+  script: string | null;
+  obstacle: string | null;
+}
+
+/** The Python environment whose packages the server reads for a file. */
+export interface ReadEnvironment {
+  path: string;
+  origin: "project" | "editor" | "active" | "nearby" | "server";
+  settingsUri: string | null;
 }
 
 export type LeafColumn = "dtype" | "shape" | "encoding" | "value";
@@ -114,6 +149,7 @@ export type Verdict = "breaking" | "possibly breaking" | "compatible";
 
 export interface Comparison {
   breakingCount: number;
+  possiblyBreakingCount: number;
   /** Whether dtypes and sizes were compared too, and not the trees alone. */
   hasLeaves: boolean;
   changes: Page<{ where: string; verdict: Verdict; message: string }>;
@@ -141,6 +177,8 @@ export type Subject =
 export interface ShownFiles {
   uri: string;
   oldUri: string | undefined;
+  /** The time of the latest rename that these names take in. */
+  asOf?: number;
 }
 
 export type ToWebview =
@@ -156,4 +194,6 @@ export type FromWebview =
   | { kind: "reveal"; place: Place; keepFocus: boolean }
   | { kind: "run"; command: Action["command"] }
   | { kind: "copy"; text: string }
+  | { kind: "openScript"; text: string }
+  | { kind: "compare"; oldUri: string }
   | { kind: "swap" };

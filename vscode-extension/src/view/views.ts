@@ -6,6 +6,7 @@ import type { Server } from "../server/server";
 import { ModelDocument } from "./model-document";
 import { COMPARISON, Panel, STRUCTURE } from "./panel";
 import type { ShownFiles } from "./protocol";
+import { Renames } from "./renames";
 
 const SIGNATURES = "treespec.signatures";
 
@@ -14,14 +15,17 @@ export class Views
 {
   private readonly panels = new Set<Panel>();
   private readonly diagnostics = vscode.languages.createDiagnosticCollection("treespec-models");
+  private readonly renames: Renames;
   private readonly registration: vscode.Disposable;
 
   constructor(
-    private readonly extensionUri: vscode.Uri,
+    private readonly context: vscode.ExtensionContext,
     private readonly server: Server,
     private readonly log: vscode.LogOutputChannel,
   ) {
+    this.renames = new Renames(context.workspaceState);
     this.registration = vscode.Disposable.from(
+      this.renames,
       this.diagnostics,
       vscode.window.registerWebviewPanelSerializer(STRUCTURE, this),
       vscode.window.registerWebviewPanelSerializer(COMPARISON, this),
@@ -35,8 +39,8 @@ export class Views
   /** Brings a view back after the window was reloaded. */
   async deserializeWebviewPanel(host: vscode.WebviewPanel, files?: ShownFiles): Promise<void> {
     if (files) {
-      const oldUri = files.oldUri ? vscode.Uri.parse(files.oldUri) : undefined;
-      this.adopt(host, vscode.Uri.parse(files.uri), oldUri);
+      const now = (uri: string) => this.renames.follow(vscode.Uri.parse(uri), files.asOf ?? 0);
+      this.adopt(host, now(files.uri), files.oldUri ? now(files.oldUri) : undefined);
     } else {
       host.dispose();
     }
@@ -63,11 +67,10 @@ export class Views
     }
   }
 
-  async compare(given?: vscode.Uri): Promise<void> {
+  async compare(given?: vscode.Uri, givenOld?: vscode.Uri): Promise<void> {
     const uri = given ?? this.activeFile() ?? (await pickFile("Choose the New File"));
-    const oldUri =
-      uri &&
-      (await pickFile(`Choose the Old File to Compare ${path.basename(uri.fsPath)} With`, uri));
+    const title = `Choose the Old File to Compare ${path.basename(uri?.fsPath ?? "")} With`;
+    const oldUri = uri && (givenOld ?? (await pickFile(title, uri)));
     if (uri && oldUri) {
       this.adopt(createHost(COMPARISON, "Comparison", vscode.ViewColumn.Active), uri, oldUri);
     }
@@ -78,7 +81,14 @@ export class Views
   }
 
   private adopt(host: vscode.WebviewPanel, uri: vscode.Uri, oldUri?: vscode.Uri): void {
-    const panel = new Panel(host, this.extensionUri, this.server, uri, oldUri);
+    const panel = new Panel(
+      host,
+      this.context.extensionUri,
+      this.server,
+      this.renames,
+      uri,
+      oldUri,
+    );
     this.panels.add(panel);
     host.onDidDispose(() => this.panels.delete(panel));
     this.server.demand();
