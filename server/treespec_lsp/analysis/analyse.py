@@ -2,7 +2,7 @@
 
 import gc
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple, cast
 
@@ -61,12 +61,15 @@ def analyse(
     specs = locate_specs(document) if specs is None else specs
     diagnostics: list[Diagnostic] = []
     counts: Counter[str] = Counter()
+    causes: set[tuple[str, Hashable]] = set()
     omitted = 0
     for spec, finding in _findings(document, specs, project, with_types):
         name = finding.rule.name
         level = project.config.rules.get(name, finding.rule.severity)
-        if level == "off":
+        if level == "off" or (name, finding.cause) in causes:
             continue
+        if finding.cause is not None:
+            causes.add((name, finding.cause))
         if limit is not None and counts[name] >= limit:
             omitted += 1
         elif not isinstance(spec, LocatedSpec) or not _echoes_syntax_error(spec, finding):

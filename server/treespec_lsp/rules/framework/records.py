@@ -1,6 +1,6 @@
 """What a rule is made of."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from treespec_core._internal import Problem, Reference, WireNode
@@ -63,6 +63,7 @@ class Finding(NamedTuple):
         where: A place in the spec, or a range of the document's text.
         type_name: The serialized name that declaring in `known-types` would silence this.
         spec: The spec that it is about, where the check's subject is a file or a program.
+        cause: Of a document's findings with one rule and one cause, only the first is reported.
     """
 
     rule: Rule
@@ -74,6 +75,7 @@ class Finding(NamedTuple):
     type_name: str | None = None
     source_fix: SourceFix | None = None
     spec: Spec | None = None
+    cause: Hashable | None = None
 
 
 # A rule declares its subject by the kind of check that it lists. A check `is_about_loading` if it
