@@ -9,7 +9,7 @@ DTYPES = {"int64": 5, "float16": 6, "float32": 7}
 CONSTANTS = {int: "as_int", float: "as_float", str: "as_string", bool: "as_bool"}
 
 
-def program(*, gives=None, ranges=None, guards=(), nodes=(), keywords=(), **takes):
+def program(*, gives=None, ranges=None, guards=(), nodes=(), keywords=(), device=None, **takes):
     """A leaf is a text such as `float32[s0, 3]` or `int(s0)`, or else a constant.
 
     A dict, a list or a tuple of them is a subtree. `keywords` names the keyword arguments.
@@ -22,6 +22,9 @@ def program(*, gives=None, ranges=None, guards=(), nodes=(), keywords=(), **take
         **{name: tree(takes[name], name, graph, inputs) for name in keywords},
     )
     out_spec = tree(gives, "result", graph, outputs)
+    for tensor in graph["tensor_values"].values() if device else ():
+        kind, _, index = device.partition(":")
+        tensor["device"] = {"type": kind, "index": int(index) if index else None}
     signature = {
         "in_spec": torch_spec(in_spec),
         "out_spec": torch_spec(out_spec),

@@ -1,13 +1,106 @@
-"""Turns a comparison into diagnostics, for the output formats that annotate files in CI."""
+"""Compares the specs of two files, and gives the result as text, as JSON or as diagnostics."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
-from treespec_core._internal import LEAF
-from treespec_lsp.contract.compare import Change, Comparison
+from treespec_core._internal import LEAF, count
+from treespec_lsp.contract.compare import Caller, Change, Comparison
+from treespec_lsp.contract.diff.programs import compare_programs
+from treespec_lsp.contract.diff.wording import change_words, move_place, tree_name
 from treespec_lsp.diagnostics import Details, Diagnostic, Report, Severity
+from treespec_lsp.project_cache.project import Project
+from treespec_lsp.specs.programs import programs_of
 from treespec_lsp.specs.spec import Site, Spec
+from treespec_lsp.text.inert import inert
 from treespec_lsp.text.lines import Span
 from treespec_lsp.text.ranges import positions
+
+_MOST_CHANGES = 100
+_MOST_MOVES = 20
+
+
+def compare_specs(
+    old: Sequence[Spec],
+    new: Sequence[Spec],
+    project: Project,
+    *,
+    caller: Caller | None = None,
+    structure_only: bool = False,
+) -> Comparison:
+    """Compare two files, for the torch that `project` targets. Raises `PairingError`."""
+    return compare_programs(
+        programs_of(old), programs_of(new), caller=caller, structure_only=structure_only
+    )
+
+
+def comparison_lines(
+    comparison: Comparison,
+    paint: Callable[[str, str], str] = lambda style, text: inert(text),
+    *,
+    with_footer: bool = True,
+) -> Iterator[str]:
+    """What `treespec diff` prints. `paint` gives a text a style, and makes it inert."""
+    changes = comparison.distinct_changes
+    for change in changes[:_MOST_CHANGES]:
+        verdict, place, message = change_words(change)
+        style = "error" if change.breaking else "good"
+        parts = [paint(style, verdict), place and paint("bold", place), inert(message)]
+        yield ": ".join(filter(None, parts))
+    if len(changes) > _MOST_CHANGES:
+        yield f"... and {len(changes) - _MOST_CHANGES:,} more; --output-format json lists all"
+    if not with_footer:
+        return
+    if not changes:
+        compared = "signatures" if comparison.has_leaves else "structures"
+        yield paint("good", f"The {compared} are the same.")
+    for each in comparison.not_compared:
+        yield f"{paint('warning', 'not compared')}: {inert(str(each))}"
+    yield from _move_lines(comparison)
+
+
+def _move_lines(comparison: Comparison) -> Iterator[str]:
+    moves = comparison.moves
+    if not moves:
+        return
+    yield ""
+    yield f"{count(len(moves), 'flat leaf moves', 'flat leaves move')}:"
+    ways = [f"{move.old_index} -> {move.new_index}" for move in moves[:_MOST_MOVES]]
+    for way, move in zip(ways, moves, strict=False):
+        yield f"  {way.ljust(max(map(len, ways)))}  {inert(move_place(move))}"
+    if len(moves) > _MOST_MOVES:
+        yield f"  ... and {len(moves) - _MOST_MOVES:,} more"
+
+
+def comparison_record(comparison: Comparison) -> dict[str, Any]:
+    """What `treespec diff` gives as JSON."""
+    return {
+        "changes": [_change_record(change) for change in comparison.changes],
+        "moves": [
+            {"spec": spec, "label": label, "old_index": old_index, "new_index": new_index}
+            for spec, label, old_index, new_index, _ in comparison.moves
+        ],
+        "not_compared": [each._asdict() for each in comparison.not_compared],
+    }
+
+
+def _change_record(change: Change) -> dict[str, Any]:
+    shared = [{"label": label, "axis": axis} for label, axis in change.shared_with]
+    optional: dict[str, object] = {
+        "breaks": change.breaks,
+        "axis": change.axis,
+        "witness": change.witness,
+        "undecided": None if change.is_certain else True,
+        "shared_with": shared or None,
+    }
+    return {
+        "spec": change.spec,
+        "key_path": change.key_path,
+        "label": change.label,
+        "kind": change.kind,
+        "breaking": change.breaking,
+        "message": change_words(change).message,
+        **{key: value for key, value in optional.items() if value is not None},
+    }
 
 
 def change_report(comparison: Comparison, old: Sequence[Spec], new: Sequence[Spec]) -> Report:
@@ -42,14 +135,14 @@ def _span(spec: Spec, index: int) -> Span:
 
 
 def _diagnostic(spec: Spec, span: Span, change: Change, severity: Severity) -> Diagnostic:
-    document = spec.document
+    document, words = spec.document, change_words(change)
     return Diagnostic(
         document.path,
         document.member,
-        change.spec,
+        tree_name(change.spec, change.subject) or None,
         change.kind,
         severity,
-        change.message if change.is_certain else f"{change.verdict}: {change.message}",
+        words.message if change.is_certain else f"{words.verdict}: {words.message}",
         None,
         change.key_path,
         *positions(document.lines, span),

@@ -126,7 +126,7 @@ def test_specs_pair_by_name_across_kinds_of_file(treespec, write):
     one = write("one.pt2", pt2(model=program_json()))
     two = write("two.pt2", pt2(model=program_json(), decoder=program_json()))
     assert treespec("diff", one, two).status == 0
-    assert "breaking: decoder/in_spec: the new file has no" in treespec("diff", two, one).out
+    assert "breaking: input of decoder: the new file has no" in treespec("diff", two, one).out
 
 
 @pytest.mark.parametrize(("names", "status"), [(["pair", "x"], 1), (["input", "pair"], 0)])

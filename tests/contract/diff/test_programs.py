@@ -96,7 +96,8 @@ def test_one_break_is_one_line(diff, old, new, said):
     outcome = diff(old, new)
 
     assert outcome.status == 1
-    assert outcome.out.partition(", at ")[2] == f"{said} [breaks all callers]\n"
+    place = "" if said.startswith("output") else "input "
+    assert outcome.out == f"breaking: {place}{said} [breaks all callers]\n"
     assert diff(old, new, "--structure-only").out == "The structures are the same.\n"
 
 
@@ -127,7 +128,7 @@ def test_a_freer_program_is_compatible(diff, old, new, said):
     outcome = diff(old, new)
 
     assert outcome.status == 0
-    assert outcome.out.startswith("compatible: in_spec, at ")
+    assert outcome.out.startswith("compatible: input ")
     assert outcome.out.endswith(f": {said}\n")
 
 
@@ -156,19 +157,31 @@ def test_what_cannot_be_decided_possibly_breaks(diff):
     outcome = diff(ranged(2, 9), guarded)
 
     assert outcome.status == 1
-    assert outcome.out.startswith("possibly breaking: in_spec, at x, axis 0: the guard mystery(")
+    assert outcome.out.startswith("possibly breaking: input x, axis 0: the guard mystery(")
     assert diff(guarded, guarded).status == 0
 
 
-def test_what_one_side_does_not_record_is_named(diff):
+def test_a_guard_that_is_new_since_a_file_with_no_guards_breaks(diff):
     old, new = ranged(2, 9, guards=None), ranged(2, 9, guards=[f"{X} != 5"])
+
+    assert diff(old, new) == (
+        1,
+        "breaking: input x, axis 0: the guard x.shape[0] != 5 is new; size 5 now fails "
+        "[breaks all callers]\n",
+        "",
+    )
+    assert diff(old, ranged(2, 9)).out == "The signatures are the same.\n"
+
+
+def test_what_one_side_does_not_record_is_named(diff):
+    old, new = ranged(2, 9), ranged(2, 9, guards=None)
 
     outcome = diff(old, new)
 
     assert outcome.status == 0
-    assert "not compared: the old file does not record guards on the sizes" in outcome.out
+    assert "not compared: the new file does not record guards on the sizes" in outcome.out
     assert diff(old, new, "--output-format=json").json["not_compared"] == [
-        {"program": "", "aspect": "guards on the sizes", "missing_in": ["old"]}
+        {"program": "", "aspect": "guards on the sizes", "missing_in": ["new"]}
     ]
 
 
@@ -285,4 +298,4 @@ def test_another_formula_of_the_data_possibly_breaks(diff, old, new, said):
 def test_a_range_is_told_of_the_size_that_others_derive_from(diff):
     old, new = (two("s0 + 2", "s0", ranges={"s0": (low, 9)}) for low in (3, 4))
 
-    assert "at y, axis 0: was 3..9, is 4..9; size 3 now fails" in diff(old, new).out
+    assert "input y, axis 0: was 3..9, is 4..9; size 3 now fails" in diff(old, new).out

@@ -2,12 +2,15 @@
 
 import argparse
 import sys
-from collections.abc import Iterator
 from importlib import import_module
-from typing import Any
 
-from treespec_core._internal import count
 from treespec_lsp.analysis.analyse import collector_paused
+from treespec_lsp.analysis.change_report import (
+    change_report,
+    compare_specs,
+    comparison_lines,
+    comparison_record,
+)
 from treespec_lsp.cli.commands import options as shared
 from treespec_lsp.cli.commands.inputs import add_spec_choice, read_log, read_valid_inputs
 from treespec_lsp.cli.output.terminal import (
@@ -15,18 +18,12 @@ from treespec_lsp.cli.output.terminal import (
     FINE,
     CommandError,
     Palette,
-    table,
     write_json,
     write_lines,
 )
-from treespec_lsp.contract.compare import Change, Comparison, PairingError
-from treespec_lsp.contract.diff.programs import compare_programs
+from treespec_lsp.contract.compare import Comparison, PairingError
 from treespec_lsp.selection.models import ReadSpecs
-from treespec_lsp.text.inert import inert
 
-_MOST_CHANGES = 100
-_MOST_MOVES = 20
-_JSON_FIELDS = ("spec", "key_path", "label", "kind", "breaking", "message")
 _CI_FORMATS = ("github", "sarif", "junit")
 
 
@@ -58,20 +55,13 @@ def run(options: argparse.Namespace) -> int:
         else:
             comparison = _compare_log(options.old)
     if options.output_format in _CI_FORMATS:
-        from treespec_lsp.analysis.change_report import change_report
-
         renderer = import_module(f"treespec_lsp.cli.output.{options.output_format}")
         renderer.render(change_report(comparison, old.specs, new.specs), paint)
     elif options.output_format == "json":
-        write_json(_record(comparison))
+        write_json(comparison_record(comparison))
     else:
-        write_lines(_changes(comparison.distinct_changes, paint))
-        if options.new is not None:
-            has_leaves = all(
-                any(spec.contract.leaves for spec in side.specs) for side in (old, new)
-            )
-            write_lines(_footer(comparison, has_leaves and not options.structure_only, paint))
-    return FAULTS if any(change.breaking for change in comparison.changes) else FINE
+        write_lines(comparison_lines(comparison, paint, with_footer=options.new is not None))
+    return FAULTS if comparison.is_breaking else FINE
 
 
 def _read_files(options: argparse.Namespace) -> list[ReadSpecs]:
@@ -91,9 +81,10 @@ def _read_files(options: argparse.Namespace) -> list[ReadSpecs]:
 
 def _compare_files(old: ReadSpecs, new: ReadSpecs, options: argparse.Namespace) -> Comparison:
     try:
-        return compare_programs(
-            old.programs,
-            new.programs,
+        return compare_specs(
+            old.specs,
+            new.specs,
+            new.projects[new.specs[0].document.path],
             caller=options.caller,
             structure_only=options.structure_only,
         )
@@ -108,50 +99,3 @@ def _compare_log(path: str) -> Comparison:
         return compare_log(read_log(path))
     except LogError as error:
         raise CommandError(f"{path}: {error}\nTo compare two files, name both.") from None
-
-
-def _record(comparison: Comparison) -> dict[str, Any]:
-    def fields(change: Change) -> dict[str, Any]:
-        more: dict[str, object] = {
-            "breaks": change.breaks,
-            "axis": change.axis,
-            "witness": change.witness,
-        }
-        more["undecided"] = None if change.is_certain else True
-        listed = {key: getattr(change, key) for key in _JSON_FIELDS}
-        return listed | {key: value for key, value in more.items() if value is not None}
-
-    return {
-        "changes": list(map(fields, comparison.changes)),
-        "moves": [move._asdict() for move in comparison.moves],
-        "not_compared": [each._asdict() for each in comparison.not_compared],
-    }
-
-
-def _changes(changes: list[Change], paint: Palette) -> Iterator[str]:
-    for change in changes[:_MOST_CHANGES]:
-        verdict = paint("error" if change.breaking else "good", change.verdict)
-        where = "" if change.kind == "arguments-wrapped" else change.place  # Its message names it.
-        if not (change.spec or change.label):
-            where = "the root"
-        place = ", at ".join(filter(None, [change.spec, where]))
-        yield f"{verdict}: {paint('bold', place) + ': ' if place else ''}{inert(change.message)}"
-    if len(changes) > _MOST_CHANGES:
-        yield f"... and {len(changes) - _MOST_CHANGES:,} more; --output-format json lists all"
-
-
-def _footer(comparison: Comparison, has_leaves: bool, paint: Palette) -> Iterator[str]:
-    if not comparison.changes:
-        yield paint("good", f"The {'signatures' if has_leaves else 'structures'} are the same.")
-    for each in comparison.not_compared:
-        yield f"{paint('warning', 'not compared')}: {inert(str(each))}"
-    if moves := comparison.moves:
-        yield ""
-        yield f"{count(len(moves), 'flat leaf moves', 'flat leaves move')}:"
-        rows = [
-            ["", f"{m.old_index} -> {m.new_index}", m.label, m.spec or ""]
-            for m in moves[:_MOST_MOVES]
-        ]
-        yield from table(rows)
-        if len(moves) > _MOST_MOVES:
-            yield f"  ... and {len(moves) - _MOST_MOVES:,} more"

@@ -5,36 +5,34 @@ dicts by name. A flat caller passes and receives a list of leaves, and goes by p
 """
 
 from collections import OrderedDict
-from collections.abc import Iterator, Mapping
 
-from treespec_core._internal import Node, subspec
-from treespec_lsp.contract.compare import Caller, Change
-from treespec_lsp.contract.model import Contract
+from treespec_core._internal import subspec
+from treespec_lsp.contract.compare import Caller, Change, ContractPair
+from treespec_lsp.contract.fit.containers import unset_fields
+from treespec_lsp.contract.fit.runtimes import Runtime, outline
 
+ALL_CALLERS: tuple[Caller, ...] = ("python", "flat")
 _SEQUENCES = (tuple, list)
 
 
-def broken_callers(
-    change: Change, old: Contract, new: Contract, moved: Mapping[int, int]
-) -> Iterator[Caller]:
-    """`moved` has the new flat index of each old leaf whose index changes."""
+def broken_callers(change: Change, pair: ContractPair, python: Runtime) -> tuple[Caller, ...]:
+    """`python` is the runtime of the Python callers."""
     if change.nodes is None:
-        yield from ("python", "flat") if change.breaking else ()
-        return
-    leaves = old.extents.leaf_range(change.nodes[0])
-    has_moved = any(leaf in moved for leaf in leaves)
-    if not _is_harmless_in_python(change, old, new, has_moved):
-        yield "python"
-    if change.kind == "keys-reordered":
-        breaks_flat = has_moved
+        return ALL_CALLERS if change.breaking else ()
+    has_moved = any(leaf in pair.moved for leaf in pair.old.extents.leaf_range(change.nodes[0]))
+    if "output" in (pair.old.role, pair.new.role):
+        is_harmless = _is_read_by_name(change, pair, has_moved)
     else:
-        breaks_flat = not leaves_kept_in_place(change, old, new)
-    if breaks_flat:
-        yield "flat"
+        is_harmless = change.kind == "keys-reordered" and _takes_order(pair, *change.nodes, python)
+    broken: list[Caller] = [] if is_harmless else ["python"]
+    if has_moved if change.kind == "keys-reordered" else not leaves_kept_in_place(change, pair):
+        broken.append("flat")
+    return tuple(broken)
 
 
-def leaves_kept_in_place(change: Change, old: Contract, new: Contract) -> list[tuple[int, int]]:
+def leaves_kept_in_place(change: Change, pair: ContractPair) -> list[tuple[int, int]]:
     """The leaves below a renamed key, or below a list that became a tuple, paired by position."""
+    old, new = pair.old, pair.new
     if change.renamed is not None:
         before, after = change.renamed
         is_alike = subspec(old.tree, before) == subspec(new.tree, after)
@@ -51,33 +49,26 @@ def leaves_kept_in_place(change: Change, old: Contract, new: Contract) -> list[t
     return [(n, n) for n in leaves] if is_alike and leaves == new.extents.leaf_range(after) else []
 
 
-def _is_harmless_in_python(change: Change, old: Contract, new: Contract, has_moved: bool) -> bool:
+def _is_read_by_name(change: Change, pair: ContractPair, has_moved: bool) -> bool:
+    """Whether Python code still finds every old output."""
     assert change.nodes is not None
-    before, after = change.nodes
-    kind = old.nodes[before].kind
-    if "output" in (old.role, new.role):
-        is_dict = kind.type in (dict, OrderedDict)
-        if change.kind == "key-added" and not change.completes_rename:
-            if not _unset_fields(old.nodes[before]) <= _unset_fields(new.nodes[after]):
-                return False
-            # A ModelOutput may be indexed by position too.
-            return is_dict or (kind.family == "custom" and not has_moved)
-        return is_dict and change.kind == "keys-reordered"
-    if change.kind != "keys-reordered" or old.call is None or kind.type is not dict:
+    old, new = pair.old.nodes[change.nodes[0]], pair.new.nodes[change.nodes[1]]
+    is_dict = old.kind.type in (dict, OrderedDict)
+    if change.kind == "key-added" and not change.completes_rename:
+        if not set(unset_fields(old)) <= set(unset_fields(new)):
+            return False
+        # A ModelOutput may be indexed by position too.
+        return is_dict or (old.kind.family == "custom" and not has_moved)
+    return is_dict and change.kind == "keys-reordered"
+
+
+def _takes_order(pair: ContractPair, before: int, after: int, runtime: Runtime) -> bool:
+    """Whether the new program takes the keys of a node in the order of the old one."""
+    old, new = pair.old, pair.new
+    if old.call is None:
         return False
-    # torch compares the values' structures by position, and then finds the values by key.
-    return before == old.call.kwargs or _outline(old, before) == _outline(new, after)
-
-
-def _outline(contract: Contract, root: int) -> list[tuple[object, ...]]:
-    """What torch compares of a subtree: all but the order of the keys of plain dicts."""
-    return [
-        (node.kind.type, node.arity, set(node.context) if node.kind.type is dict else node.context)
-        for node in contract.nodes[root : contract.extents.ends[root]]
-    ]
-
-
-def _unset_fields(node: Node) -> set[str]:
-    """The fields of a dataclass that hold `None`, and so are no leaves."""
-    settings = node.kind.settings(node) if node.kind.has_tags else {}
-    return {name for name, value in settings.items() if value is None}
+    if before == old.call.kwargs:
+        return runtime.takes_keywords_in_any_order
+    stored = [outline(new, child) for child in new.extents.children(after)]
+    given = [outline(old, child) for child in old.extents.children(before)]
+    return runtime.takes_key_order(new.nodes[after], stored, given)

@@ -1,31 +1,27 @@
 """Compares all that two files say about their programs: the trees, the leaves and the sizes."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
+from dataclasses import replace
 
-from treespec_core._internal import paired_leaves
 from treespec_lsp.contract.compare import (
     Caller,
     Change,
     Comparison,
+    ContractPair,
     NotCompared,
-    compare_contracts,
+    Subject,
+    added_spec,
     pair_contracts,
+    removed_spec,
 )
-from treespec_lsp.contract.diff.callers import broken_callers, leaves_kept_in_place
-from treespec_lsp.contract.diff.leaves import LeafChange, LeafComparison, Pairs
-from treespec_lsp.contract.labels import label
+from treespec_lsp.contract.diff.callers import ALL_CALLERS, broken_callers
+from treespec_lsp.contract.diff.leaves import LeafComparison, PairedLeaves
+from treespec_lsp.contract.fit.runtimes import Runtime, runtime_of
+from treespec_lsp.contract.leaves import Tensor
 from treespec_lsp.contract.model import Contract
-from treespec_lsp.contract.program import Program
+from treespec_lsp.contract.program import Program, ProgramFacts
 from treespec_lsp.contract.signature.normal_form import normalise_program
 from treespec_lsp.contract.signature.unrecorded import unrecorded
-
-_WHOM: dict[tuple[Caller, ...], str] = {
-    ("python", "flat"): " [breaks all callers]",
-    ("python",): " [breaks Python callers]",
-    ("flat",): " [breaks flat callers]",
-    (): "",
-}
 
 
 def compare_programs(
@@ -34,55 +30,94 @@ def compare_programs(
     *,
     caller: Caller | None = None,
     structure_only: bool = False,
+    release: tuple[int, int] | None = None,
 ) -> Comparison:
     """Raises `PairingError`.
 
     Args:
         caller: Whom to judge for. Without one, a change is breaking if it breaks anyone, but for
-            the order of keywords, which counts only if the runtime has no keywords.
+            the order of keywords, which counts only if the runtime minds it.
+        release: The torch that Python callers have; by default the newest.
     """
-    result = Comparison([], [], [])
     old_owners, new_owners = _owners(old), _owners(new)
-    pairs, unpaired = pair_contracts(list(old_owners), list(new_owners))
-    leaf_comparison = cache(_leaf_comparison)
-    for before, after in pairs:
-        old_facts, new_facts = old_owners[before].facts, new_owners[after].facts
-        structure, first = compare_contracts([before], [after]), len(result.changes)
-        moved = {move.old_index: move.new_index for move in structure.moves}
-        is_program = before.role != "sample" != after.role and bool(
-            before.role or after.role or caller
-        )
-        for change in structure.changes:
-            if is_program:
-                broken = tuple(broken_callers(change, before, after, moved))
-                change = _judged(
-                    change, broken, caller, old_facts.takes_flat_list or new_facts.takes_flat_list
-                )
-            result.changes.append(change)
-        result.moves.extend(structure.moves)
-        if before.leaves and after.leaves and not structure_only:
-            paired = _pairs(before, after)
-            if before.role == "output":
-                inputs = leaf_comparison(before.inputs, after.inputs)
-                found = list(inputs.of_outputs(before, after, paired))
-            else:
-                found = list(leaf_comparison(before, after).of_inputs())
-            result.changes.extend(_leaf_changes(found, before, after, dict(paired), is_program))
-        if old_facts.is_submodule:
-            result.changes[first:] = [_of_submodule(it, caller) for it in result.changes[first:]]
-        if structure_only or (old_facts.is_submodule and caller):
+    paired, removed, added = pair_contracts(list(old_owners), list(new_owners))
+    judge = _Judge(caller, release, has_leaves=not structure_only)
+    changes, moves = [], []
+    not_compared: list[NotCompared] = []
+    for before, after in paired:
+        owners = old_owners[before], new_owners[after]
+        subject = Subject(before.role or after.role, owners[0].name or owners[1].name)
+        pair = ContractPair(_with_known_guards(before, after, owners[0].facts), after)
+        found = judge.changes(pair, *owners)
+        changes += [change._replace(subject=subject) for change in found]
+        moves += [move._replace(subject=subject) for move in pair.moves()]
+        if structure_only or (owners[0].facts.is_submodule and caller):
             continue
         # Omit "not compared" for lone specs that already differ.
-        is_bare = not (before.role or after.role or old_facts.omissions or new_facts.omissions)
-        if not (is_bare and any(change.breaking for change in result.changes)):
-            result.not_compared.extend(
-                _not_compared(before, after, old_owners[before], new_owners[after])
-            )
-    submodules = {side.name for side, program in old_owners.items() if program.facts.is_submodule}
-    result.changes.extend(
-        _of_submodule(it, caller) if it.spec in submodules else it for it in unpaired
-    )
-    return result._replace(not_compared=list(dict.fromkeys(result.not_compared)))
+        is_lone = not (subject.role or any(owner.facts.omissions for owner in owners))
+        if not (is_lone and any(change.breaking for change in changes)):
+            not_compared += _not_compared(pair, subject, owners[0].facts, owners[1].facts)
+    for contract in removed:
+        change = removed_spec(contract)._replace(subject=_subject(contract, old_owners))
+        changes.append(judge.of_submodule(change, old_owners[contract]))
+    changes += [added_spec(side)._replace(subject=_subject(side, new_owners)) for side in added]
+    has_leaves = all(any(side.leaves for side in owners) for owners in (old_owners, new_owners))
+    not_compared = list(dict.fromkeys(not_compared))
+    return Comparison(changes, moves, not_compared, has_leaves and not structure_only)
+
+
+class _Judge:
+    """Finds the changes of each pair of contracts, and says whom they break."""
+
+    def __init__(
+        self, caller: Caller | None, release: tuple[int, int] | None, has_leaves: bool
+    ) -> None:
+        self._caller, self._has_leaves = caller, has_leaves
+        self._python = Runtime("torch", release)
+        self._inputs: dict[Program, LeafComparison] = {}
+
+    def changes(self, pair: ContractPair, old: Program, new: Program) -> list[Change]:
+        of_tree, of_leaves = pair.changes, self._of_leaves(pair, old)
+        roles = pair.old.role, pair.new.role
+        if "sample" not in roles and (any(roles) or self._caller):
+            is_flat = old.facts.takes_flat_list or new.facts.takes_flat_list
+            of_tree = [self._judged(change, pair, is_flat) for change in of_tree]
+            of_leaves = [
+                change._replace(breaks=ALL_CALLERS if change.breaking else ())
+                for change in of_leaves
+            ]
+        return [self.of_submodule(change, old) for change in (*of_tree, *of_leaves)]
+
+    def of_submodule(self, change: Change, program: Program) -> Change:
+        """Neither kind of caller sees a call inside the program."""
+        if not program.facts.is_submodule:
+            return change
+        is_breaking = change.breaking and not self._caller
+        return change._replace(breaking=is_breaking, breaks=(), breaks_submodule=change.breaking)
+
+    def _judged(self, change: Change, pair: ContractPair, is_flat: bool) -> Change:
+        broken = broken_callers(change, pair, self._python)
+        if self._caller:
+            is_breaking = self._caller in broken
+        else:
+            is_breaking = change.breaking or "python" in broken or (is_flat and "flat" in broken)
+        return change._replace(breaking=is_breaking, breaks=broken)
+
+    def _of_leaves(self, pair: ContractPair, old: Program) -> list[Change]:
+        if not (self._has_leaves and pair.old.leaves and pair.new.leaves):
+            return []
+        if pair.old.role == "output":
+            inputs = self._inputs.get(old) or _compare_inputs(pair.old.inputs, pair.new.inputs)
+            found = inputs.of_outputs(PairedLeaves(pair))
+        else:
+            self._inputs[old] = LeafComparison(PairedLeaves(pair))
+            found = self._inputs[old].of_inputs()
+        return sorted(found, key=lambda change: (change.nodes, change.axis or 0))
+
+
+def _compare_inputs(old: Contract | None, new: Contract | None) -> LeafComparison:
+    """The sizes of outputs follow from the inputs, also where only outputs are compared."""
+    return LeafComparison(PairedLeaves(ContractPair(old, new)) if old and new else None)
 
 
 def _owners(programs: Sequence[Program]) -> dict[Contract, Program]:
@@ -91,68 +126,33 @@ def _owners(programs: Sequence[Program]) -> dict[Contract, Program]:
     return {contract: program for program in normal for contract in program.contracts}
 
 
-def _leaf_comparison(old: Contract | None, new: Contract | None) -> LeafComparison:
-    return LeafComparison(old, new, _pairs(old, new) if old and new else ())
+def _subject(contract: Contract, owners: dict[Contract, Program]) -> Subject:
+    return Subject(contract.role, owners[contract].name)
 
 
-def _pairs(old: Contract, new: Contract) -> Pairs:
-    pairs = paired_leaves(old.tree, new.tree)
-    if len(pairs) < old.tree.num_leaves:
-        for change in compare_contracts([old], [new]).distinct_changes:
-            pairs += leaves_kept_in_place(change, old, new)
-    return sorted(pairs)
-
-
-def _judged(
-    change: Change, broken: tuple[Caller, ...], caller: Caller | None, is_flat: bool
-) -> Change:
-    is_breaking = caller in broken if caller else change.breaking or (is_flat and "flat" in broken)
-    return change._replace(
-        breaking=is_breaking, breaks=broken, message=change.message + _WHOM[broken]
-    )
-
-
-def _of_submodule(change: Change, caller: Caller | None) -> Change:
-    """Neither kind of caller sees a call inside the program."""
-    message = change.message.removesuffix(_WHOM[change.breaks or ()])
-    if change.breaking:
-        message += " [breaks only code that calls or replaces this submodule]"
-    return change._replace(breaking=change.breaking and not caller, breaks=(), message=message)
-
-
-def _leaf_changes(
-    found: list[LeafChange], old: Contract, new: Contract, paired: dict[int, int], is_program: bool
-) -> Iterator[Change]:
-    for leaf, kind, message, effect, axis, witness in sorted(
-        found, key=lambda it: (it.leaf or 0, it.axis or 0)
-    ):
-        nodes = (0, 0) if leaf is None else (old.leaf_index(leaf), new.leaf_index(paired[leaf]))
-        broken: tuple[Caller, ...] = () if effect == "harmless" else ("python", "flat")
-        yield Change(
-            old.name,
-            old.key_path(nodes[0]),
-            label(old, nodes[0]),
-            kind,
-            bool(broken),
-            message + (_WHOM[broken] if is_program and effect == "breaks" else ""),
-            nodes=nodes,
-            breaks=broken if is_program else None,
-            is_certain=effect != "may-break",
-            axis=axis,
-            witness={symbol.name: value for symbol, value in witness.items()} if witness else None,
-        )
+def _with_known_guards(old: Contract, new: Contract, facts: ProgramFacts) -> Contract:
+    """Up to 2.8 torch stored no guards and checked none, so each guard of a later file is new."""
+    is_exported = facts.origin in ("torch-export", "stored-signature")
+    if not is_exported or runtime_of(facts).name != "torch":
+        return old
+    if old.constraints.guards is not None or new.constraints.guards is None:
+        return old
+    return replace(old, constraints=old.constraints._replace(guards=()))
 
 
 def _not_compared(
-    old: Contract, new: Contract, old_program: Program, new_program: Program
+    pair: ContractPair, subject: Subject, old: ProgramFacts, new: ProgramFacts
 ) -> Iterator[NotCompared]:
-    missing = {
-        "old": list(unrecorded(old, old_program.facts)),
-        "new": list(unrecorded(new, new_program.facts)),
-    }
+    missing = {"old": list(unrecorded(pair.old, old)), "new": list(unrecorded(pair.new, new))}
     for aspect in dict.fromkeys(missing["old"] + missing["new"]):
-        yield NotCompared(
-            old_program.name or new_program.name,
-            aspect,
-            tuple(side for side in missing if aspect in missing[side]),
-        )
+        sides = tuple(side for side in missing if aspect in missing[side])
+        yield NotCompared(subject.program, aspect, sides)
+    devices = {"old": _devices(pair.old), "new": _devices(pair.new)}
+    sides = tuple(side for side in devices if devices[side] == {None})
+    is_stored = old.origin == new.origin == "stored-signature"
+    if sides and subject.role == "input" and (is_stored or any(set().union(*devices.values()))):
+        yield NotCompared(subject.program, "devices", sides)
+
+
+def _devices(contract: Contract) -> set[str | None]:
+    return {leaf.device for leaf in contract.leaves if isinstance(leaf, Tensor)}

@@ -1,8 +1,9 @@
 """Says how a size has changed, and names sizes by the inputs that have them."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
-from treespec_lsp.contract.diff.sizes import Axis, Violation
+from treespec_lsp.contract.diff.sizes import Axis, UnmetDemand
 from treespec_lsp.contract.labels import leaf_rows
 from treespec_lsp.contract.leaves import AtMost, Dimension, Tensor, sizes_of
 from treespec_lsp.contract.model import Contract
@@ -11,28 +12,42 @@ from treespec_lsp.contract.sizes.conditions import Range, bounds
 from treespec_lsp.contract.sizes.expressions import Expression, Symbol, spell, symbols_in
 
 
+class _Source(NamedTuple):
+    """The size of an input from which a symbol is read: its leaf and axis, and its name."""
+
+    place: tuple[int, int]
+    name: Symbol
+    size: Expression
+
+
 class SizeWords:
-    """The words for the sizes of one program. Letters would mean nothing beside another's."""
+    """Each program has its own letters, so this names its sizes by the inputs that have them."""
 
     def __init__(self, inputs: Contract | None) -> None:
         self._ranges = inputs.constraints.ranges if inputs else {}
-        # For each symbol: the leaf and axis that first give it, that size's name, and the size.
-        self._homes: dict[Symbol, tuple[tuple[int, int], Symbol, Expression]] = {}
+        self._sources: dict[Symbol, _Source] = {}
         rows = zip(leaf_rows(inputs), inputs.leaves, strict=False) if inputs else ()
         for number, (row, leaf) in enumerate(rows):
             for axis, size in enumerate(sizes_of(leaf)):
-                if isinstance(size, AtMost) or len(symbols := set(symbols_in(size))) != 1:
-                    continue
-                symbol = symbols.pop()
-                is_better = symbol not in self._homes or size == symbol != self._homes[symbol][2]
-                if is_better and solve(size, symbol):
+                if not isinstance(size, AtMost):
                     name = f"{row.label}.shape[{axis}]" if isinstance(leaf, Tensor) else row.label
-                    self._homes[symbol] = (number, axis), Symbol(name), size
+                    self._offer(_Source((number, axis), Symbol(name), size))
+
+    def _offer(self, source: _Source) -> None:
+        """The first size that gives a symbol away is kept, unless a later one is the symbol."""
+        symbols = set(symbols_in(source.size))
+        if len(symbols) != 1:
+            return
+        (symbol,) = symbols
+        known = self._sources.get(symbol)
+        is_better = known is None or (source.size == symbol and known.size != symbol)
+        if is_better and solve(source.size, symbol):
+            self._sources[symbol] = source
 
     def formula(self, expression: Expression) -> str:
         values = {}
-        for symbol in self._homes.keys() & symbols_in(expression):
-            _, name, size = self._homes[symbol]
+        for symbol in self._sources.keys() & symbols_in(expression):
+            _, name, size = self._sources[symbol]
             factor, rest = solve(size, symbol) or (1, 0)
             values[symbol] = apply("//", subtract(name, rest), factor)
         return spell(replace_symbols(expression, values))
@@ -40,7 +55,7 @@ class SizeWords:
     def output_size(self, size: Dimension) -> str:
         if isinstance(size, AtMost):
             return f"at most {size.limit}"
-        free = [it for it in dict.fromkeys(symbols_in(size)) if it not in self._homes]
+        free = [symbol for symbol in dict.fromkeys(symbols_in(size)) if symbol not in self._sources]
         if not free:
             return self.formula(size)
         if size in free:
@@ -51,8 +66,8 @@ class SizeWords:
         if isinstance(size, AtMost | int):
             return self.output_size(size)
         symbols = list(dict.fromkeys(symbols_in(size)))
-        home = self._homes.get(symbols[0]) if len(symbols) == 1 else None
-        if home is None or home[0] != (leaf, axis or 0):
+        source = self._sources.get(symbols[0]) if len(symbols) == 1 else None
+        if source is None or source.place != (leaf, axis or 0):
             return (
                 f"tied to {self.formula(size)}" if isinstance(size, Symbol) else self.formula(size)
             )
@@ -63,23 +78,19 @@ class SizeWords:
         steps = f" in steps of {factor}" if factor > 1 else ""
         if high != float("inf"):
             return f"{low}..{high}{steps}"
-        return (
-            f"{low} or more{steps}"
-            if low > 0 or steps
-            else "any size"
-            if axis is not None
-            else "any number"
-        )
+        if low > 0 or steps:
+            return f"{low} or more{steps}"
+        return "any number" if axis is None else "any size"
 
-    def witness(self, violation: Violation, is_input: bool) -> str:
+    def witness(self, unmet: UnmetDemand, is_input: bool) -> str:
         """`size 33`, or `x.shape[0] = 2 with y.shape[0] = 3`; empty if no size is free."""
-        values = violation.witness or {}
-        at = violation.at
+        values = unmet.witness or {}
+        at = unmet.at
         if at and is_input and _is_only_size(at, values):
             size = at.old.limit if isinstance(at.old, AtMost) else evaluate(at.old, values)
             return f"{'the value' if at.axis is None else 'size'} {size}"
-        homes = sorted(self._homes[symbol] for symbol in values if symbol in self._homes)
-        return " with ".join(f"{name.name} = {evaluate(size, values)}" for _, name, size in homes)
+        sources = sorted(self._sources[symbol] for symbol in values if symbol in self._sources)
+        return " with ".join(f"{name.name} = {evaluate(size, values)}" for _, name, size in sources)
 
 
 def _is_only_size(at: Axis, values: Mapping[Symbol, int]) -> bool:

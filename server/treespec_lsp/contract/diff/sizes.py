@@ -8,12 +8,13 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from treespec_lsp.contract.fit.demands import Demand, SizeDemands, Slot
 from treespec_lsp.contract.leaves import AtMost, Constant, Dimension, Leaf, Tensor, sizes_of
 from treespec_lsp.contract.model import Constraints, Contract
-from treespec_lsp.contract.sizes.algebra import apply, replace_symbols, solve, subtract
-from treespec_lsp.contract.sizes.conditions import Range, compare, normal_condition
-from treespec_lsp.contract.sizes.expressions import Expression, Operation, Symbol, symbols_in
-from treespec_lsp.contract.sizes.solver import Solver
+from treespec_lsp.contract.sizes.algebra import replace_symbols
+from treespec_lsp.contract.sizes.conditions import compare
+from treespec_lsp.contract.sizes.expressions import Expression, Symbol, symbols_in
+from treespec_lsp.contract.sizes.solver import Solver, Verdict
 
 
 class Axis(NamedTuple):
@@ -29,18 +30,17 @@ class Axis(NamedTuple):
         return Axis(self.new_leaf, self.old_leaf, self.axis, self.new, self.old)
 
 
-class Violation(NamedTuple):
-    """A demand of the new program that the old one's calls need not meet.
+class UnmetDemand(NamedTuple):
+    """What the new program demands and an old call need not meet, or an output size that differs.
 
     Attributes:
-        guard: The new program's guard, if that is the demand.
-        witness: Values of the old symbols that do not meet it; `None` if we found none, and no
-            proof that there are none either.
+        witness: Values of the old symbols that show it; `None` if we found none, and no proof that
+            there are none either.
     """
 
     at: Axis | None
-    guard: Expression | None
     witness: dict[Symbol, int] | None
+    demand: Demand | None = None
 
 
 def paired_axes(old_leaf: int, new_leaf: int, old: Leaf, new: Leaf) -> list[Axis]:
@@ -64,7 +64,9 @@ class SizeComparison:
     def __init__(self, old: Contract | None, new: Contract | None, axes: Sequence[Axis]) -> None:
         self._axes = axes
         self._old, self._new = (side.constraints if side else Constraints() for side in (old, new))
-        self._ranges = {it: ends for it, ends in self._old.ranges.items() if isinstance(it, Symbol)}
+        self._ranges = {
+            size: ends for size, ends in self._old.ranges.items() if isinstance(size, Symbol)
+        }
         # A demand that fails joins these, so that what follows from it is not reported again.
         self._assumed = list(self._old.guards or ())
         self._values: dict[Symbol, Expression] = {}
@@ -72,17 +74,17 @@ class SizeComparison:
         self._is_unchanged = self._old == self._new and all(at.old == at.new for at in axes)
 
     @cached_property
-    def input_violations(self) -> list[Violation]:
+    def unmet_by_inputs(self) -> list[UnmetDemand]:
         if not self._is_unchanged:
             return list(self._check_inputs())
         self._values.update({symbol: symbol for symbol in self._ranges})
         return []
 
-    def output_violations(
+    def differing_outputs(
         self, axes: Sequence[Axis], old: Contract, new: Contract
-    ) -> Iterator[Violation]:
+    ) -> Iterator[UnmetDemand]:
         """The sizes that differ for some call that both programs accept."""
-        _ = self.input_violations
+        _ = self.unmet_by_inputs  # It works out the new symbols in terms of the old.
         from_data: dict[Symbol, Expression] = {}
         for at in axes:
             if isinstance(at.old, AtMost) or isinstance(at.new, AtMost):
@@ -90,14 +92,16 @@ class SizeComparison:
             was_free, is_free = _from_data(at.old, old), _from_data(at.new, new)
             if was_free and is_free:
                 if not self._is_same_formula(at.old, at.new, was_free, is_free, from_data):
-                    yield Violation(at, None, None)
+                    yield UnmetDemand(at, None)
             elif self._is_unchanged and at.old == at.new and not (was_free or is_free):
                 continue
             elif was_free or is_free:
                 if self._is_recorded(at.old) if is_free else self._in_old_terms(at.new) is not None:
-                    yield Violation(at, None, None)
+                    yield UnmetDemand(at, None)
             elif (value := self._in_old_terms(at.new)) is not None and self._is_recorded(at.old):
-                yield from self._check(compare("==", value, at.old), at, is_demand=False)
+                verdict = self._decide(compare("==", value, at.old))
+                if not verdict.is_proved:
+                    yield UnmetDemand(at, verdict.witness)
 
     def _is_same_formula(
         self,
@@ -118,73 +122,47 @@ class SizeComparison:
         is_same = value == old or compare("==", value, old)
         return self._solver.decide(is_same, self._ranges, self._assumed).is_proved
 
-    def _check_inputs(self) -> Iterator[Violation]:
-        pending = []
+    def _check_inputs(self) -> Iterator[UnmetDemand]:
+        axes, slots = [], []
         for at in self._axes:
             # A call with every size at its upper bound is the one that such a file vouches for.
             size = at.old.limit if isinstance(at.old, AtMost) else at.old
-            if not self._is_recorded(size):
-                if isinstance(at.new, int):
-                    yield Violation(at, None, {})
-            elif isinstance(at.new, AtMost):
-                yield from self._check(compare("<=", size, at.new.limit), at)
-            else:
-                pending.append((at, size, at.new))
-        # A range is best told of the size that is the symbol itself, not of one such as `A + 2`.
-        pending.sort(key=lambda it: isinstance(it[2], Operation))
-        first_uses: dict[Symbol, Axis] = {}
-        while pending:
-            waiting = []
-            for at, size, wanted in pending:
-                unknown = [it for it in dict.fromkeys(symbols_in(wanted)) if it not in self._values]
-                if not unknown:
-                    if self._old.has_ties or not any(symbols_in(wanted)) or isinstance(size, int):
-                        value = replace_symbols(wanted, self._values)
-                        yield from self._check(compare("==", value, size), at)
-                elif len(unknown) == 1 and (line := solve(wanted, unknown[0])) and line[0] > 0:
-                    first_uses[unknown[0]] = at
-                    yield from self._bind(unknown[0], *line, size, at)
-                else:
-                    waiting.append((at, size, wanted))
-            if len(waiting) == len(pending):
-                # Sizes such as `A*B` do not give their symbols away, unless nothing has changed.
-                at, size, wanted = waiting.pop(0)
-                if size == wanted:
-                    for symbol in [it for it in symbols_in(wanted) if it not in self._values]:
-                        yield from self._bind(symbol, 1, 0, symbol, at)
-                else:
-                    yield Violation(at, None, None)
-            pending = waiting
-        for guard in self._new.guards or ():
-            condition = self._in_old_terms(guard)
-            if condition is not None and (self._old.guards is not None or condition is False):
-                place = next((first_uses[it] for it in symbols_in(guard) if it in first_uses), None)
-                yield from self._check(normal_condition(condition), place, guard)
+            if self._is_recorded(size):
+                axes.append(at)
+                slots.append(Slot(at.new, size))
+            elif isinstance(at.new, int):
+                yield UnmetDemand(at, {})
+        solved = SizeDemands(self._new, slots)
+        self._values = solved.values
+        reported = set()
+        for demand in solved.demands:
+            if demand.slot is None:
+                if self._old.guards is not None or demand.condition is False:
+                    place = axes[solved.sources[demand.symbols[0]]] if demand.symbols else None
+                    yield from self._check_demand(demand, place)
+            elif self._can_be_judged(demand, slots[demand.slot]):
+                for unmet in self._check_demand(demand, axes[demand.slot]):
+                    if demand.slot not in reported:
+                        reported.add(demand.slot)
+                        yield unmet
 
-    def _bind(
-        self, symbol: Symbol, factor: int, rest: Expression, size: Expression, at: Axis
-    ) -> Iterator[Violation]:
-        """Give `symbol` the value for which `factor*symbol + rest` is the old `size`."""
-        multiple = subtract(size, replace_symbols(rest, self._values))
-        self._values[symbol] = apply("//", multiple, factor)
-        demands = [compare("==", apply("%", multiple, factor), 0)]
-        demands += self._new.ranges.get(symbol, Range()).conditions(self._values[symbol])
-        violations = [found for demand in demands for found in self._check(demand, at)]
-        yield from violations[:1]
+    def _can_be_judged(self, demand: Demand, slot: Slot) -> bool:
+        """A tie cannot, if the old file does not say which of its sizes are equal."""
+        is_tie = demand.kind == "equal" and demand.symbols and not isinstance(slot.given, int)
+        return self._old.has_ties or not is_tie
 
-    def _check(
-        self,
-        condition: Expression,
-        at: Axis | None,
-        guard: Expression | None = None,
-        *,
-        is_demand: bool = True,
-    ) -> Iterator[Violation]:
-        verdict = self._solver.decide_with_usual_witness(condition, self._ranges, self._assumed)
+    def _check_demand(self, demand: Demand, at: Axis | None) -> Iterator[UnmetDemand]:
+        if demand.kind == "unsolved":
+            yield UnmetDemand(at, None, demand)
+            return
+        verdict = self._decide(demand.condition)
         if not verdict.is_proved:
-            yield Violation(at, guard, verdict.witness)
-            if is_demand and verdict.witness:
-                self._assumed.append(condition)
+            yield UnmetDemand(at, verdict.witness, demand)
+            if verdict.witness:
+                self._assumed.append(demand.condition)
+
+    def _decide(self, condition: Expression) -> Verdict:
+        return self._solver.decide_with_usual_witness(condition, self._ranges, self._assumed)
 
     def _is_recorded(self, size: Expression) -> bool:
         return all(symbol in self._ranges for symbol in symbols_in(size))
@@ -197,4 +175,5 @@ class SizeComparison:
 
 def _from_data(size: Expression, outputs: Contract) -> list[Symbol]:
     """The symbols of an output's size that depend on the data."""
-    return [it for it in dict.fromkeys(symbols_in(size)) if it in outputs.constraints.ranges]
+    symbols = dict.fromkeys(symbols_in(size))
+    return [symbol for symbol in symbols if symbol in outputs.constraints.ranges]
