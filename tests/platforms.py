@@ -37,7 +37,7 @@ needs_file_modes = _skip_on_windows("Windows has no numeric owners and no permis
 needs_posix_shell = _skip_on_windows("Windows has no POSIX shell")
 needs_pseudo_terminal = _skip_on_windows("Windows has no openpty")
 needs_resource_limits = _skip_on_windows("Windows has no setrlimit")
-needs_signals = _skip_on_windows("Windows ends a process without a signal that it could handle")
+needs_signals = _skip_on_windows("Windows has no SIGHUP or SIGALRM, and no SIGTERM to handle")
 
 needs_symlinks = pytest.mark.skipif(
     IS_WINDOWS and not _can_make_symlinks(),

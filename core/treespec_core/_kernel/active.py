@@ -1,6 +1,7 @@
 """Chooses the kernel: the compiled one, unless it is missing or `TREESPEC_PURE_PYTHON=1` is set."""
 
 import os
+import sys
 from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING
@@ -13,6 +14,8 @@ from treespec_core._model.registry import find_kind
 
 def _load_compiled() -> ModuleType | None:
     if os.environ.get("TREESPEC_PURE_PYTHON", "") not in ("", "0"):
+        return None
+    if "free-threading" in sys.version:  # It cannot load a kernel that another Python left here.
         return None
     try:
         module = import_module("treespec_core._kernel._speedups")

@@ -121,6 +121,12 @@ class MappingKind(Kind):
     def hash_part(self, node: Node) -> object:
         return self.entries(node)
 
+    def unpickled_detail(self, node: Node) -> Any:
+        # `pickle` makes two floats of one that it meets twice, and a NaN equals only itself.
+        keys, copies = set(self.entries(node)), set(node.detail)
+        without_copy = (key for key in self.entries(node) if key not in copies)
+        return tuple(key if key in keys else next(without_copy) for key in node.detail)
+
     def brackets(self, node: Node) -> tuple[str, str]:
         return ("{", "}") if self.type is dict else (f"{self.label}({{", "})")
 

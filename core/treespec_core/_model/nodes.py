@@ -85,6 +85,10 @@ class Kind:
         """What the context holds beside `names`."""
         return None
 
+    def unpickled_detail(self, node: Node) -> Any:
+        """The node's detail, mended where pickling has parted it from the context."""
+        return node.detail
+
     def hash_part(self, node: Node) -> object:
         """What counts in a spec's hash beside the kind. Most contexts may be lists or dicts."""
         return node.arity
@@ -168,7 +172,10 @@ class Node:
 
 
 def _unpickle_node(kind: Kind, arity: int, context: Packed, detail: Any) -> Node:
-    return Node(kind, arity, unpack(context), detail)
+    node = Node(kind, arity, unpack(context), detail)
+    if detail is not None:
+        node.detail = kind.unpickled_detail(node)
+    return node
 
 
 class _LeafKind(Kind):

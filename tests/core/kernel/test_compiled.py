@@ -22,11 +22,14 @@ import pytest
 
 import treespec_core as pytree
 from tests.core.samples import EVERYTHING, Box, Layer, Pair, Plain, Point, nested, random_tree
+from tests.platforms import needs_signals
 from treespec_core._internal import KERNEL_NAME, LEAF, Node, nodes_of
 from treespec_core._kernel import pure
 from treespec_core._kernel.active import kernel
 
 pytestmark = pytest.mark.skipif(KERNEL_NAME != "C", reason="the C kernel is not in use")
+
+clear_caches = getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache
 
 FUNCTIONS = [name for name in vars(kernel) if name in vars(pure) and not name.startswith("_")]
 
@@ -199,7 +202,7 @@ def test_no_reference_is_leaked_or_lost(operation):
         for seed, pair in enumerate(pairs):
             outcome(operation, seed, *pair)
         gc.collect()
-        sys._clear_type_cache()  # It keeps names that were looked up, such as by `pickle`.
+        clear_caches()  # They keep names that were looked up, such as by `pickle`.
         return len(gc.get_objects()), [sys.getrefcount(it) for it in watched]
 
     run_and_count()
@@ -288,6 +291,91 @@ def test_depth_needs_no_c_stack():
             assert pool.submit(map_inside_maps, 20).result() == 20
     finally:
         threading.stack_size(previous)
+
+
+def test_calls_from_deep_inside_callbacks_give_the_same_results_and_leak_nothing():
+    leaf = object()
+    tree = {"a": [leaf, Layer(leaf)], "b": (None,)}
+
+    def use_every_function():
+        leaves, spec = pytree.tree_flatten(tree)
+        mapped = pytree.tree_map(id, tree), pytree.tree_map(lambda *both: both, tree, tree)
+        is_equal = spec == pytree.tree_structure(tree)
+        return pytree.tree_leaves(tree), spec.unflatten(leaves), mapped, is_equal, hash(spec)
+
+    def descend(levels):
+        return pytree.tree_map(descend, levels - 1) if levels else use_every_function()
+
+    before = sys.getrefcount(leaf), sys.getrefcount(tree)
+    assert descend(40) == descend(0)
+    assert (sys.getrefcount(leaf), sys.getrefcount(tree)) == before
+
+
+_ENDLESS_CALLBACKS = """
+import sys, threading
+import treespec_core as pytree
+
+class Endless:
+    def __hash__(self):
+        return hash(pytree.TreeSpec(nodes, 1, True)) if nodes else 0
+
+nodes = None
+pytree.register_pytree_node(Endless, lambda own: walk(own), lambda *_: spec.unflatten([0]))
+nodes = pytree.tree_structure({Endless(): 0})._nodes
+walk = lambda own: ([0], None)
+spec = pytree.tree_structure(Endless())
+
+def map_again(*leaves):
+    return pytree.tree_map(map_again, *leaves)
+
+def run():
+    global walk
+    calls = [lambda: spec.unflatten([0]), lambda: map_again(0), lambda: map_again(0, 0)]
+    calls += [lambda: walk(Endless())] * 3 + [lambda: hash(Endless())]
+    walks = [None] * 3 + [pytree.tree_flatten, pytree.tree_leaves, spec.flatten_up_to, None]
+    for call, walk in zip(calls, walks):
+        try:
+            call()
+        except RecursionError:
+            print("RecursionError")
+
+sys.setrecursionlimit(100_000)
+threading.stack_size(int(sys.argv[1]))
+threading.Thread(target=run).start()
+"""
+
+
+def test_callbacks_that_call_the_engine_without_end_raise_on_a_small_stack():
+    # The sanitizer makes every frame several times as large.
+    stack_size = (8 if "ASAN_OPTIONS" in os.environ else 1) << 20
+    command = [sys.executable, "-c", _ENDLESS_CALLBACKS, str(stack_size)]
+
+    assert subprocess.check_output(command, text=True).split() == ["RecursionError"] * 7
+
+
+_ENDLESS_WALKS = """
+import signal
+import treespec_core as pytree
+
+tree = ()
+for _ in range(20):
+    tree = (tree,) * 10
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+for walk in (pytree.tree_leaves, pytree.tree_flatten, lambda tree: pytree.tree_map(id, tree)):
+    walk(())
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.05)
+        walk(tree)
+    except KeyboardInterrupt:
+        print("interrupted")
+"""
+
+
+@needs_signals
+def test_a_signal_interrupts_a_walk_that_runs_no_python():
+    output = subprocess.check_output([sys.executable, "-c", _ENDLESS_WALKS], text=True, timeout=60)
+
+    assert output.split() == ["interrupted"] * 3
 
 
 def test_threads_that_flatten_a_tree_while_another_changes_it():

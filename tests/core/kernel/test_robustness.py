@@ -6,7 +6,7 @@ import pickle
 import subprocess
 import sys
 import weakref
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -245,3 +245,39 @@ def test_callbacks_and_callers_find_the_collector_as_it_was(is_collecting):
         assert gc.isenabled() is is_collecting
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize("mapping", [dict, OrderedDict])
+def test_a_key_finds_the_collector_as_it_was_and_may_switch_it_off(mapping):
+    seen = []
+
+    class Key:
+        def __hash__(self):
+            seen.append(gc.isenabled())
+            gc.disable()
+            return 0
+
+    try:
+        spec = pytree.tree_structure([mapping({Key(): 0}), [[]] * 20_000])
+        seen.clear()
+        gc.enable()
+        spec.unflatten([0])
+        assert (seen[0], gc.isenabled()) == (True, False)
+    finally:
+        gc.enable()
+
+
+@pytest.mark.parametrize("key", [float("nan"), (1, float("nan"))])
+@pytest.mark.parametrize("make", [dict, lambda items: defaultdict(list, items)])
+def test_a_pickled_spec_of_sorted_keys_rebuilds_a_key_that_is_not_equal_to_its_copy(make, key):
+    tree = make({"b": 1, key: 2, "a": 3})
+    with pytree.dict_insertion_ordered(False):
+        leaves, spec = pytree.tree_flatten(tree)
+    loaded = pickle.loads(pickle.dumps(spec))
+
+    rebuilt = loaded.unflatten(leaves)
+
+    assert repr(rebuilt) == repr(tree)
+    assert loaded.flatten_up_to(rebuilt) == leaves
+    with pytest.raises(pytree.StructureError):
+        loaded.flatten_up_to(tree)

@@ -47,22 +47,58 @@ static const Engine *check_call(PyObject *module, PyObject *const *arguments, Py
     return engine;
 }
 
-/* Each function: its name, the types of its arguments `a`, and what it is called with. */
-#define FOR_EACH_FUNCTION(X) \
-    X(flatten, "ood", (engine, a[0], a[1], a[2])) \
-    X(list_leaves, "ood", (engine, a[0], a[1], a[2])) \
-    X(map_leaves, "ood", (engine, a[0], a[1], a[2])) \
-    X(rebuild, "tl", (engine, a[0], a[1])) \
-    X(match, "to", (engine, a[0], a[1])) \
-    X(call_each, "ol", (a[0], a[1])) \
-    X(nodes_equal, "tt", (engine, a[0], a[1])) \
-    X(hash_nodes, "t", (engine, a[0]))
+/* A callback may call the kernel again, and each call has up to 5 kB on the C stack, which Python's
+ * recursion limit does not count. So the inner calls are left to the pure kernel. Those still pass
+ * through here, for about 1 kB each, so they have a limit too. Python's default one comes first. */
+enum { MOST_CALLS_IN_C = 16, MOST_NESTED_CALLS = 500 };
 
-#define DEFINE_FUNCTION(name, types, call_arguments) \
+#ifdef _MSC_VER
+static __declspec(thread) int nested_calls;
+#else
+static _Thread_local int nested_calls;
+#endif
+
+static PyObject *call_pure_kernel(const char *name, PyObject *const *arguments, Py_ssize_t count)
+{
+    PyObject *pure = PyImport_ImportModule("treespec_core._kernel.pure");
+    PyObject *function = pure == NULL ? NULL : PyObject_GetAttrString(pure, name);
+    PyObject *tuple = function == NULL ? NULL : tuple_of((PyObject **)arguments, count);
+    PyObject *result = tuple == NULL ? NULL : PyObject_Call(function, tuple, NULL);
+    Py_XDECREF(tuple);
+    Py_XDECREF(function);
+    Py_XDECREF(pure);
+    return result;
+}
+
+/* Each function: its name, the types of its arguments `a`, what it is called with, and whether the
+ * pure kernel gives the same result. */
+#define FOR_EACH_FUNCTION(X) \
+    X(flatten, "ood", (engine, a[0], a[1], a[2]), true) \
+    X(list_leaves, "ood", (engine, a[0], a[1], a[2]), true) \
+    X(map_leaves, "ood", (engine, a[0], a[1], a[2]), true) \
+    X(rebuild, "tl", (engine, a[0], a[1]), true) \
+    X(match, "to", (engine, a[0], a[1]), true) \
+    X(call_each, "ol", (a[0], a[1]), true) \
+    X(nodes_equal, "tt", (engine, a[0], a[1]), true) \
+    X(hash_nodes, "t", (engine, a[0]), false)
+
+#define DEFINE_FUNCTION(name, types, call_arguments, is_same_in_python) \
     static PyObject *module_##name(PyObject *module, PyObject *const *a, Py_ssize_t count) \
     { \
         const Engine *engine = check_call(module, a, count, types); \
-        return engine == NULL ? NULL : name call_arguments; \
+        if (engine == NULL) { \
+            return NULL; \
+        } \
+        if (nested_calls >= MOST_NESTED_CALLS) { \
+            return PyErr_Format(PyExc_RecursionError, \
+                                "maximum recursion depth exceeded: callbacks have called the " \
+                                "engine again %d times", nested_calls); \
+        } \
+        bool is_too_deep = ++nested_calls > MOST_CALLS_IN_C; \
+        PyObject *result = is_too_deep && is_same_in_python ? call_pure_kernel(#name, a, count) \
+                                                            : name call_arguments; \
+        nested_calls--; \
+        return result; \
     }
 FOR_EACH_FUNCTION(DEFINE_FUNCTION)
 
@@ -117,7 +153,7 @@ static PyObject *module_connect(PyObject *module, PyObject *arguments, PyObject 
 }
 
 #define AS_METHOD(function) ((PyCFunction)(void (*)(void))(function))
-#define LIST_FUNCTION(name, types, call_arguments) \
+#define LIST_FUNCTION(name, ...) \
     {#name, AS_METHOD(module_##name), METH_FASTCALL, NULL},
 
 static PyMethodDef functions[] = {

@@ -11,7 +11,7 @@ typedef struct {
 } Built;
 
 /* Python 3.11 collects garbage as it allocates, and so would scan a large new tree several times
- * over. For such a tree the collector is paused until a class of the user's has to be called. */
+ * over. For such a tree the collector is paused until any Python code may have to run. */
 enum { NODES_WORTH_A_PAUSE = 10000 };
 
 static void resume_collector(Built *built)
@@ -22,9 +22,23 @@ static void resume_collector(Built *built)
     }
 }
 
-static bool is_plain_container(const Plan *plan)
+static bool has_plain_keys(PyObject *keys)
 {
-    return plan->form >= FORM_LIST && plan->form <= FORM_NONE;
+    bool are_plain = PyTuple_CheckExact(keys);
+    for (Py_ssize_t index = 0; are_plain && index < Py_SIZE(keys); index++) {
+        PyObject *key = PyTuple_GetItem(keys, index);
+        are_plain = PyUnicode_CheckExact(key) || PyLong_CheckExact(key);
+    }
+    return are_plain;
+}
+
+/* Whether closing the node calls no class, and no `__hash__` or `__eq__` of a key. */
+static bool closes_in_c(const Plan *plan, const NodeView *view)
+{
+    if (plan->form == FORM_DICT || plan->form == FORM_ORDERED_DICT) {
+        return has_plain_keys(view->context);
+    }
+    return plan->form == FORM_LIST || plan->form == FORM_TUPLE || plan->form == FORM_NONE;
 }
 
 static void release(PyObject **items, Py_ssize_t count)
@@ -48,7 +62,7 @@ static PyObject *build_container(Plans *plans, PyObject *node, Built *built)
         if (plan == NULL) {
             return NULL;
         }
-        if (!is_plain_container(plan)) {
+        if (!closes_in_c(plan, &view)) {
             resume_collector(built);
         }
     }

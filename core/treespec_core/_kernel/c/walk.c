@@ -9,13 +9,14 @@ typedef struct {
     Py_ssize_t size; /* Its length when it was opened; -1 if that is not checked. */
 } Frame;
 
-enum { INLINE_FRAMES = 16 };
+enum { INLINE_FRAMES = 16, VALUES_BETWEEN_SIGNAL_CHECKS = 1 << 20 };
 
 typedef struct {
     Opener opener;
     PyObject *tree, *is_leaf, *kinds; /* Borrowed from the caller. */
     PyObject *guard; /* The `DepthGuard`, once the walk is deep enough to need one. */
     Py_ssize_t next; /* The index in `Opener.values` of the value to visit next. */
+    Py_ssize_t unchecked_values; /* How many were found since the last look for a signal. */
     Py_ssize_t depth, capacity;
     Frame *frames;
     Frame inline_frames[INLINE_FRAMES];
@@ -30,7 +31,7 @@ static void walk_init(Walk *walk, const Engine *engine, PyObject *tree, PyObject
     walk->is_leaf = is_leaf;
     walk->kinds = kinds;
     walk->guard = NULL;
-    walk->next = walk->depth = 0;
+    walk->next = walk->depth = walk->unchecked_values = 0;
     walk->capacity = INLINE_FRAMES;
     walk->frames = walk->inline_frames;
 }
@@ -62,11 +63,22 @@ static int watch_depth(Walk *walk, PyObject *container)
     return result == NULL ? -1 : 0;
 }
 
+/* Lets Ctrl-C through. Shared subtrees make a small tree an endless walk that runs no Python. */
+static inline int check_signals(Walk *walk, Py_ssize_t new_values)
+{
+    walk->unchecked_values += new_values;
+    if (walk->unchecked_values < VALUES_BETWEEN_SIGNAL_CHECKS) {
+        return 0;
+    }
+    walk->unchecked_values = 0;
+    return PyErr_CheckSignals();
+}
+
 /* Descends into `container`, whose children have been pushed from `start` on. */
 static inline int enter(Walk *walk, PyObject *container, Py_ssize_t start, bool check_size)
 {
     Py_ssize_t size = check_size ? PyObject_Size(container) : -1;
-    if (check_size && size < 0) {
+    if ((check_size && size < 0) || check_signals(walk, walk->opener.values.size - start) < 0) {
         return -1;
     }
     if (walk->depth == walk->capacity) {
