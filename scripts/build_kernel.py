@@ -32,8 +32,7 @@ class KernelHook(BuildHookInterface):
             (folder / binary.name).unlink(missing_ok=True)
             shutil.copy(binary, folder)
         else:
-            platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
-            build_data.update(tag=f"cp311-abi3-{platform}", pure_python=False)
+            build_data.update(tag=f"cp311-abi3-{platform_tag()}", pure_python=False)
             build_data["force_include"][str(binary)] = f"{KERNEL}/{binary.name}"
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
@@ -41,10 +40,23 @@ class KernelHook(BuildHookInterface):
             shutil.rmtree(self.scratch)
 
 
+def platform_tag() -> str:
+    """The platform that setuptools compiles for, as installers spell it."""
+    platform = sysconfig.get_platform()
+    if platform.startswith("macosx-"):
+        _, version, architecture = platform.split("-", 2)
+        major = int(version.split(".")[0])
+        if major >= 11:  # From there on, installers know no minor version but 0.
+            platform = f"macosx-{major}.0-{architecture}"
+    return platform.replace("-", "_").replace(".", "_")
+
+
 def compile_kernel(sources: Path, scratch: str) -> Path:
     if sys.implementation.name != "cpython" or sysconfig.get_config_var("Py_GIL_DISABLED"):
         raise RuntimeError("this Python has no stable ABI")
-    flags = ["-O3", "-g0", "-fvisibility=hidden", *["-fno-plt"] * (sys.platform == "linux")]
+    flags = ["-O3", "-g0", "-fvisibility=hidden"]
+    if sys.platform == "linux":
+        flags.append("-fno-plt")
     extension = Extension(
         "_speedups",
         sorted(map(str, sources.glob("*.c"))),

@@ -10,6 +10,7 @@ import zipfile
 from itertools import takewhile
 
 import pytest
+from packaging.tags import mac_platforms
 
 from tests.building import ROOT
 
@@ -64,6 +65,16 @@ def test_what_the_wheel_holds(wheel):
     }
     schemas = [f"treespec_lsp/schemas/{path.name}" for path in (ROOT / "schemas").iterdir()]
     assert {"treespec_core/py.typed", "treespec_lsp/py.typed", *schemas} <= set(names)
+
+
+@pytest.mark.parametrize("platform", ["macosx-14.6-arm64", "macosx-10.13-universal2"])
+def test_installers_on_macos_accept_the_tag_of_the_wheel(repository, tmp_path, platform):
+    """Python is only told that it is on a Mac, so the kernel inside is this machine's."""
+    command = (sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path)
+    succeed(*command, cwd=repository, env=os.environ | {"_PYTHON_HOST_PLATFORM": platform})
+    (built,) = tmp_path.glob("*.whl")
+
+    assert built.stem.rpartition("-")[2] in mac_platforms((15, 0), "arm64")
 
 
 def test_the_wheel_for_the_extension_is_pure(repository, tmp_path):
