@@ -72,15 +72,20 @@ def _torch_may_misread(node: WireNode, project: Project) -> str | None:
             "torch stores its context with the type's own to_dumpable_context, "
             "so dump it from Python"
         )
+    if registration and registration.layout == "json" and node.kind.has_tags:
+        return (
+            "its context has the form of a dataclass's, and would be rewritten as one, "
+            "but torch does not have the type as a dataclass; dump it from Python"
+        )
     return None
 
 
 def _native_may_misread(node: WireNode) -> str | None:
-    """What a type's own codec wrote must not pass for a form that converts back differently."""
-    if node.in_text:
+    """A type's own context must not pass for a form that converts back differently."""
+    if node.in_text and _has_known_form(node):
         return None
     leaf: dict[str, object] = {"type": None, "context": None, "children_spec": []}
-    stored = {"type": node.name, "context": node.stored, "children_spec": [leaf] * node.arity}
+    stored = {"type": node.name, "context": node.value, "children_spec": [leaf] * node.arity}
     if _has_known_form(read_nodes(stored, Options("native")).distinct[0]):
         return "the native dialect gives the form of its context another meaning"
     return None

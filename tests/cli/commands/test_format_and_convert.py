@@ -68,6 +68,7 @@ def test_unknown_keys_and_the_order_inside_a_context_are_kept(treespec):
         (torch_spec({"type": None, "children_spec": []}), "shape of a treespec"),
         ((CORPUS / "litdata/nested/index.json").read_text(), "only a file that is one spec"),
     ],
+    ids=["twice", "large", "invalid", "shape", "container"],
 )
 def test_what_format_refuses_is_left_alone(treespec, write, content, said):
     path = write("file.json", content)
@@ -98,10 +99,32 @@ def test_convert_goes_there_and_back_or_refuses(treespec, path):
             assert back.out == path.read_text() + "\n"
 
 
-def test_what_a_codec_wrote_is_not_taken_for_a_dataclass(treespec):
-    spec = torch_spec(node("x.Y", {"fields": ["a"], "meta": {}}, LEAF))
+LIKE_A_DATACLASS = {"fields": ["a"], "meta": {}}
 
-    assert "another meaning" in treespec("convert", "--to=native", "-", stdin=spec).err
+
+@pytest.mark.parametrize("context", [LIKE_A_DATACLASS, json.dumps(LIKE_A_DATACLASS)])
+def test_a_custom_context_is_not_taken_for_a_dataclass(treespec, context):
+    spec = torch_spec(node("x.Y", context, LEAF))
+
+    outcome = treespec("convert", "--to=native", "-", stdin=spec)
+
+    assert (outcome.status, outcome.out) == (2, "")
+    assert "another meaning" in outcome.err
+
+
+def test_the_context_of_a_type_that_is_no_dataclass_is_not_rewritten_as_one(treespec, write):
+    write(
+        "x.py",
+        "from torch.utils._pytree import register_pytree_node\n"
+        "class Y: ...\n"
+        "register_pytree_node(Y, lambda y: ([y.a], y.about), Y, serialized_type_name='x.Y')\n",
+    )
+    spec = native_spec(node("x.Y", LIKE_A_DATACLASS, LEAF))
+
+    outcome = treespec("convert", "--to=torch", "-", stdin=spec)
+
+    assert (outcome.status, outcome.out) == (2, "")
+    assert "does not have the type as a dataclass" in outcome.err
 
 
 def test_convert_names_the_path_that_it_refuses(treespec):
