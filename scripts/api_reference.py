@@ -1,4 +1,4 @@
-"""Writes docs/api.md from the engine's docstrings: `python scripts/api_reference.py`."""
+"""Writes docs/reference/engine-api.md from the engine's docstrings: `make docs`."""
 
 import inspect
 import re
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import treespec_core as pytree
 
-PAGE = Path(__file__).parents[1] / "docs/api.md"
+PAGE = Path(__file__).parents[1] / "docs/reference/engine-api.md"
 
 SECTIONS = {
     "Flattening": "tree_flatten tree_unflatten tree_leaves tree_iter tree_structure tree_is_leaf "
@@ -80,7 +80,9 @@ def _entry(name):
         if is_described and value.__doc__ and not attribute.startswith("_"):
             call = "" if isinstance(value, property) else _signature(value)
             rows.append(f"| `{attribute}{call}` | {value.__doc__} |")
-    return blocks + ["\n".join(["| Member | Meaning |", "| --- | --- |", *rows])] * bool(rows)
+    if rows:
+        blocks.append("\n".join(["| Member | Meaning |", "| --- | --- |", *rows]))
+    return blocks
 
 
 def _signature(function):

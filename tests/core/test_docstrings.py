@@ -1,4 +1,4 @@
-"""Every public name is documented, its examples hold, and docs/api.md says the same."""
+"""Every public name is documented, its examples hold, and the API reference says the same."""
 
 import ast
 import doctest
@@ -31,7 +31,7 @@ def test_the_examples_hold(name):
 
 
 def test_the_examples_of_the_guide_hold():
-    text = (Path(__file__).parents[2] / "docs/engine.md").read_text(encoding="utf-8")
+    text = (Path(__file__).parents[2] / "docs/reference/engine.md").read_text(encoding="utf-8")
     run_examples("engine.md", text.replace("\n```\n", "\n\n"))
 
 
