@@ -17,6 +17,10 @@ export function watchForSpecFiles(server: Server): vscode.Disposable {
   const paths = new Set<string>();
 
   function look(document: vscode.TextDocument): void {
+    // Settings alone need no server.
+    if (document.languageId !== "toml" && LANGUAGES.includes(document.languageId)) {
+      server.ensureStarted();
+    }
     if (looksLikeSpec(document)) {
       paths.add(document.uri.fsPath).add(document.uri.path);
       void vscode.commands.executeCommand("setContext", "treespec.specFiles", [...paths]);
@@ -27,12 +31,6 @@ export function watchForSpecFiles(server: Server): vscode.Disposable {
   }
 
   function lookAtVisible(): void {
-    // Settings alone need no server.
-    const needsServer = ({ languageId }: vscode.TextDocument) =>
-      languageId !== "toml" && LANGUAGES.includes(languageId);
-    if (vscode.workspace.textDocuments.some(needsServer)) {
-      server.ensureStarted();
-    }
     for (const editor of vscode.window.visibleTextEditors) {
       look(editor.document);
     }

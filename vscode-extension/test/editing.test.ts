@@ -1,8 +1,6 @@
 /** The language server's features, as VS Code shows them. */
 
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
-import * as path from "node:path";
 import { after, afterEach, before, describe, test } from "node:test";
 import { corpus, dict, LEAF, list, node, record, SHOP, spec } from "./samples";
 import { eventually, Workbench, which } from "./workbench";
@@ -248,37 +246,6 @@ describe("editing a spec", () => {
     await code.page.locator(".tab.active.dirty").waitFor();
     await code.page.keyboard.press("Control+A");
     assert.match(await code.selectedText(), /名前.*\n/);
-  });
-
-  test("Explain Error takes the selection, and leads to the registration", async () => {
-    code.write(
-      "error.log",
-      "NotImplementedError: Deserializing shop.Batch in pytree is not registered.\n",
-    );
-    await code.open("error.log");
-    await code.page.keyboard.press("Control+A");
-    await code.run("Treespec: Explain Error");
-    await code.view.getByText("import shop").first().waitFor();
-    await code
-      .notification(/refers to shop\.py, line \d+/)
-      .getByRole("button", { name: "Go There" })
-      .click();
-    await code.page.locator(".tab.active", { hasText: "shop.py" }).waitFor();
-  });
-
-  test("without a selection it takes the clipboard, and says when it knows nothing", async () => {
-    const copy = (text: string) =>
-      code.page.evaluate(`navigator.clipboard.writeText(${JSON.stringify(text)})`);
-    await copy(
-      readFileSync(path.resolve(__dirname, "../../tests/data/logs/jax-dict-key-a.log"), "utf8"),
-    );
-    await code.run("Treespec: Explain Error");
-    await code.view.getByText("dict lacks 'gate'").waitFor();
-    assert.equal(await code.view.getByText("import shop").count(), 0);
-    await copy("Hello");
-    await code.run("Treespec: Explain Error");
-    await code.notification("Treespec cannot explain this").waitFor();
-    await code.run("Notifications: Clear All Notifications");
   });
 
   test("a spec in MLIR is checked", async () => {

@@ -1,10 +1,12 @@
 /** Which environment is read, in a workspace of two folders. Each test goes on from the last. */
 
 import assert from "node:assert/strict";
+import { existsSync, rmSync } from "node:fs";
+import * as path from "node:path";
 import { after, before, describe, test } from "node:test";
 import { record, SHOP, spec } from "./samples";
 import { standIn } from "./stand-ins/packaging";
-import { Workbench, which } from "./workbench";
+import { eventually, Workbench, which } from "./workbench";
 
 describe("the environment of each folder", () => {
   const code = new Workbench();
@@ -19,15 +21,27 @@ describe("the environment of each folder", () => {
     code.write(`${folder}/lib/python3.11/site-packages/${module ?? "other"}.py`, source);
   }
 
+  async function expectTooltip(pattern: RegExp): Promise<void> {
+    await eventually(async () => {
+      await code.page.mouse.move(600, 400);
+      await code.status.hover();
+      const hover = code.page.locator(".workbench-hover", { hasText: "Environment" });
+      assert.match(await hover.innerText({ timeout: 5000 }), pattern);
+    });
+  }
+
   before(async () => {
     code.putOnPath("treespec", which("treespec"));
     for (const name of ["first", "second"]) {
       code.write(`${name}/${name}.treespec`, spec(record(`${name}.Batch`)));
       environment(`${name}/serving`, name);
       environment(`${name}/bare`);
+      code.write(`${name}/conda/conda-meta/history`, "");
+      code.write(`${name}/condabin/conda`, `#!/bin/sh\n: > '${code.root}/conda-ran'\n`, 0o755);
     }
     code.write("first/notes.md", "");
     await code.start({
+      env: { HOME: code.root },
       folders: ["first", "second"],
       extensions: [await standIn(code, "python"), await standIn(code, "vscode-python-envs")],
     });
@@ -41,6 +55,7 @@ describe("the environment of each folder", () => {
     await code.open("second/second.treespec");
     await code.expectHover("second/second.treespec", "second.Batch", /import second/);
     await code.expectProblems();
+    await expectTooltip(/second\/serving\s+From:\sthe\sPython\sextension/);
     await code.run("Clear the Interpreter");
     await code.expectProblems(FIRST, SECOND);
   });
@@ -53,6 +68,40 @@ describe("the environment of each folder", () => {
     assert.deepEqual(JSON.parse(code.read("second/.vscode/settings.json")), {
       "treespec.environment": "serving",
     });
+  });
+
+  test("the tooltip names the environment that is read, and where that choice comes from", async () => {
+    await expectTooltip(/second\/serving\s+From:\sthe\ssetting\streespec\.environment/);
+    const settings = code.write("second/treespec.toml", 'python = "bare"\n');
+    await expectTooltip(/second\/bare\s+From:\sthe\spython\ssetting\sin\ssecond\/treespec\.toml/);
+    await code.screenshot("tooltip");
+    await code.status.click();
+    await code.page.getByPlaceholder(/No choice here counts until .*treespec\.toml/).waitFor();
+    await code.page.keyboard.press("Escape");
+    rmSync(settings);
+    await code.expectProblems(FIRST);
+  });
+
+  test("the picker marks the choice, refuses a plain folder, and ignores an empty answer", async () => {
+    const before = code.read("second/.vscode/settings.json");
+    await code.status.click();
+    assert.match(await row("Current choice").innerText(), /serving/);
+    await code.screenshot("picker");
+    await row("Enter a Path").click();
+    const [input, message] = ["-box input", "-message"].map((part) =>
+      code.page.locator(`.quick-input${part}`),
+    );
+    await message?.getByText("The folder of a virtual").waitFor();
+    await input?.fill(".vscode");
+    await code.page.keyboard.press("Enter");
+    await message?.getByText("neither a Python environment").waitFor();
+    await input?.fill("");
+    await code.page.keyboard.press("Enter");
+    await input?.waitFor({ state: "hidden" });
+    await code.status.click();
+    assert.match(await row("Current choice").innerText(), /serving/);
+    await code.page.keyboard.press("Escape");
+    assert.equal(code.read("second/.vscode/settings.json"), before);
   });
 
   test("the status item offers it too, and the choice can be taken back", async () => {
@@ -70,5 +119,11 @@ describe("the environment of each folder", () => {
     await code.waitForLog(/first\/bare\/bin\/python.*first\/serving\/bin\/python/s);
     await code.expectHover("second/second.treespec", "second.Batch", /import second/);
     await code.expectProblems();
+  });
+
+  test("for a conda environment without Python, conda itself is neither run nor read", async () => {
+    await code.run("Use the Next Environment");
+    await code.notification(/interpreter is ignored.*second\/conda, which/).waitFor();
+    assert(!existsSync(path.join(code.root, "conda-ran")));
   });
 });

@@ -16,6 +16,7 @@ describe("the first run", () => {
   const inputs = () => code.view.getByRole("region", { name: "Inputs" }).getByText("7 leaves");
 
   before(async () => {
+    code.write("notes.txt", "");
     code.write("package.json", "{}");
     code.write("model.pt2", corpus("pt2/kwargs.pt2"));
     code.write("../bin/python3.14", "#!/bin/sh\necho 3 10\n", 0o755);
@@ -28,6 +29,12 @@ describe("the first run", () => {
     code.write(name, `#!/bin/sh\n${script}\n`, 0o755);
     code.write(".vscode/settings.json", JSON.stringify({ "treespec.serverPath": name }));
   }
+
+  test("a window without a file of ours looks for no server", async () => {
+    await code.open("notes.txt");
+    await code.run("Treespec: Show Log");
+    assert.equal(code.log(), "");
+  });
 
   test("an unrelated JSON file brings no message, and the search is logged in order", async () => {
     await code.open("package.json");
@@ -50,7 +57,12 @@ describe("the first run", () => {
   test("a model brings the offer, and too old a Python is named as the obstacle", async () => {
     await code.open("model.pt2");
     const offer = code.notification(/Treespec needs its server.*in the Remote settings/);
-    await offer.locator("a", { hasText: "Install" }).click();
+    const buttons = offer.locator(".monaco-button");
+    await eventually(async () =>
+      assert.deepEqual(await buttons.allInnerTexts(), ["Install", "Show Log"]),
+    );
+    await code.screenshot("first-run");
+    await buttons.first().click();
     await code.notification("Python 3.11 or newer is needed").waitFor();
     assert.match(code.log(), /python3\.14 is Python 3\.10/);
   });

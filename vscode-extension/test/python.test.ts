@@ -15,6 +15,7 @@ describe("a Python file that loads a model", () => {
     const call = `${load}model(x, pair, opts=opts, bias=None,`;
     code.write("serve.py", `${call} masks=mask)\n`);
     code.write("call.py", `${call} )\n`);
+    code.write("typing.py", `${call} masks=mask)\n`);
     await code.start();
     await code.run("View: Focus Problems");
   });
@@ -59,5 +60,26 @@ describe("a Python file that loads a model", () => {
       const rows = code.page.locator(".suggest-widget.visible .monaco-list-row");
       assert.match((await rows.allTextContents()).join(), /mask=/);
     });
+  });
+
+  test("typing shows no new finding and hides no old one, until it pauses", async () => {
+    await code.open("typing.py");
+    await code.expectProblems(/'masks'/);
+    const before = await code.problems();
+    await code.page.keyboard.press("Control+End");
+    await code.page.evaluate(`
+      window.seen = new Set();
+      new MutationObserver(() => seen.add(document.getElementById("status.problems").innerText.trim()))
+        .observe(document.querySelector(".statusbar"), { subtree: true, childList: true, characterData: true });
+    `);
+
+    await code.page.keyboard.type("y = model(x, pair, opts=opts, mask=mask, bias=None)", {
+      delay: 120,
+    });
+
+    assert.deepEqual(await code.problems(), before);
+    assert.equal(await code.page.evaluate("seen.size"), 1);
+    await code.page.keyboard.type("\nmodel(x)", { delay: 120 });
+    await eventually(async () => assert.match((await code.problems()).join(), /Ln 6,/));
   });
 });

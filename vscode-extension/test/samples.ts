@@ -30,6 +30,10 @@ export function corpus(name: string): Buffer {
   return readFileSync(path.resolve(__dirname, "../../tests/data/corpus", name));
 }
 
+export function example(name: string): Buffer {
+  return readFileSync(path.resolve(__dirname, "../../examples", name));
+}
+
 /** `shop.Batch` is registered, and `shop.Cart` is not. */
 export const SHOP = `import dataclasses
 

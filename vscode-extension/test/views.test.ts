@@ -1,9 +1,11 @@
 /** The structure view and the comparison. */
 
 import assert from "node:assert/strict";
+import { renameSync, rmSync, symlinkSync } from "node:fs";
+import * as path from "node:path";
 import { after, afterEach, before, describe, test } from "node:test";
 import type { Locator } from "playwright-core";
-import { corpus, dict, LEAF, list, node, spec } from "./samples";
+import { corpus, dict, example, LEAF, list, node, spec } from "./samples";
 import { eventually, Workbench, which } from "./workbench";
 
 const MARKUP = ['<img src="x"><script>0</script>', "[a](command:b) `c` **d**", "e\x1b[31m\nf"];
@@ -33,6 +35,15 @@ describe("the views", () => {
       "index.json",
       JSON.stringify({ ...index, chunks: Array(200).fill(index.chunks[0]) }),
     );
+    code.write("cache.pt2", corpus("hf_dynamo/model.pt2"));
+    code.write("far.treespec", spec(dict({ first: list(Array(400).fill(LEAF)), far: list([]) })));
+    code.write("sized.pt2", example("versions/v1.pt2"));
+    code.write("notes.txt", "");
+    for (const folder of ["../disk/run1", "../disk/run2", "v1", "v2"]) {
+      code.write(`${folder}/model.pt2`, corpus("pt2/kwargs.pt2"));
+    }
+    symlinkSync("run1", path.join(code.root, "disk/latest"));
+    symlinkSync("../disk/latest", path.join(code.workspace, "checkpoints"));
     await code.start();
   });
   afterEach(() => code.closeEditors());
@@ -94,6 +105,22 @@ describe("the views", () => {
         all.map((it) => it.ownerDocument.defaultView.getComputedStyle(it).color),
       );
     assert.equal(new Set(colours).size, 4);
+  });
+
+  test("a long signature is folded, so that its outputs and its end are in sight", async () => {
+    await code.open("cache.pt2");
+    const text = card("Signature").locator("pre");
+    await text.getByText("logits=").waitFor();
+    await code.screenshot("long-signature");
+    const box = (await text.boundingBox()) ?? assert.fail();
+    assert(box.y + box.height < 778, "it ends above the status bar");
+    assert(await text.evaluate((pre) => pre.scrollHeight <= pre.clientHeight));
+    const folds = text.getByRole("button", { name: /more lines/ });
+    assert.equal(await folds.count(), 2);
+    while ((await folds.count()) > 0) {
+      await folds.first().click();
+    }
+    assert.equal(await text.innerText(), code.treespec("signature", "cache.pt2").trimEnd());
   });
 
   test("a .pte opens too, whatever its name", async () => {
@@ -226,13 +253,40 @@ describe("the views", () => {
     await card("Sample").getByRole("treeitem").first().waitFor();
   });
 
-  async function rename(name: string, newName: string): Promise<void> {
+  test("a jump past what VS Code draws of a line says so, and formatting shows the node", async () => {
+    const structure = await showStructure("far.treespec");
+    await structure.getByRole("treeitem", { name: "['far']" }).click();
+    const notice = code.notification(/past the 10,000 characters/);
+    await notice.getByRole("button", { name: "Format Document" }).click();
+    await code.page.locator(".tab.active.dirty").waitFor();
+    await code.page
+      .locator('[id="status.editor.selection"]', { hasText: /Ln 40\d.*selected/ })
+      .waitFor();
+    await code.screenshot("formatted");
+    assert.deepEqual(JSON.parse(await code.selectedText()), list([]));
+  });
+
+  test("so does a jump through the outline", async () => {
+    await code.open("far.treespec");
+    await code.page.locator(".codelens-decoration", { hasText: "400 leaves" }).waitFor();
+    await code.page.keyboard.press("Control+Shift+O");
+    await code.page.keyboard.type("far");
+    await code.page.locator(".quick-input-list .monaco-list-row", { hasText: "['far']" }).click();
+    await code.notification(/past the 10,000 characters/).waitFor();
+    await code.run("Notifications: Clear All Notifications");
+  });
+
+  async function renameInExplorer(name: string, newName: string): Promise<void> {
     await code.page
       .locator(".explorer-folders-view .monaco-list-row", { hasText: name })
       .click({ modifiers: ["Control"] });
     await code.page.keyboard.press("F2");
     await code.page.locator(".explorer-folders-view input").fill(newName);
     await code.page.keyboard.press("Enter");
+  }
+
+  async function rename(name: string, newName: string): Promise<void> {
+    await renameInExplorer(name, newName);
     await code.view.getByRole("heading", { name: newName }).waitFor();
     await code.view.getByText("No problems").waitFor();
   }
@@ -305,7 +359,13 @@ describe("the views", () => {
   async function compare(name: string, oldName: string): Promise<void> {
     await code.open(name);
     await code.run("Treespec: Compare Structure with Another File");
-    await code.page.locator(".quick-input-list .monaco-list-row", { hasText: oldName }).click();
+    const input = code.page.locator(".quick-input-box input");
+    await code.page.locator(".quick-input-title", { hasText: "Old File" }).waitFor();
+    await eventually(async () => {
+      await input.fill(path.join(code.workspace, oldName), { timeout: 5000 });
+      await input.press("Enter");
+      await input.waitFor({ state: "hidden", timeout: 2000 });
+    });
   }
 
   test("two files are compared, in either direction", async () => {
@@ -330,7 +390,7 @@ describe("the views", () => {
     assert(
       code
         .treespec("diff", "baseline.json", "kwargs.pt2")
-        .includes(`breaking: in_spec, at x: ${message}`),
+        .includes(`breaking: input x: ${message}`),
     );
     code.write("baseline.json", stored);
     await code.view.getByText("The signatures are the same").waitFor();
@@ -338,13 +398,72 @@ describe("the views", () => {
     await card("Not compared").getByText("the old file does not record").first().waitFor();
   });
 
+  test("a possibly breaking change is not counted as breaking", async () => {
+    const stored = JSON.parse(code.treespec("signature", "--output-format", "json", "sized.pt2"));
+    code.write("loose.json", JSON.stringify(stored));
+    stored.specs[0].guards = ["unreadable(A)"];
+    code.write("guarded.json", JSON.stringify(stored));
+    await compare("guarded.json", "loose.json");
+    await card("Changes").waitFor();
+    await expectRows(code.view.locator("main > header .badge"), ["1 possibly breaking change"]);
+  });
+
+  test("files of one name are told apart, also when one cannot be compared", async () => {
+    await compare("v2/model.pt2", "v1/model.pt2");
+    await code.page.locator(".tab", { hasText: "v1/model.pt2 → v2/model.pt2" }).waitFor();
+    await code.view.getByText("The signatures are the same").waitFor();
+    code.write("v1/model.pt2", "broken");
+    await code.view.getByText("The old file model.pt2 cannot be compared").waitFor();
+    await code.waitForLog(/compare was refused/);
+    assert.doesNotMatch(code.log(), /Traceback/);
+  });
+
+  test("a model behind links out of the workspace is followed, and so are the links", async () => {
+    await code.open("checkpoints/model.pt2");
+    await code.view.getByText("No problems").waitFor();
+    renameSync(
+      code.write("../disk/cut", code.read("v2/model.pt2").slice(0, 99)),
+      path.join(code.root, "disk/run1/model.pt2"),
+    );
+    await card("Problems").getByText("unreadable-file").waitFor();
+    rmSync(path.join(code.root, "disk/latest"));
+    symlinkSync("run2", path.join(code.root, "disk/latest"));
+    await code.view.getByText("No problems").waitFor();
+
+    await code.closeEditors();
+    await compare("checkpoints/model.pt2", "kwargs.pt2");
+    await code.view.getByText("The signatures are the same").waitFor();
+    code.write("../disk/run2/model.pt2", corpus("pt2/namedtuple.pt2"));
+    await card("Changes").waitFor();
+  });
+
+  async function reload(): Promise<void> {
+    const reloaded = code.page.waitForEvent("load");
+    await code.run("Developer: Reload Window");
+    await reloaded;
+  }
+
+  test("a comparison that is hidden after a reload follows a rename", async () => {
+    code.write("before.treespec", code.read("old.treespec"));
+    await compare("new.treespec", "before.treespec");
+    await card("Changes").waitFor();
+    await code.open("notes.txt");
+    await reload();
+    await code.page.locator(".explorer-folders-view .monaco-list-row").first().waitFor();
+    await code.run("Developer: Show Running Extensions");
+    await code.page.locator(".runtime-extensions-editor", { hasText: "Treespec" }).waitFor();
+    await renameInExplorer("before.treespec", "after.treespec");
+    await code.page.locator(".explorer-folders-view").getByText("after.treespec").waitFor();
+    await code.page.locator(".tab", { hasText: "before.treespec → new.treespec" }).click();
+    await code.page.locator(".tab", { hasText: "after.treespec → new.treespec" }).waitFor();
+    await card("Changes").getByText("leaves 0 and 1 trade places").waitFor();
+  });
+
   test("both views come back after a reload", async () => {
     await compare("new.treespec", "old.treespec");
     await card("Changes").waitFor();
     await showStructure("old.treespec");
-    const reloaded = code.page.waitForEvent("load");
-    await code.run("Developer: Reload Window");
-    await reloaded;
+    await reload();
     await card("Structure").getByRole("treeitem", { name: "['label']" }).waitFor();
     await code.page.locator(".tab", { hasText: "old.treespec → new.treespec" }).click();
     await card("Changes").getByText("leaves 0 and 1 trade places").waitFor();

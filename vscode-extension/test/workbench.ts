@@ -322,6 +322,14 @@ export class Workbench {
       .frameLocator("#active-frame");
   }
 
+  /** With `EDITOR_SCREENSHOTS` set to a folder, this keeps a picture of the window there. */
+  async screenshot(name: string): Promise<void> {
+    const folder = process.env.EDITOR_SCREENSHOTS;
+    if (folder) {
+      await this.page.screenshot({ path: path.join(folder, `${name}.png`) });
+    }
+  }
+
   log(): string {
     const logs = path.join(this.data, "logs");
     const names = fs.readdirSync(logs, { recursive: true, encoding: "utf8" });

@@ -23,8 +23,8 @@ export function comparisonPage(
       ...verdicts(comparison),
       button("secondary", "Swap Old and New", () => tell({ kind: "swap" })),
     ),
-    tableCard("Changes", changes, LISTS_ALL, ({ verdict, where, message }) => [
-      badge(TONES[verdict], verdict),
+    tableCard("Changes", changes, LISTS_ALL, ({ verdict, verdictText, where, message }) => [
+      badge(TONES[verdict], verdictText),
       element("div", "", element("div", "code", where), element("div", "", message)),
     ]),
     tableCard("Not compared", notCompared, LISTS_ALL, (text) => [

@@ -137,7 +137,7 @@ def test_control_characters_are_spelt_out_everywhere():
     file = of_text(json.dumps([1, node]))
     [row] = file.structures[0].tree_rows(ALL, {}).items
     [needed] = file.needed_types(NO_SOURCES, str).items
-    [change] = file.differences_from(of_text(dump({name: 0}))).changes.items
+    [change] = file.differences_from(of_text(dump({name: 0})), NO_SOURCES).changes.items
     [leaf] = of_tree({name: 0}).leaves(ALL, r"\x1b").items
     for text in (row.type, needed.name, change.message, leaf.label):
         assert r"a\x1b[31m\n\u202e<b>" in text
@@ -150,7 +150,9 @@ def test_long_lists_are_cut_and_counted():
     assert (summaries.total, len(summaries.items)) == (MOST_SPECS + 5, MOST_SPECS)
     problems = of_text(dump([{"a": 0, "b": 0}] * 300).replace(r"\"b\"", r"\"a\"")).problems(tuple)
     assert (problems.total, problems.items[0].where) == (300, "[0]")
-    differences = of_text(dump([[0]] * 300)).differences_from(of_text(dump([(0,)] * 300)))
+    differences = of_text(dump([[0]] * 300)).differences_from(
+        of_text(dump([(0,)] * 300)), NO_SOURCES
+    )
     assert (differences.breaking_count, differences.changes.total) == (300, 300)
     assert len(differences.changes.items) == MOST_LISTED
 
@@ -168,12 +170,12 @@ def test_a_faulty_file_is_not_compared_even_with_its_rule_off():
     lenient = Project(Config(rules={"duplicate-key": "off"}, root=CORPUS))
     faulty = of_text(dump({"a": 0, "b": 0}).replace(r"\"b\"", r"\"a\""), "old.treespec", lenient)
     with pytest.raises(ComparisonError, match=r"old\.treespec cannot be compared: .*'a'"):
-        of_text(dump([0])).differences_from(faulty)
+        of_text(dump([0])).differences_from(faulty, NO_SOURCES)
 
 
 def test_one_spec_is_not_compared_with_several():
     with pytest.raises(ComparisonError, match=r"in_spec, out_spec.*treespec diff"):
-        of_text(dump([0])).differences_from(of_file("pt2/kwargs.pt2"))
+        of_text(dump([0])).differences_from(of_file("pt2/kwargs.pt2"), NO_SOURCES)
 
 
 def test_a_faulty_node_is_marked_and_not_hidden_by_a_fold():
@@ -199,16 +201,16 @@ def test_a_bare_spec_has_no_signature():
 def test_a_model_is_compared_with_a_stored_signature(treespec):
     stored = treespec("signature", "--output-format", "json", CORPUS / "pt2/kwargs.pt2").out
     model = of_file("pt2/kwargs.pt2")
-    same = model.differences_from(of_text(stored, "model.json"))
+    same = model.differences_from(of_text(stored, "model.json"), NO_SOURCES)
     assert (same.changes.total, same.has_leaves) == (0, True)
-    changed = model.differences_from(of_text(stored.replace("float32", "int64", 1), "model.json"))
-    assert [(row.where, row.verdict) for row in changed.changes.items] == [
-        ("in_spec, at x", "breaking")
-    ]
+    changed = model.differences_from(
+        of_text(stored.replace("float32", "int64", 1), "model.json"), NO_SOURCES
+    )
+    assert [(row.where, row.verdict) for row in changed.changes.items] == [("input x", "breaking")]
 
 
 def test_what_a_file_does_not_record_is_listed_as_not_compared():
     differences = of_file("other/executorch.pte").differences_from(
-        of_file("other/executorch_edge.pt2")
+        of_file("other/executorch_edge.pt2"), NO_SOURCES
     )
     assert any("neither file records the names" in each for each in differences.not_compared.items)

@@ -37,7 +37,7 @@ export async function chooseEnvironment(server: Server, file?: vscode.Uri): Prom
     placeHolder:
       read.origin === "project"
         ? `No choice here counts until ${origin} is removed`
-        : `Now reading ${read.path}, from ${origin}`,
+        : `Now from ${origin}: ${read.path}`,
     matchOnDescription: true,
   });
   const value = choice && (choice.value ?? (await askForPath(title, folder?.uri, state.client)));
@@ -60,7 +60,8 @@ function choicesFor(folder: vscode.Uri | undefined): Choice[] {
     value: path.dirname(prefix) === root ? path.basename(prefix) : prefix,
     isCurrent: prefix === chosen,
   }));
-  choices.push(
+  // These two come before a list that may be long.
+  choices.unshift(
     { label: "Enter a Path..." },
     {
       label: "Automatic",

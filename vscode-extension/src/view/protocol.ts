@@ -152,7 +152,7 @@ export interface Comparison {
   possiblyBreakingCount: number;
   /** Whether dtypes and sizes were compared too, and not the trees alone. */
   hasLeaves: boolean;
-  changes: Page<{ where: string; verdict: Verdict; message: string }>;
+  changes: Page<{ where: string; verdict: Verdict; verdictText: string; message: string }>;
   notCompared: Page<string>;
   moves: Page<{ where: string; oldIndex: number; newIndex: number }>;
 }

@@ -1,4 +1,4 @@
-/** Stands in for Python Environments. Every folder has its `bare` environment, then `serving`. */
+/** Stands in for Python Environments. Every folder has `bare`, then `serving`, then `conda`. */
 
 import type {
   DidChangeEnvironmentEventArgs,
@@ -11,13 +11,16 @@ export function activate(): Pick<
   "getEnvironment" | "onDidChangeEnvironment"
 > {
   const changed = new vscode.EventEmitter<DidChangeEnvironmentEventArgs>();
-  let name = "bare";
+  const names = ["bare", "serving", "conda"];
   vscode.commands.registerCommand("vscode-python-envs.next", () => {
-    name = "serving";
+    names.shift();
     changed.fire({ uri: undefined, old: undefined, new: undefined });
   });
   return {
     async getEnvironment(folder) {
+      const [name = ""] = names;
+      // For a conda environment without Python, the real one names conda itself.
+      const program = name === "conda" ? "../condabin/conda" : "bin/python";
       const prefix = folder && vscode.Uri.joinPath(folder, name);
       return (
         prefix && {
@@ -27,7 +30,7 @@ export function activate(): Pick<
           displayPath: prefix.fsPath,
           version: "3.11.0",
           environmentPath: prefix,
-          execInfo: { run: { executable: `${prefix.fsPath}/bin/python` } },
+          execInfo: { run: { executable: vscode.Uri.joinPath(prefix, program).fsPath } },
           sysPrefix: prefix.fsPath,
         }
       );

@@ -6,19 +6,18 @@ from typing import Any
 from attrs import frozen
 
 from treespec_lsp.analysis.analyse import Analysis, analyse
+from treespec_lsp.analysis.change_report import compare_specs
 from treespec_lsp.analysis.needed_types import needed_types
 from treespec_lsp.analysis.signature_lines import file_signature
 from treespec_lsp.config import Config
 from treespec_lsp.contract.compare import PairingError
-from treespec_lsp.contract.diff.programs import compare_programs
-from treespec_lsp.contract.program import Program
+from treespec_lsp.contract.diff.wording import change_words, move_place
 from treespec_lsp.diagnostics import Diagnostic, Severity, details_of
 from treespec_lsp.features.actions.quick_fixes import is_missing_type
 from treespec_lsp.features.structure.one_spec import Item, Page, SpecStructure, Summary, displayed
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.registrations.answers import place_of
 from treespec_lsp.rules.framework.type_wording import description
-from treespec_lsp.specs.programs import programs_of
 from treespec_lsp.text.lines import Span
 from treespec_lsp.text.ranges import FileRange
 
@@ -54,8 +53,11 @@ class TypeRow:
 
 @frozen
 class ChangeRow:
+    """`verdict_text` adds to `verdict` for whom a change is compatible, if not for all."""
+
     where: str
     verdict: str
+    verdict_text: str
     message: str
 
 
@@ -126,39 +128,40 @@ class FileStructure:
             rows.append(TypeRow(name, info.status, origin, locate(place) if place else None))
         return _capped(rows)
 
-    def differences_from(self, old: "FileStructure") -> Differences:
+    def differences_from(self, old: "FileStructure", project: Project) -> Differences:
         """Raises `ComparisonError` where `treespec diff` refuses too."""
-        sides = old._programs("old"), self._programs("new")
+        old._require_comparable("old")
+        self._require_comparable("new")
         try:
-            comparison = compare_programs(*sides)
+            comparison = compare_specs(old.specs, self.specs, project)
         except PairingError as error:
             raise ComparisonError(
                 f"The files cannot be compared, as {displayed(str(error))}. "
                 "The command treespec diff can compare one of them."
             ) from None
         changes = sorted(comparison.distinct_changes, key=lambda change: not change.breaking)
-        rows = [
-            ChangeRow(_where(it.spec, it.place), it.verdict, displayed(it.message))
-            for it in changes
-        ]
+        rows = []
+        for change in changes:
+            verdict_text, place, message = map(displayed, change_words(change))
+            rows.append(ChangeRow(place, change.verdict, verdict_text, message))
         moves = [
-            MoveRow(_where(it.spec, it.label), it.old_index, it.new_index)
-            for it in comparison.moves
+            MoveRow(displayed(move_place(move)), move.old_index, move.new_index)
+            for move in comparison.moves
         ]
         return Differences(
             sum(change.verdict == "breaking" for change in changes),
             sum(change.verdict == "possibly breaking" for change in changes),
-            all(any(spec.contract.leaves for spec in side.specs) for side in (old, self)),
+            comparison.has_leaves,
             _capped(rows),
             _capped([displayed(str(each)) for each in comparison.not_compared]),
             _capped(moves),
         )
 
-    def _programs(self, side: str) -> list[Program]:
+    def _require_comparable(self, side: str) -> None:
         documents = [analysis.document for analysis in self.analyses]
         is_read = all(document.is_fully_read for document in documents)
         if self.specs and is_read and all(spec.is_valid for spec in self.specs):
-            return programs_of(self.specs)
+            return
         # With default settings, since a rule that is turned off still has to say why.
         plain = (analyse(each, Project(Config()), with_types=False) for each in documents)
         causes = (fault.message for analysis in plain for fault in analysis.diagnostics)
@@ -181,10 +184,6 @@ def _problem(diagnostic: Diagnostic, locate: Callable[[Span], object]) -> Proble
         locate(details.span),
         is_missing_type(diagnostic),
     )
-
-
-def _where(spec: str | None, label: str) -> str:
-    return displayed(", at ".join(filter(None, [spec, label])) or "the root")
 
 
 def _capped(items: Sequence[Item]) -> Page[Item]:

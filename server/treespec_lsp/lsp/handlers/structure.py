@@ -115,8 +115,11 @@ async def _locate(session: Session, params: _LocateParams) -> object:
 async def _compare(session: Session, params: _CompareParams) -> object:
     uri = params.uri
     old = await session.ask_file(params.old_uri, partial(_file, params.old_uri))
+    project = session.projects.index_for(path_of(uri)).project
     try:
-        return await session.ask_file(uri, lambda views: _file(uri, views).differences_from(old))
+        return await session.ask_file(
+            uri, lambda views: _file(uri, views).differences_from(old, project)
+        )
     except ComparisonError as error:
         raise invalid_params(str(error)) from None
 
