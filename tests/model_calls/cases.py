@@ -3,6 +3,18 @@
 A name that ends in "fixed" has a quick fix, after which the script has to run.
 """
 
+from typing import NamedTuple
+
+
+class Case(NamedTuple):
+    """`files` are those of its project besides the package `shop` and the `script` itself."""
+
+    rule: str
+    code: str
+    files: dict | None = None
+    script: str = "script.py"
+
+
 _HEAD = """import dataclasses, typing, collections, enum, torch
 import torch.utils._pytree as pytree
 t = torch.ones(2)
@@ -78,7 +90,8 @@ _EXPORTS = {
     + "model = Out().eval()\ntorch.export.export(«model», (t,))",
     "result of one branch": _returning("if flag: return Batch(x)\n        return x + 1")
     + "torch.export.export(Out(), (t,))",
-    "inherited result": "from shop.nets import Derived\ntorch.export.export(«Derived»(), (t,))",
+    "inherited result fixed": "from shop.nets import Derived\n"
+    "torch.export.export(«Derived»(), (t,))",
     "typed dict": "class D(typing.TypedDict):\n    x: int\ntorch.export.export(Net(), (D(x=t),))",
     "annotated with a protocol": _NAMED
     + "class P(typing.Protocol): ...\n"
@@ -86,6 +99,11 @@ _EXPORTS = {
     "annotated with a mapping": _TAKES.format("collections.abc.Mapping", "{'x': t}"),
     "annotated with a base": "@dataclasses.dataclass\nclass Sub(Batch): ...\n"
     "pytree.register_dataclass(Sub)\n" + _TAKES.format("Batch", "Sub(t)"),
+    "annotated with an aliased base": "Parent = Batch\n@dataclasses.dataclass\n"
+    "class Sub(Parent): ...\npytree.register_dataclass(Sub)\n" + _TAKES.format("Batch", "Sub(t)"),
+    "in a dataclass fixed": "@dataclasses.dataclass\nclass Box:\n    x: int\n"
+    "pytree.register_dataclass(Box)\ncsv_field_names = []\n"
+    "torch.export.export(Net(), (Box(«Batch»(t)),))",
     "model annotated with a base": _returning("return Batch(x)")
     + "class Flat(Out):\n    def forward(self, x): return x + 1\n"
     "def main(model: Out):\n    torch.export.export(model, (t,))\nmain(Flat())",
@@ -246,6 +264,17 @@ _CALLS = {
         "size one": "model(torch.ones(1), torch.ones(2))",
         "derived size": "model(torch.ones(5), torch.ones(«9»))",
     },
+    "doubled": {
+        "largest": "model(torch.ones(16))",
+        "too large": "model(torch.ones(«18»))",
+        "odd and too large": "model(torch.ones(«17»))",
+    },
+    "counted": {"right": "model(m, 16)", "number too large": "model(m, «100»)"},
+    "pages": {
+        "right": "from collections import OrderedDict as D\nmodel({'a': D(x=m), 'b': D(y=m)})",
+        "reordered": "from collections import OrderedDict as D\n"
+        "model(«{'b': D(y=m), 'a': D(x=m)}»)",
+    },
     "even": {"right": "model(torch.ones(8))", "guard": "model(torch.ones(«7»))"},
     "nested": {
         "right": "model({'price': m, 'cost': m, 'pair': [m, m]})",
@@ -286,12 +315,13 @@ _COMPILED_CALLS = {
     "no constant": "3 * m, m, mask=m",
     "keyword fixed": "'net', {'price': 3 * m, 'cost': m}, «masks»=m",
     "reordered keys": "'net', «{'cost': m, 'price': 3 * m}», mask=m",
+    "too few tensors": "'net', «{'price': m}», mask=m",
     "dtype": "'net', {'price': 3 * m, 'cost': m}, mask=«m.long»()",
 }
 
 CASES = {
     **{
-        f"call compiled {name}": (
+        f"call compiled {name}": Case(
             "call-mismatch",
             "import torch, shop.outputs\n"
             + _COMPILED.format("'compiled.pt2'")
@@ -299,13 +329,14 @@ CASES = {
         )
         for name, arguments in _COMPILED_CALLS.items()
     },
-    **{f"export {name}": ("unexportable-type", _HEAD + it) for name, it in _EXPORTS.items()},
-    **{f"save {name}": ("unsavable-type", _HEAD + it) for name, it in _SAVES.items()},
+    **{f"export {name}": Case("unexportable-type", _HEAD + it) for name, it in _EXPORTS.items()},
+    **{f"save {name}": Case("unsavable-type", _HEAD + it) for name, it in _SAVES.items()},
     **{
-        f"load {name}": ("load-before-import", f"import torch\n{it}") for name, it in _LOADS.items()
+        f"load {name}": Case("load-before-import", f"import torch\n{it}")
+        for name, it in _LOADS.items()
     },
     **{
-        f"call {model} {name}": (
+        f"call {model} {name}": Case(
             "call-mismatch",
             f"import torch\nmodel = torch.export.load('{model}.pt2').module()\n{_SIZED}{code}",
         )

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from tests.building import ROOT
-from tests.model_calls.cases import CASES
+from tests.model_calls.cases import CASES, Case
 from tests.model_calls.marked import apply_fix, marked_by_check, unmarked
-from tests.model_calls.shop import LIBRARY, MAKE_MODELS
+from tests.model_calls.shop import MAKE_MODELS, write_project
 from treespec_lsp import Config, check
 
 # torch is imported and warmed up once. Each script then runs in a fork, with a fresh registry.
@@ -45,27 +45,23 @@ def errors_of(*scripts):
     return {Path(path): error for path, error in json.loads(output).items()}
 
 
-def project_with(folder, name, code, models=()):
-    for path, text in {**LIBRARY, "treespec.toml": "", name: code}.items():
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).write_text(text)
-    for model in models:
-        (folder / model.name).hardlink_to(model)
-    return folder / name
+def project_with(folder, case, models=()):
+    write_project(folder, {**(case.files or {}), case.script: unmarked(case.code)}, models)
+    return folder / case.script
 
 
 @pytest.fixture(scope="module")
 def outcomes(tmp_path_factory):
     """For each case, what the check marks and finds, torch's error, and that after the fix."""
     top = tmp_path_factory.mktemp("scripts")
-    assert not any(errors_of(project_with(top / "models", "make.py", MAKE_MODELS)).values())
+    assert not any(errors_of(project_with(top / "models", Case("", MAKE_MODELS))).values())
     models, checked = list(top.glob("models/*.pt2")), {}
-    for number, (name, (_, code)) in enumerate(CASES.items()):
-        script = project_with(top / str(number), "script.py", unmarked(code), models)
+    for number, (name, case) in enumerate(CASES.items()):
+        script = project_with(top / str(number), case, models)
         marked, found = marked_by_check(script)
         fixed = None
         if name.endswith("fixed") and found:
-            fixed = project_with(top / f"{number}-fixed", "script.py", unmarked(code), models)
+            fixed = project_with(top / f"{number}-fixed", case, models)
             fixed = fixed if apply_fix(fixed, check(fixed).diagnostics[0]) else None
         checked[name] = script, marked, found, fixed
     errors = errors_of(*(it for each in checked.values() for it in (each[0], each[3]) if it))
@@ -77,7 +73,7 @@ def outcomes(tmp_path_factory):
 
 @pytest.mark.parametrize("name", CASES)
 def test_a_script_is_flagged_if_and_only_if_it_fails(name, outcomes):
-    rule, code = CASES[name]
+    rule, code, _, _ = CASES[name]
     marked, found, error, after_fix = outcomes[name]
 
     assert bool(found) == bool(error), (error, found)

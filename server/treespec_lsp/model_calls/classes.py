@@ -1,7 +1,6 @@
 """The classes of a script's values, how they are registered, and what a model returns."""
 
 import ast
-import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -12,24 +11,20 @@ from treespec_lsp.model_calls.values import (
     Entries,
     Exported,
     Imported,
-    Instance,
+    InstanceValue,
     Items,
     MadeClass,
     Part,
 )
-from treespec_lsp.pysource.scopes import last_name
-from treespec_lsp.pysource.source import Source
+from treespec_lsp.pysource.scopes import Scopes, last_name
 from treespec_lsp.registrations import ClassInfo, TypeRegistration
-from treespec_lsp.registrations.records import ClassKind, Field
-from treespec_lsp.text.ranges import FileRange
 
 ClassValue = Imported | Defined | MadeClass
 
 _MOST_ANCESTORS = 16
-_REPLACES_FORWARD = re.compile(rb"""register_forward_hook|\.forward *=(?!=)|["']forward["']""")
 
 
-class Held(NamedTuple):
+class ExportedObject(NamedTuple):
     """An instance among the inputs or outputs of an exported program.
 
     Attributes:
@@ -47,56 +42,58 @@ class Held(NamedTuple):
     def with_torch(self) -> list[TypeRegistration]:
         return [each for each in self.registrations if each.registry == "torch"]
 
+    def has_as_child(self, field: str) -> bool:
+        """Whether torch is sure to look into that field."""
+        if self.cls.kind == "namedtuple":
+            return True
+        found = self.with_torch
+        return bool(found) and all(field in (each.field_names or ()) for each in found)
+
 
 def class_of(script: Script, cls: ClassValue, values: Evaluator | None = None) -> ClassInfo | None:
     """`values` are those of the file that names the class, if that is not the script."""
     values = values or script.values
     match cls:
         case Imported(name) | MadeClass(name):
-            name = script.absolute(name, values.path)
+            name = script.types.codebase.finder.absolute_name(name, values.path)
         case Defined(node):
             name = values.scopes.qualname(node)
             if "<locals>" in name and isinstance(node, ast.ClassDef):
-                return _local_class(script, values, node, name)
+                return script.types.local_class(values.path, node)
     is_sought = name and not name.startswith("torch.")
     return script.types.class_seen_from(values.path, name) if is_sought else None
 
 
 def exact_class(
-    script: Script, value: Instance, values: Evaluator | None = None
+    script: Script, value: InstanceValue, values: Evaluator | None = None
 ) -> ClassInfo | None:
     """The class of an instance. An annotation settles it only if the class has no subclass."""
-    cls, codebase = class_of(script, value.cls, values), script.types.codebase
+    cls = class_of(script, value.cls, values)
     if cls is None or not value.is_declared:
         return cls
-    is_own = cls.place and codebase.finder.is_workspace(cls.place.path)
-    is_final = is_own and not (
-        _has_subclass(script.source, cls.name) or codebase.scan(None, _has_subclass, cls.name)
-    )
-    return cls if is_final else None
+    is_own = cls.place and script.types.codebase.finder.is_workspace(cls.place.path)
+    return cls if is_own and not script.types.may_have_subclass(cls, script.source) else None
 
 
-def fields_given(script: Script, instance: Instance, cls: ClassInfo) -> dict[str, Part]:
+def fields_given(instance: InstanceValue, cls: ClassInfo) -> dict[str, Part]:
     """The arguments of a dataclass or a namedtuple, by the field that each is sure to become."""
     positional, keywords = instance.arguments
     has_own_code = cls.attributes & {"__init__", "__new__", "__post_init__", "__setattr__"}
     if cls.fields is None or has_own_code or cls.kind not in ("dataclass", "namedtuple"):
         return {}
-    # Positions differ from the fields if one, here or in a base, is keyword-only or an `InitVar`.
-    is_derived = cls.kind == "dataclass" and set(cls.bases) - {"builtins.object"}
-    if is_derived or re.search(rb"kw_only|KW_ONLY|InitVar", code_at(script, cls.place)):
-        positional = None
-    names = [field.name for field in cls.fields]
-    given = dict(zip(names, positional or (), strict=False))
-    return given | {it: keywords.parts[it] for it in names if keywords and it in keywords.parts}
+    given = dict(zip(cls.positional_fields or (), positional or (), strict=False))
+    for field in cls.fields:
+        if keywords and field.name in keywords.parts:
+            given[field.name] = keywords.parts[field.name]
+    return given
 
 
-def held_by(script: Script, program: Exported) -> list[Held]:
+def objects_in(script: Script, program: Exported) -> list[ExportedObject]:
     """Each class once for the inputs, and once for the outputs if every `return` holds it."""
     inputs = [it for part in program.inputs for it in _held(script, script.values, part, False)]
-    outputs: list[Held] = []
+    outputs: list[ExportedObject] = []
     model = program.model.value if program.model else None
-    if program.model and isinstance(model, Instance) and (found := _forward(script, model)):
+    if program.model and isinstance(model, InstanceValue) and (found := _forward(script, model)):
         values, forward = found
         results = [list(_held(script, values, it, True)) for it in values.returned(forward)]
         outputs = [
@@ -107,7 +104,9 @@ def held_by(script: Script, program: Exported) -> list[Held]:
     return list({it.cls.identity: it for it in reversed([*inputs, *outputs])}.values())[::-1]
 
 
-def _held(script: Script, values: Evaluator, top: Part, is_output: bool) -> Iterator[Held]:
+def _held(
+    script: Script, values: Evaluator, top: Part, is_output: bool
+) -> Iterator[ExportedObject]:
     pending, seen = [(top, [top.node])], set()
     for part, nodes in pending:
         if (value := part.value) in seen:
@@ -118,30 +117,16 @@ def _held(script: Script, values: Evaluator, top: Part, is_output: bool) -> Iter
             inner = value.parts
         elif isinstance(value, Entries):
             inner = list(value.parts.values())
-        elif isinstance(value, Instance) and not value.is_converted:
+        elif isinstance(value, InstanceValue) and not value.is_converted:
             cls = exact_class(script, value, values)
             if cls is None or "__new__" in cls.attributes:
                 continue
             known = script.types.registrations_of(cls)
             is_unsure = "torch" in known.uncertain or _is_handed_on(values, value.cls)
-            yield (held := Held(cls, nodes, is_output, known.found, is_unsure))
-            has_all_fields = {
-                it.layout == "dataclass" and b"field_names" not in code_at(script, it.call_place)
-                for it in held.with_torch
-            }
-            if cls.kind == "namedtuple" or has_all_fields == {True}:
-                inner = list(fields_given(script, value, cls).values())
+            yield (held := ExportedObject(cls, nodes, is_output, known.found, is_unsure))
+            fields = fields_given(value, cls)
+            inner = [part for name, part in fields.items() if held.has_as_child(name)]
         pending += [(each, [*nodes, each.node]) for each in inner]
-
-
-def code_at(script: Script, place: FileRange | None) -> bytes:
-    """All the code of the file that `place` is in."""
-    return script.types.codebase.source(place.path).data if place else b""
-
-
-def _has_subclass(source: Source, name: str) -> bool:
-    pattern = rb"class +\w+[^:\n]*\([^:]{0,999}?\b%s\b" % (word := name.encode())
-    return word in source.data and re.search(pattern, source.data) is not None
 
 
 def _is_handed_on(values: Evaluator, cls: ClassValue) -> bool:
@@ -167,36 +152,10 @@ def _is_handed_on(values: Evaluator, cls: ClassValue) -> bool:
     return False
 
 
-def _local_class(
-    script: Script, values: Evaluator, node: ast.ClassDef, qualname: str
-) -> ClassInfo | None:
-    """A class in a function, if its statement alone says what it is."""
-    decorators = [values.dotted(getattr(it, "func", it)) for it in node.decorator_list]
-    bases = list(map(values.dotted, node.bases))
-    kinds: dict[tuple[str, ...], ClassKind] = {
-        (): "class",
-        ("dataclasses.dataclass",): "dataclass",
-        ("typing.NamedTuple",): "namedtuple",
-    }
-    if node.keywords or (kind := kinds.get((*decorators, *bases))) is None:
-        return None
-    annotated = [it for it in node.body if isinstance(it, ast.AnnAssign)]
-    fields = tuple(Field(last_name(it.target), it.value is None) for it in annotated)
-    codebase = script.types.codebase
-    return ClassInfo(
-        codebase.finder.name_of(values.path),
-        qualname,
-        kind,
-        None if kind == "class" else fields,
-        codebase.source(values.path).place(node),
-        attributes=frozenset(it.name for it in node.body if isinstance(it, ast.FunctionDef)),
-    )
-
-
-def _forward(script: Script, model: Instance) -> tuple[Evaluator, ast.FunctionDef] | None:
+def _forward(script: Script, model: InstanceValue) -> tuple[Evaluator, ast.FunctionDef] | None:
     """The `forward` of a model's class in the workspace, and the values of its file."""
     values, cls = script.values, model.cls
-    if _REPLACES_FORWARD.search(script.source.data) or (
+    if _may_replace_forward(script.scopes) or (
         model.is_declared and not exact_class(script, model)
     ):
         return None
@@ -205,10 +164,9 @@ def _forward(script: Script, model: Instance) -> tuple[Evaluator, ast.FunctionDe
             info, codebase = class_of(script, cls, values), script.types.codebase
             if not (info and info.place and codebase.finder.is_workspace(info.place.path)):
                 return None
-            source = codebase.source(info.place.path)
-            values = Evaluator(source.tree or ast.Module([], []), info.place.path)
+            values = Evaluator(codebase.source(info.place.path))
             named = [it for it in values.scopes.classes if it.name == info.name]
-            if len(named) != 1 or _REPLACES_FORWARD.search(source.data):
+            if len(named) != 1 or _may_replace_forward(values.scopes):
                 return None
             cls = Defined(named[0])
         node = cls.node
@@ -224,3 +182,13 @@ def _forward(script: Script, model: Instance) -> tuple[Evaluator, ast.FunctionDe
             case _:
                 return None
     return None
+
+
+def _may_replace_forward(scopes: Scopes) -> bool:
+    if scopes.attributes.get("register_forward_hook"):
+        return True
+    if any(isinstance(use.ctx, ast.Store) for use in scopes.attributes.get("forward", ())):
+        return True
+    # As in `setattr(model, "forward", other)`.
+    arguments = (argument for call in scopes.calls for argument in call.args)
+    return any(isinstance(node, ast.Constant) and node.value == "forward" for node in arguments)

@@ -5,7 +5,6 @@ import builtins
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from treespec_lsp.model_calls.library_calls import (
     CASTS,
@@ -17,22 +16,23 @@ from treespec_lsp.model_calls.library_calls import (
     text_of,
 )
 from treespec_lsp.model_calls.values import (
-    Arguments,
+    CallArguments,
     Defined,
     Entries,
     Exported,
     FilePath,
     Imported,
-    Instance,
+    InstanceValue,
     Items,
     Loaded,
     MadeClass,
     Part,
     Scalar,
-    Tensor,
+    TensorValue,
     Value,
 )
-from treespec_lsp.pysource.scopes import Scopes, last_name
+from treespec_lsp.pysource.scopes import last_name
+from treespec_lsp.pysource.source import PythonFile
 
 _CLASS_MAKERS = ("collections.namedtuple", "typing.NamedTuple", "dataclasses.make_dataclass")
 _READERS = (*EXPORTS, "builtins.print", "builtins.len", "builtins.isinstance")
@@ -50,9 +50,9 @@ _MOST_ITEMS = 10_000
 class Evaluator:
     """The values in one module."""
 
-    def __init__(self, tree: ast.Module, path: Path) -> None:
-        self.scopes = Scopes(tree)
-        self.path = path
+    def __init__(self, file: PythonFile) -> None:
+        self.scopes = file.scopes
+        self.path = file.path
         self._known: dict[ast.AST, Value] = {}
 
     def value(self, node: ast.expr) -> Value:
@@ -72,9 +72,9 @@ class Evaluator:
         value = self.value(node)
         return value.dotted if isinstance(value, Imported) else ""
 
-    def arguments(self, call: ast.Call) -> Arguments:
+    def arguments(self, call: ast.Call) -> CallArguments:
         keywords = ((it.arg and it, it.value) for it in call.keywords)
-        return Arguments(self._items(call.args), self._entries(keywords))
+        return CallArguments(self._items(call.args), self._entries(keywords))
 
     def returned(self, function: ast.FunctionDef) -> list[Part]:
         """What each `return` gives. Nothing if a decorator may change that."""
@@ -150,7 +150,7 @@ class Evaluator:
         value = self._assigned(setters[0]) if len(setters) == 1 else None
         if not is_set_again or isinstance(value, Loaded | Exported):
             return value
-        return replace(value, is_converted=True) if isinstance(value, Instance) else None
+        return replace(value, is_converted=True) if isinstance(value, InstanceValue) else None
 
     def _imported(self, alias: ast.alias) -> Imported:
         statement = self.scopes.parents[alias]
@@ -177,7 +177,7 @@ class Evaluator:
             case _:
                 return None
         match value:
-            case Instance(Imported(maker)) if maker in _CLASS_MAKERS:
+            case InstanceValue(Imported(maker)) if maker in _CLASS_MAKERS:
                 is_global = self.scopes.scope_of(target) is self.scopes.tree
                 return MadeClass(last_name(target)) if is_global else None
         return value
@@ -190,9 +190,9 @@ class Evaluator:
                 cls = self.value(annotation)
         match cls:
             case Imported(name) if not name.startswith(("torch.", "builtins.", "typing.")):
-                return Instance(cls, is_declared=True)
+                return InstanceValue(cls, is_declared=True)
             case Defined(ast.ClassDef()) | MadeClass():
-                return Instance(cls, is_declared=True)
+                return InstanceValue(cls, is_declared=True)
         return None
 
     def _attribute(self, node: ast.Attribute) -> Value:
@@ -236,16 +236,16 @@ class Evaluator:
         match callee := self.value(node.func):
             case Imported(name):
                 value = call_function(name, self.arguments(node))
-                if isinstance(value, Tensor):
+                if isinstance(value, TensorValue):
                     words = self.scopes.words
                     is_usual = words.isdisjoint(("set_default_dtype", "set_default_tensor_type"))
                     is_fixed = words.isdisjoint(_RESHAPING_METHODS)
-                    return Tensor(
+                    return TensorValue(
                         value.dtype if is_usual else None, value.sizes if is_fixed else None
                     )
                 return value
             case Defined(ast.ClassDef()) | MadeClass():
-                return Instance(callee, self.arguments(node))
+                return InstanceValue(callee, self.arguments(node))
             case Defined(ast.FunctionDef() as function):
                 results = self.returned(function)
                 if len(results) > 1 and function.returns:
@@ -285,7 +285,7 @@ class Evaluator:
 
     def _after_uses(self, value: Value, uses: Sequence[ast.expr]) -> Value:
         """What is left of `value`, given that the code may change it in place."""
-        if not isinstance(value, Loaded | Tensor | Items | Entries | Instance):
+        if not isinstance(value, Loaded | TensorValue | Items | Entries | InstanceValue):
             return value
         parents = [self.scopes.parents[use] for use in uses]
         methods = [it for it in parents if isinstance(it, ast.Attribute)]
@@ -302,9 +302,9 @@ class Evaluator:
             )
             is_cast = is_handed_on or names.intersection(CASTS)
             return replace(value, is_cast=True) if is_cast else value
-        if isinstance(value, Tensor):
+        if isinstance(value, TensorValue):
             is_output = any(isinstance(it, ast.keyword) and it.arg == "out" for it in parents)
-            return Tensor() if is_output or "data" in names else value
+            return TensorValue() if is_output or "data" in names else value
         return _unchangeable_part(value) if any(map(self._may_change, uses)) else value
 
     def _may_change(self, use: ast.expr, depth: int = 0) -> bool:
@@ -341,9 +341,11 @@ class Evaluator:
                 return not any(
                     self.scopes.bound_in(cls, it) for it in ("__init__", "__post_init__")
                 )
-            case Instance(Defined(ast.ClassDef() as cls)):
+            case InstanceValue(Defined(ast.ClassDef() as cls)):
                 return bool(self.scopes.bound_in(cls, "forward"))
-        return isinstance(callee, Loaded) or (isinstance(callee, Instance) and callee.is_converted)
+        return isinstance(callee, Loaded) or (
+            isinstance(callee, InstanceValue) and callee.is_converted
+        )
 
 
 def _keeps_model(target: ast.AST, given: ast.AST) -> bool:
@@ -362,8 +364,8 @@ def _unchangeable_part(value: Value, depth: int = 0) -> Value:
         case Items("tuple", parts) if depth < 3 and len(parts) < 100:
             kept = [Part(it.node, _unchangeable_part(it.value, depth + 1)) for it in parts]
             return Items("tuple", kept)
-        case Instance():
-            return replace(value, arguments=Arguments(None, None))
+        case InstanceValue():
+            return replace(value, arguments=CallArguments(None, None))
     return None if isinstance(value, Items | Entries) else value
 
 

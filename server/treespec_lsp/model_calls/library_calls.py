@@ -4,17 +4,17 @@ import os
 from dataclasses import replace
 
 from treespec_lsp.model_calls.values import (
-    Arguments,
+    CallArguments,
     Entries,
     Exported,
     FilePath,
     Imported,
-    Instance,
+    InstanceValue,
     Items,
     Loaded,
     Part,
     Scalar,
-    Tensor,
+    TensorValue,
     Value,
 )
 
@@ -34,7 +34,7 @@ _DTYPES |= {name: name for name in (*_DTYPES.values(), "bfloat16", "bool", "int8
 _SCALAR_DTYPES = {float: "float32", int: "int64", bool: "bool"}
 
 
-def call_function(name: str, arguments: Arguments) -> Value:
+def call_function(name: str, arguments: CallArguments) -> Value:
     positional, keywords = arguments
     if name in EXPORTS:
         inputs = arguments.get(1, "args"), arguments.get(2, "kwargs")
@@ -57,10 +57,10 @@ def call_function(name: str, arguments: Arguments) -> Value:
     if name.startswith(("builtins.", "os.", "pathlib.")):
         texts = _texts(arguments)
         return _path(name, texts) if texts and keywords and not keywords.parts else None
-    return Instance(Imported(name), arguments)
+    return InstanceValue(Imported(name), arguments)
 
 
-def call_method(owner: Value, name: str, arguments: Arguments) -> Value:
+def call_method(owner: Value, name: str, arguments: CallArguments) -> Value:
     match owner:
         case Loaded(is_module=False) if name == "module":
             return replace(owner, is_module=True)
@@ -68,16 +68,16 @@ def call_method(owner: Value, name: str, arguments: Arguments) -> Value:
             return owner
         case Loaded(is_module=True) if name in _MODULE_METHODS:
             return replace(owner, is_cast=owner.is_cast or name in CASTS)
-        case Instance() if name in _MODULE_METHODS:
+        case InstanceValue() if name in _MODULE_METHODS:
             return replace(owner, is_converted=True)
-        case Tensor() if name in ("cpu", "cuda", "contiguous", "clone", "detach"):
+        case TensorValue() if name in ("cpu", "cuda", "contiguous", "clone", "detach"):
             return owner
-        case Tensor() if name in _DTYPES or name == "to":
+        case TensorValue() if name in _DTYPES or name == "to":
             match arguments:
                 case [Part(_, Scalar(str()))], Entries(_, options) if not options:
                     return owner  # It only names a device.
             given = arguments.get(0, "dtype")
-            return Tensor(_DTYPES.get(name) or _dtype(given), owner.sizes)
+            return TensorValue(_DTYPES.get(name) or _dtype(given), owner.sizes)
         case FilePath(path) if name in ("resolve", "absolute", "expanduser"):
             return FilePath(os.path.expanduser(path))
         case FilePath(path) if name == "as_posix":
@@ -103,7 +103,7 @@ def parent_of(path: str) -> str | None:
     return os.path.dirname(os.path.normpath(path)) or None
 
 
-def _texts(arguments: Arguments) -> list[str]:
+def _texts(arguments: CallArguments) -> list[str]:
     """The positional arguments, if all of them are strings or paths."""
     texts = [text_of(part.value) for part in arguments.positional or ()]
     return [] if None in texts else list(map(str, texts))
@@ -124,16 +124,16 @@ def _path(name: str, texts: list[str]) -> Value:
     return None
 
 
-def _mapping(kind: str, arguments: Arguments) -> Value:
+def _mapping(kind: str, arguments: CallArguments) -> Value:
     match arguments:
-        case Arguments([], Entries(_, parts, key_nodes)):
+        case CallArguments([], Entries(_, parts, key_nodes)):
             return Entries(kind, parts, key_nodes)
-        case Arguments([Part(_, Entries() as first)], Entries(_, parts, key_nodes)):
+        case CallArguments([Part(_, Entries() as first)], Entries(_, parts, key_nodes)):
             return Entries(kind, {**first.parts, **parts}, {**first.key_nodes, **key_nodes})
     return None
 
 
-def _tensor(name: str, arguments: Arguments) -> Value:
+def _tensor(name: str, arguments: CallArguments) -> Value:
     positional, keywords = arguments
     dtype: str | None = "float32"
     if name in _FROM_SIZES:
@@ -154,8 +154,10 @@ def _tensor(name: str, arguments: Arguments) -> Value:
     else:
         return None
     if keywords is None or "out" in keywords.parts:
-        return Tensor()
-    return Tensor(_dtype(keywords.parts["dtype"]) if "dtype" in keywords.parts else dtype, sizes)
+        return TensorValue()
+    return TensorValue(
+        _dtype(keywords.parts["dtype"]) if "dtype" in keywords.parts else dtype, sizes
+    )
 
 
 def _sizes(shape: Part | None) -> list[Part] | None:

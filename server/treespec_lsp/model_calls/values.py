@@ -47,7 +47,7 @@ class FilePath:
 
 
 @dataclass(frozen=True, eq=False)
-class Tensor:
+class TensorValue:
     """`None` stands for a dtype, or a number of axes, that is not known."""
 
     dtype: str | None = None
@@ -71,7 +71,7 @@ class Entries:
     key_nodes: Mapping[object, ast.expr | ast.keyword]
 
 
-class Arguments(NamedTuple):
+class CallArguments(NamedTuple):
     """The arguments of a call. Either is `None` if a `*` or a `**` hides some."""
 
     positional: Sequence[Part] | None
@@ -86,7 +86,7 @@ class Arguments(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Instance:
+class InstanceValue:
     """The result of calling `cls`, which is an instance of it if that turns out to be a class.
 
     Attributes:
@@ -95,7 +95,7 @@ class Instance:
     """
 
     cls: Imported | Defined | MadeClass
-    arguments: Arguments = field(default=Arguments(None, None))
+    arguments: CallArguments = field(default=CallArguments(None, None))
     is_converted: bool = False
     is_declared: bool = False
 
@@ -129,10 +129,10 @@ Value: TypeAlias = (
     | MadeClass
     | Scalar
     | FilePath
-    | Tensor
+    | TensorValue
     | Items
     | Entries
-    | Instance
+    | InstanceValue
     | Exported
     | Loaded
     | None

@@ -14,7 +14,7 @@ from treespec_lsp.features.markup import Block, Code, CodeBlock
 from treespec_lsp.features.templates import custom_node
 from treespec_lsp.model_calls.classes import class_of
 from treespec_lsp.model_calls.library_calls import LOADS, text_of
-from treespec_lsp.model_calls.script import Model, Script
+from treespec_lsp.model_calls.script import LoadedModel, Script
 from treespec_lsp.model_calls.values import Defined, Imported, Loaded, MadeClass
 from treespec_lsp.pysource.scopes import last_name
 from treespec_lsp.registrations import ClassInfo, Registered, TypeRegistration
@@ -67,7 +67,7 @@ def _words_at(script: Script, offset: int) -> Iterator[tuple[_Word, Span]]:
             yield node, span
 
 
-def _model_at(script: Script, node: _Word) -> Model | None:
+def _model_at(script: Script, node: _Word) -> LoadedModel | None:
     """The model whose path `node` is, or is a literal part of."""
     if isinstance(node, ast.ClassDef):
         return None

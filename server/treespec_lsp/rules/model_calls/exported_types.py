@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from treespec_lsp.diagnostics import SourceFix
-from treespec_lsp.model_calls.classes import Held, code_at, held_by
+from treespec_lsp.model_calls.classes import ExportedObject, objects_in
 from treespec_lsp.model_calls.library_calls import EXPORTS, SAVES
 from treespec_lsp.model_calls.script import Script
 from treespec_lsp.model_calls.values import Exported
@@ -24,7 +24,7 @@ _TENSOR_PROTOCOLS = frozenset({"__torch_function__", "__obj_flatten__", "__tenso
 def check_exports(script: Script) -> Iterator[Finding]:
     for call in script.checked(script.calls_of(*EXPORTS)):
         program = script.values.value(call)
-        for held in held_by(script, program) if isinstance(program, Exported) else ():
+        for held in objects_in(script, program) if isinstance(program, Exported) else ():
             span, found = script.narrowest(call, *held.nodes), held.with_torch
             if _is_unregistered(script, held):
                 yield _unregistered(script, held, span)
@@ -45,7 +45,7 @@ def check_saves(script: Script) -> Iterator[Finding]:
         given = script.values.arguments(call).get(0, "ep")
         if given is None or not isinstance(given.value, Exported):
             continue
-        for held in held_by(script, given.value):
+        for held in objects_in(script, given.value):
             found, cls = held.with_torch, held.cls
             fix: AddCall | AddKeyword | None
             if found and all(it.name is None and not it.is_name_computed for it in found):
@@ -53,7 +53,7 @@ def check_saves(script: Script) -> Iterator[Finding]:
                 fix = naming_keyword(script.types.codebase, found[0], _name_for(cls))
                 hint = f"pass `{fix.code}` in the call at {where(place, script.types.root)}"
                 title = f"Add {fix.code}"
-                if found[0].layout == "json" and b"register_constant" in code_at(script, place):
+                if found[0].is_constant:
                     fix, hint = (
                         None,
                         "pass its values instead; a registered constant cannot be saved",
@@ -73,7 +73,7 @@ def check_saves(script: Script) -> Iterator[Finding]:
             )
 
 
-def _is_unregistered(script: Script, held: Held) -> bool:
+def _is_unregistered(script: Script, held: ExportedObject) -> bool:
     """A subclass of a tensor, a number or a `TypedDict` may need no registration."""
     cls = held.cls
     if cls.kind not in ("dataclass", "class") or cls.attributes & _TENSOR_PROTOCOLS:
@@ -83,7 +83,7 @@ def _is_unregistered(script: Script, held: Held) -> bool:
     return not is_foreign and _has_no_registration(script, held)
 
 
-def _has_no_registration(script: Script, held: Held) -> bool:
+def _has_no_registration(script: Script, held: ExportedObject) -> bool:
     if held.with_torch or held.may_be_registered_unseen:
         return False
     config = script.project.config
@@ -93,7 +93,7 @@ def _has_no_registration(script: Script, held: Held) -> bool:
     return not is_declared
 
 
-def _unregistered(script: Script, held: Held, span: Span) -> Finding:
+def _unregistered(script: Script, held: ExportedObject, span: Span) -> Finding:
     cls = held.cls
     role = ", which `forward` returns," if held.is_output else ""
     message = f"nothing registers {cls.name}{role} with torch"

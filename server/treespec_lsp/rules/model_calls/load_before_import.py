@@ -3,16 +3,15 @@
 import ast
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from treespec_core._internal import quote
-from treespec_lsp.model_calls.earlier_imports import Moment
-from treespec_lsp.model_calls.entry_order import loads_by_entry
+from treespec_lsp.formats.code.python_files import mentions_calls
 from treespec_lsp.model_calls.library_calls import LOADS
-from treespec_lsp.model_calls.script import Model, Script
+from treespec_lsp.model_calls.script import LoadedModel, Script
 from treespec_lsp.model_calls.values import Loaded
 from treespec_lsp.project_cache.project import Project
+from treespec_lsp.pysource.program_point import ProgramPoint
 from treespec_lsp.registrations import TypeInfo, TypeRegistration
 from treespec_lsp.registrations.records import AsScript, OnCall
 from treespec_lsp.rules.framework.loading import entry_reaches, needs_of, sample_input_modules
@@ -32,7 +31,7 @@ def check(script: Script) -> Iterator[Finding]:
             continue
         needs = needs_of(model.specs, script.project)
         missing: dict[object, list[TypeInfo]] = {}
-        for info in _lacking(Moment.of_need(script, call), model.specs, needs):
+        for info in _lacking(script, _point_of_need(script, call), model.specs, needs):
             if info.registration and not _is_left_to_the_entry(script, model, info):
                 missing.setdefault(info.registration.trigger, []).append(info)
         for infos in missing.values():
@@ -42,53 +41,62 @@ def check(script: Script) -> Iterator[Finding]:
 def early_loads(spec: Spec, project: Project, needs: list[TypeInfo]) -> dict[TypeInfo, FileRange]:
     """For each of `needs` that the entry lacks when it loads the spec's file, that load."""
     found: dict[TypeInfo, FileRange] = {}
-    for moments in loads_by_entry(project, Path(os.path.abspath(spec.document.path))):
-        lacking, load = needs, moments[0]
-        for moment in moments:
-            lacking = _lacking(moment, [spec], lacking)
-        if isinstance(load.node, ast.Call):
-            found |= dict.fromkeys(lacking, load.script.source.place(load.node))
+    path = Path(os.path.abspath(spec.document.path))
+    for file, imports in project.types.files_run_by_entry().items():
+        source = project.types.codebase.source(file)
+        if not mentions_calls(source.data.decode(errors="replace")):
+            continue
+        script = Script.of_file(source, project)
+        for call in script.checked(script.calls_of(*LOADS)):
+            model, point = script.model_loaded_by(call), _point_of_need(script, call)
+            is_run = not imports or point.runs_on_import
+            if not (model and model.path == path and is_run and isinstance(point.node, ast.Call)):
+                continue
+            lacking = _lacking(script, point, [spec], needs)
+            for outer in imports:
+                lacking = _lacking(Script.of_file(outer.file, project), outer, [spec], lacking)
+            found |= dict.fromkeys(lacking, source.place(point.node))
     return found
 
 
-def _lacking(moment: Moment, specs: Sequence[Spec], needs: list[TypeInfo]) -> list[TypeInfo]:
+def _point_of_need(script: Script, load: ast.Call) -> ProgramPoint:
+    """When a load needs its types. A compiled package reads its specs at its first call."""
+    loaded = script.values.value(load)
+    if not (isinstance(loaded, Loaded) and loaded.is_compiled):
+        return ProgramPoint(script.source, load)
+    calls = [call for call in script.scopes.calls if script.values.value(call.func) is loaded]
+    first = min(calls, key=lambda call: (call.lineno, call.col_offset), default=None)
+    return ProgramPoint(script.source, first)
+
+
+def _lacking(
+    script: Script, point: ProgramPoint, specs: Sequence[Spec], needs: list[TypeInfo]
+) -> list[TypeInfo]:
     """Those of `needs` that some code registers, and that the script is sure to lack by then."""
-    script, needs = moment.script, [it for it in needs if it.registration]
-    if not needs or (loader := moment.loader()) is None:
-        return []
     # Loading imports the modules of a model's sample inputs.
-    earlier = list(map(script.model_loaded_by, filter(moment.may_follow, script.calls_of(*LOADS))))
-    if None in earlier:
-        return []
-    modules = sample_input_modules([*specs, *(it for each in earlier if each for it in each.specs)])
-    loader = replace(loader, imports=(*loader.imports, *modules))
-    unreached = (it for it in needs if script.project.types.reaches(loader, it) is False)
-    return [it for it in unreached if not _may_register(moment, it)]
+    loaded_specs = list(specs)
+    for load in filter(point.may_have_run, script.calls_of(*LOADS)):
+        earlier = script.model_loaded_by(load)
+        if earlier is None:
+            return []
+        loaded_specs += earlier.specs
+    modules = sample_input_modules(loaded_specs)
+    return [
+        info
+        for info in needs
+        if info.registration and script.types.is_registered_at(point, info, modules) is False
+    ]
 
 
-def _is_left_to_the_entry(script: Script, model: Model, info: TypeInfo) -> bool:
+def _is_left_to_the_entry(script: Script, model: LoadedModel, info: TypeInfo) -> bool:
     """Whether the `entry` setting names another program, which makes the import."""
     if script.project.config.entry is None or script.types.entry_file() == script.path:
         return False
     return entry_reaches(model.specs[0], script.project, info) is not False
 
 
-def _may_register(moment: Moment, info: TypeInfo) -> bool:
-    """Whether the script's own code may have registered the name by then."""
-    script, found = moment.script, [info.registration, *info.rivals]
-    found += script.types.registrations_of(info.cls).found if info.cls else ()
-    own = [it.place for it in found if it and it.place and it.place.path == script.path]
-    if not own:
-        return any(f"{mark}{info.name}{mark}".encode() in script.source.data for mark in "\"'")
-    if (top := moment.stack.get(None)) is None:
-        return True
-    now = script.source.place(ast.copy_location(ast.Pass(), top))
-    # A registration within a call that is still running has the place of that call.
-    return any((it.cell or 0, it.start.line) <= (now.cell or 0, now.start.line) for it in own)
-
-
 def _finding(
-    script: Script, call: ast.Call, span: Span, model: Model, infos: list[TypeInfo]
+    script: Script, call: ast.Call, span: Span, model: LoadedModel, infos: list[TypeInfo]
 ) -> Finding:
     found = infos[0].registration
     assert found is not None
