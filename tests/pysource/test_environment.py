@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.platforms import IS_WINDOWS
 from tests.registrations.workspace import (
     SITE,
     TRANSFORMERS,
@@ -24,6 +25,7 @@ ACME = """$TORCH
 class A: ...
 pytree.register_pytree_node(A, *F, serialized_type_name="acme.A")
 """
+PROGRAM = "python3.exe" if IS_WINDOWS else "python3"
 
 
 def test_the_order_of_preference(tmp_path, monkeypatch):
@@ -33,7 +35,8 @@ def test_the_order_of_preference(tmp_path, monkeypatch):
     monkeypatch.setenv("CONDA_PREFIX", str(tmp_path / "conda"))
     assert find_environment(Config(root=tmp_path, python="setting")).prefix.name == "setting"
     for variable, name in (("VIRTUAL_ENV", "virtual"), ("CONDA_PREFIX", "conda")):
-        assert find_environment(Config(root=tmp_path)).prefix.name == name
+        found = find_environment(Config(root=tmp_path))
+        assert (found.prefix.name, found.origin) == (name, variable)
         monkeypatch.delenv(variable)
     assert find_environment(Config(root=tmp_path)).prefix.name == ".venv"
     assert find_environment(Config(root=tmp_path / "conda")).prefix == Path(sys.prefix)
@@ -145,8 +148,8 @@ def test_a_shim_of_pyenv(tmp_path, monkeypatch, files, variable, version):
     write_files(tmp_path, f"#- pyenv/shims/python3\n#- pyenv/version\n3.11.2\n{files}")
     for each in ("3.11.2", "3.12.9", "3.12.10"):
         prefix = tmp_path / "pyenv/versions" / each
-        write_files(prefix, f"#- bin/python3\n#- lib/python{each[:4]}/site-packages/a.py\n")
-        (prefix / "bin/python3").chmod(0o755)
+        write_files(prefix, f"#- bin/{PROGRAM}\n#- lib/python{each[:4]}/site-packages/a.py\n")
+        (prefix / "bin" / PROGRAM).chmod(0o755)
     monkeypatch.setenv("PYENV_VERSION", variable)
     config = Config(root=tmp_path / "project", python=tmp_path / "pyenv/shims/python3")
     assert find_environment(config).prefix.name == version
@@ -161,7 +164,8 @@ def test_a_shim_of_pyenv(tmp_path, monkeypatch, files, variable, version):
 )
 def test_the_user_site(tmp_path, monkeypatch, settings, is_seen):
     write_files(tmp_path, f"#- home/.local/lib/python3.11/site-packages/acme.py\n{ACME}")
-    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    for name in ("HOME", "USERPROFILE", "APPDATA"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
     for name in ("PYTHONUSERBASE", "PYTHONNOUSERSITE"):
         monkeypatch.delenv(name, raising=False)
     config = make_config(tmp_path / "project")
@@ -169,12 +173,33 @@ def test_the_user_site(tmp_path, monkeypatch, settings, is_seen):
     assert (KnownTypes(config).lookup("acme.A", "torch").status == "registered") == is_seen
 
 
+def test_the_user_site_of_an_installation_on_windows(tmp_path, monkeypatch):
+    files = "#- base/python.exe\n#- base/python3.dll\n#- base/python311.dll\n"
+    files += "#- base/Lib/site-packages/README.txt\n"
+    write_files(tmp_path, f"{files}#- data/Python/Python311/site-packages/acme.py\n{ACME}")
+    monkeypatch.setenv("APPDATA", str(tmp_path / "data"))
+    for name in ("PYTHONUSERBASE", "PYTHONNOUSERSITE"):
+        monkeypatch.delenv(name, raising=False)
+    for program in ("python.exe", "python"):
+        config = Config(root=tmp_path / "project", python=tmp_path / "base" / program)
+        assert KnownTypes(config).lookup("acme.A", "torch").status == "registered"
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig"])
+def test_an_editable_install_in_a_folder_that_is_not_ascii(tmp_path, monkeypatch, encoding):
+    monkeypatch.setattr("locale.getencoding", lambda: "cp1252")
+    write_files(tmp_path, f"#- José/acme.py\n{ACME}")
+    config = make_config(tmp_path / "project")
+    (config.root / SITE / "acme.pth").write_text(f"{tmp_path / 'José'}\n", encoding)
+    assert KnownTypes(config).lookup("acme.A", "torch").status == "registered"
+
+
 def test_the_flag_takes_a_command_on_the_path(tmp_path, monkeypatch, capsys):
     write_files(
-        tmp_path, f"#- other/bin/python3\n#- other/lib/python3.12/site-packages/acme.py\n{ACME}"
+        tmp_path, f"#- other/bin/{PROGRAM}\n#- other/lib/python3.12/site-packages/acme.py\n{ACME}"
     )
     write_files(tmp_path, f"#- project/a.json\n{torch_spec('acme.A', 'null')}\n")
-    (tmp_path / "other/bin/python3").chmod(0o755)
+    (tmp_path / "other/bin" / PROGRAM).chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path / "other/bin"))
     monkeypatch.chdir(tmp_path / "project")
     assert main(["types", "a.json", "--python", "python3"]) == 0

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from tests.platforms import native
 from tests.registrations.patterns import PROJECT
 from tests.registrations.workspace import SITE, make_config, native_spec, torch_spec, write_files
 from treespec_lsp.cli import main
@@ -39,7 +40,13 @@ def test_json_output(types):
     keys = ("name", "status", "import", "location", "fields")
     assert status == 1
     assert [[each[key] for key in keys] for each in json.loads(output)["types"]] == [
-        ["shop.Row", "registered", "shop.aliases", "src/shop/aliases.py:41", ["left", "right"]],
+        [
+            "shop.Row",
+            "registered",
+            "shop.aliases",
+            native("src/shop/aliases.py:41"),
+            ["left", "right"],
+        ],
         ["shop.Rwo", "unregistered", None, None, None],
     ]
 

@@ -307,7 +307,7 @@ def test_without_an_environment_a_known_library_gets_one_warning(tmp_path, monke
         ("unverified-type", "warning")
     }
     assert output.help.startswith("`import transformers.modeling_outputs` before loading")
-    assert "--python" in output.help
+    assert "set 'python'" in output.help
     assert errors(check_text(config, torch_spec("acme.Thing", "null")))
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from treespec_lsp.formats.common.records import PickledName
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.registrations import Resolved, TypeInfo
-from treespec_lsp.registrations.answers import PackageAbsent
+from treespec_lsp.registrations.answers import absent_package
 from treespec_lsp.registrations.records import AsScript, TypeRegistration
 from treespec_lsp.rules.framework.loading import named_operators, pickled_classes
 from treespec_lsp.rules.framework.named_types import named_types
@@ -40,18 +40,23 @@ class LoadingNeeds(NamedTuple):
     unplaced: list[TypeInfo]
 
 
-def needed_types(specs: Iterable[Spec], project_of: ProjectOf) -> list[NeededType]:
+def needed_types(
+    specs: Iterable[Spec], project_of: ProjectOf, *, takes_first: bool = False
+) -> list[NeededType]:
     """Each type once, by name, unless the settings of two files give different answers for it."""
     found = dict.fromkeys(
         NeededType(spec.notation, spec.namespace, named.info)
         for spec in specs
-        for named in named_types(spec, project_of(spec.document.path))
+        for named in named_types(spec, project_of(spec.document.path), takes_first=takes_first)
     )
-    return sorted(found, key=lambda it: (it.info.name, it.dialect, it.namespace))
+    return sorted(found, key=lambda each: (each.info.name, each.dialect, each.namespace))
 
 
-def loading_needs(specs: Sequence[Spec], project_of: ProjectOf) -> LoadingNeeds:
-    types = needed_types(specs, project_of)
+def loading_needs(
+    specs: Sequence[Spec], project_of: ProjectOf, *, takes_first: bool = True
+) -> LoadingNeeds:
+    """With `takes_first`, a library's own registration is given without a search for others."""
+    types = needed_types(specs, project_of, takes_first=takes_first)
     located = [(each, project_of(each.document.path)) for each in located_programs(specs)]
     called = dict.fromkeys(info for each in located for _, info in named_operators(*each))
     operators = sorted(called, key=lambda info: info.name)
@@ -68,6 +73,6 @@ def loading_needs(specs: Sequence[Spec], project_of: ProjectOf) -> LoadingNeeds:
 
 def _provider(info: TypeInfo) -> TypeRegistration | None:
     """The registration that another program can make, by an import and perhaps a call."""
-    obstacle = getattr(info, "condition", getattr(info, "reason", None))
-    found = obstacle.usual if isinstance(obstacle, PackageAbsent) else info.registration
+    absent = absent_package(info)
+    found = absent.usual if absent else info.registration
     return found if found and found.module and not isinstance(found.trigger, AsScript) else None

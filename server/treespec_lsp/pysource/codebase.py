@@ -1,12 +1,14 @@
 """All the Python that a project can import, at one moment, and the results of work on it.
 
 A result is a function of the files alone. It is kept with the questions that were asked on the way
-to it, and after an edit it is reused if each of them still has the same answer.
+to it, and after an edit it is reused if each of them still has the same answer. Results about
+installed packages are kept in the same way between runs; see `kept_results`.
 """
 
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Callable, Hashable, Mapping
 from functools import cached_property
@@ -15,13 +17,17 @@ from typing import Any, TypeVar
 
 from treespec_lsp.config import Config
 from treespec_lsp.files.paths import path_below
+from treespec_lsp.files.progress import working_on
 from treespec_lsp.pysource.environment import find_environment
+from treespec_lsp.pysource.kept_results import KeptResults
 from treespec_lsp.pysource.modules import Finder, Location
 from treespec_lsp.pysource.recent import Recent
 from treespec_lsp.pysource.source import PythonFile
 
 T = TypeVar("T")
 _Key = tuple[Any, ...]
+# A result, with the questions that were asked on the way to it and their answers.
+_Outcome = tuple[Any, dict[_Key, Any]]
 
 _MOST_RESULTS = 5_000
 _MOST_SCANS = 200
@@ -58,7 +64,7 @@ class Codebase:
         if (known := self._sources.get(path)) is not None:
             return known
         source, previous = PythonFile(path, self.overlays.get(path)), self._before_edit.get(path)
-        if previous and previous.has_same_code(source):
+        if previous and previous.is_read and previous.has_same_code(source):
             source = previous
         # Half-typed code is normal in an editor. What the file last said stands in meanwhile.
         if path in self.overlays and source.tree is None:
@@ -88,31 +94,40 @@ class Codebase:
 
     def result(self, work: Callable[..., T], *args: Hashable) -> T:
         """`work(reader, *args)`, which is done again only if something that it read has changed."""
-        found: T = self.once(Codebase._reuse_or_do, work, *args)
+        found: T = self.once(Codebase._reuse_or_do, False, work, *args)
         return found
 
-    def scan(
-        self, package: str | None, test: Callable[..., T], *args: Hashable, most: int = sys.maxsize
-    ) -> dict[PythonFile, T]:
-        """The true results of `test(source, *args)`, in the order of the files.
+    def kept_result(self, work: Callable[..., T], name: str, *args: Hashable) -> T:
+        """`result` for a dotted name. If that is in an installed package, it is kept on disk."""
+        found: T = self.once(Codebase._reuse_or_do, True, work, name, *args)
+        return found
+
+    def scan(self, test: Callable[..., T] | None, *args: Any) -> dict[PythonFile, T]:
+        """The true results of `test(source, *args)` in the workspace, in the order of the files.
 
         After an edit, only the files that changed are tested.
-
-        Args:
-            package: The installed package to go through, or `None` for the workspace.
-            most: With more results than this, there are none.
         """
-        key, positions = (package, test, *args), self.once(Codebase._positions, package)
+        if test is None:  # TEMPORARY: until model_calls has moved to `may_have_subclass`.
+            return self.scan(*args)
+        return self.scan_up_to(sys.maxsize, test, *args) or {}
+
+    def scan_up_to(
+        self, most: int, test: Callable[..., T], *args: Hashable
+    ) -> dict[PythonFile, T] | None:
+        """`scan`, or `None` as soon as there are more than `most` results."""
+        key, positions = (test, *args), self.once(Codebase._positions)
         tested, earlier = self._scans.get(key, ({}, {}))
         found = {source: result for source, result in earlier.items() if source in positions}
         untested = [] if tested is positions else list(positions.keys() - tested.keys())
         while untested and len(found) <= most:
-            if result := test(source := untested.pop(), *args):
+            source = untested.pop()
+            if result := test(source, *args):
                 found[source] = result
         tested = dict.fromkeys(positions.keys() - untested) if untested else positions
         self._scans.put(key, (tested, found))
-        in_order = sorted(found, key=positions.__getitem__) if len(found) <= most else []
-        return {source: found[source] for source in in_order}
+        if len(found) > most:
+            return None
+        return {source: found[source] for source in sorted(found, key=positions.__getitem__)}
 
     def updated(self, path: Path, text: str | None) -> Codebase:
         """The version in which a file or folder has changed, or this one if that cannot matter.
@@ -158,20 +173,44 @@ class Codebase:
     def _unsaved(self) -> frozenset[Path]:
         return frozenset(path for path in self.overlays if not os.path.exists(path))
 
-    def _positions(self, package: str | None) -> dict[PythonFile, int]:
-        finder = self.finder
-        paths = finder.workspace_files if package is None else finder.package_files(package)
+    def _positions(self) -> dict[PythonFile, int]:
+        paths = self.finder.workspace_files
         return {self.source(path): position for position, path in enumerate(paths)}
 
-    def _reuse_or_do(self, work: Callable[..., T], *args: Hashable) -> T:
+    def _reuse_or_do(self, may_keep: bool, work: Callable[..., T], *args: Hashable) -> T:
         key = work, *args
-        result: T
-        result, answers = self._results.get(key, (None, None))
-        if answers is None or any(it[0](self, *it[1:]) != answers[it] for it in answers):
-            reader = Reader(self)
-            result, answers = work(reader, *args), reader.answers
-        self._results.put(key, (result, answers))
+        known = self._results.get(key)
+        if known is None or any(self._ask(each) != answer for each, answer in known[1].items()):
+            package = re.split(r"[.:]", str(args[0]))[0] if may_keep else None
+            if package and self.finder.is_installed(package):
+                known = self._load_or_do(key, package)
+            else:
+                known = self._do(key)
+        self._results.put(key, known)
+        result: T = known[0]
         return result
+
+    def _load_or_do(self, key: _Key, package: str) -> _Outcome:
+        kept = self.once(Codebase._kept_results)
+        outcome = kept.load(key, self._ask) if kept else None
+        if outcome is None:
+            with working_on(f"reading {package}"):
+                outcome = self._do(key)
+            if kept:
+                kept.save(key, *outcome)
+        return outcome
+
+    def _do(self, key: _Key) -> _Outcome:
+        reader = Reader(self)
+        return key[0](reader, *key[1:]), reader.answers
+
+    def _ask(self, question: _Key) -> object:
+        return question[0](self, *question[1:])
+
+    def _kept_results(self) -> KeptResults | None:
+        if not self.config.cache:
+            return None
+        return KeptResults(self.finder, (Codebase.source, _find, _find_all, _package_files))
 
 
 class Reader:
@@ -195,10 +234,15 @@ class Reader:
         return self.ask(Codebase.source, path)
 
     def find(self, name: str, importer: Path | None = None) -> Location | None:
-        return self.ask(_find, name, importer)
+        is_own = importer is not None and self.is_workspace(importer)
+        return self.ask(_find, name, importer if is_own else None)
 
     def find_all(self, name: str) -> list[Location]:
         return self.ask(_find_all, name)
+
+    def package_files(self, package: str) -> dict[PythonFile, str]:
+        """The files of an installed package, with their module names."""
+        return dict(self.ask(_package_files, package))
 
     def name_of(self, path: Path) -> str:
         return self.ask(_name_of, path)
@@ -210,6 +254,15 @@ def _find(codebase: Codebase, name: str, importer: Path | None) -> Location | No
 
 def _find_all(codebase: Codebase, name: str) -> list[Location]:
     return codebase.finder.find_all(name)
+
+
+def _package_files(codebase: Codebase, package: str) -> tuple[tuple[PythonFile, str], ...]:
+    return codebase.once(_list_package, package)
+
+
+def _list_package(codebase: Codebase, package: str) -> tuple[tuple[PythonFile, str], ...]:
+    names = codebase.finder.package_files(package)
+    return tuple((codebase.source(path), name) for path, name in names.items())
 
 
 def _name_of(codebase: Codebase, path: Path) -> str:

@@ -2,6 +2,7 @@
 
 import ast
 import glob
+import locale
 import logging
 import os
 import re
@@ -11,6 +12,7 @@ import sysconfig
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from treespec_lsp.config import Config, SettingsError, resolve_path
 
@@ -20,6 +22,8 @@ _log = logging.getLogger(__name__)
 _SETUPTOOLS_MAPPING = re.compile(r"^MAPPING\b[^=\n]*=\s*(\{.*\})\s*$", re.MULTILINE)
 _EDITABLES_MAPPING = re.compile(r"\.map_module(\(.*\))\s*$", re.MULTILINE)
 
+Origin = Literal["setting", "VIRTUAL_ENV", "CONDA_PREFIX", "project", "own"]
+
 
 @dataclass
 class Environment:
@@ -28,7 +32,8 @@ class Environment:
     Attributes:
         folders: The import path after the standard library.
         redirects: The folder or file of each module that an editable install's hook serves.
-        is_our_own: No environment of the user's was found, so this is the one that we run in.
+        origin: What chose it. A "project" has it in `.venv` or where uv is told to put it. With
+            "own", no environment of the user's was found, so this is the one that we run in.
     """
 
     prefix: Path
@@ -36,18 +41,23 @@ class Environment:
     standard_library: Path
     folders: list[Path] = field(default_factory=list)
     redirects: dict[str, Path] = field(default_factory=dict)
-    is_our_own: bool = False
+    origin: Origin = "setting"
+
+    @property
+    def is_our_own(self) -> bool:
+        return self.origin == "own"
 
 
 def find_environment(config: Config) -> Environment:
     """The `python` setting, else the environment that uv would choose, else our own."""
     if config.python is not None:
         return _configured_environment(config, os.fspath(config.python))
-    for prefix in _likely_prefixes(resolve_path(config, ".")):
+    for origin, prefix in _likely_prefixes(resolve_path(config, ".")):
         if environment := _read_environment(resolve_path(config, prefix)):
+            environment.origin = origin
             return environment
     library = Path(sysconfig.get_path("stdlib"))
-    own = Environment(Path(sys.prefix), Path(sys.executable), library, is_our_own=True)
+    own = Environment(Path(sys.prefix), Path(sys.executable), library, origin="own")
     # The first entry of sys.path is wherever we were started, which says nothing of the project.
     for entry in map(Path, sys.path):
         if entry.name in ("site-packages", "dist-packages"):
@@ -55,11 +65,11 @@ def find_environment(config: Config) -> Environment:
     return own
 
 
-def _likely_prefixes(root: Path) -> Iterator[str | Path]:
+def _likely_prefixes(root: Path) -> Iterator[tuple[Origin, str | Path]]:
     active, conda = os.environ.get("VIRTUAL_ENV"), os.environ.get("CONDA_PREFIX")
     # pre-commit activates the environment that it has made for the hook alone.
     if active and not Path(active).name.startswith("py_env-"):
-        yield active
+        yield "VIRTUAL_ENV", active
     # Conda activates its base environment in every shell, so nobody has chosen that.
     is_base = conda and (
         os.environ.get("CONDA_DEFAULT_ENV") in ("base", "root")
@@ -67,15 +77,19 @@ def _likely_prefixes(root: Path) -> Iterator[str | Path]:
         or os.path.isdir(Path(conda, "condabin"))
     )
     if conda and not is_base:
-        yield conda
-    yield os.environ.get("UV_PROJECT_ENVIRONMENT") or ".venv"
-    yield from (it / ".venv" for it in root.parents if os.path.isfile(it / ".venv/pyvenv.cfg"))
+        yield "CONDA_PREFIX", conda
+    yield "project", os.environ.get("UV_PROJECT_ENVIRONMENT") or ".venv"
+    for folder in root.parents:
+        if os.path.isfile(folder / ".venv/pyvenv.cfg"):
+            yield "project", folder / ".venv"
     if conda:
-        yield conda
+        yield "CONDA_PREFIX", conda
 
 
 def _configured_environment(config: Config, setting: str) -> Environment:
     path = resolve_path(config, setting)
+    if not os.path.lexists(path) and os.path.isfile(f"{path}.exe"):
+        path = Path(f"{path}.exe")
     if not os.path.lexists(path) and os.sep not in setting and (found := shutil.which(setting)):
         path = Path(found).absolute()
     if not os.path.lexists(path):
@@ -128,6 +142,9 @@ def _read_environment(prefix: Path, interpreter: Path | None = None) -> Environm
     hints = [settings.get("version", ""), settings.get("version_info", "")]
     if interpreter:
         hints += [interpreter.name, Path(os.path.realpath(interpreter)).name]
+    # An installation on Windows has its version only in the name of its library.
+    for library in prefix.glob("python3[0-9]*.dll"):
+        hints.append(library.stem.replace("python3", "3."))
     version = next((found[0] for hint in hints if (found := re.search(r"3\.\d+", hint))), "3.")
     sites = _site_folders(prefix, version)
     if not sites:
@@ -192,7 +209,7 @@ def _user_site_folders(version: str, sites: list[Path]) -> list[Path]:
 def _add_site_folder(environment: Environment, site: Path) -> None:
     environment.folders.append(site)
     for listing in sorted(site.glob("*.pth")):
-        for line in map(str.strip, _read(listing).splitlines()):
+        for line in map(str.strip, _read_path_file(listing).splitlines()):
             if hook := re.match(r"import\s+(\w*editable\w*)", line):
                 environment.redirects.update(_redirects(site / f"{hook[1]}.py"))
             elif line and not line.startswith(("#", "import ", "import\t")):
@@ -210,6 +227,16 @@ def _redirects(hook: Path) -> Iterator[tuple[str, Path]]:
             yield name, path.parent if path.stem == "__init__" else path.with_suffix("")
     except (SyntaxError, ValueError, TypeError, AttributeError) as error:
         _log.info("skipping the editable install %s: %s", hook, error)
+
+
+def _read_path_file(path: Path) -> str:
+    """As `site` reads a `.pth`: in UTF-8, or else in the system's encoding, which pip may write."""
+    try:
+        return path.read_text("utf-8-sig") if path.is_file() else ""
+    except UnicodeDecodeError:
+        return path.read_text(locale.getencoding(), "replace")
+    except OSError:
+        return ""
 
 
 def _read(path: Path) -> str:

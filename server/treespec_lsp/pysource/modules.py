@@ -61,6 +61,7 @@ class Finder:
         self._listings: dict[Path, frozenset[str]] = {}
         self._in_workspace: dict[Path, bool] = {}
         self._found: dict[tuple[str, Path | None], Location | None] = {}
+        self._found_in: dict[tuple[tuple[Path, ...], str], Location | None] = {}
         self._packages: dict[str, dict[Path, str]] = {}
         self._sought_names: set[str] = set()
         self._workspace_files = None if workspace_files is None else _sorted(workspace_files)
@@ -116,11 +117,17 @@ class Finder:
     def is_workspace(self, path: Path) -> bool:
         if path not in self._in_workspace:
             self._in_workspace[path] = (
-                any(path.is_relative_to(root) for root in self._roots)
+                {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+                and any(path.is_relative_to(root) for root in self._roots)
                 and not path.is_relative_to(self.environment.standard_library)
-                and {"site-packages", "dist-packages"}.isdisjoint(path.parts)
             )
         return self._in_workspace[path]
+
+    def is_installed(self, package: str) -> bool:
+        """Whether a top-level name is found outside the workspace and the standard library."""
+        location = None if package in sys.stdlib_module_names else self.find(package)
+        places = [location.file, *location.folders] if location else []
+        return any(place and not self.is_workspace(place) for place in places)
 
     def is_own_or_standard(self, path: Path) -> bool:
         is_standard = path.is_relative_to(self.environment.standard_library)
@@ -226,7 +233,12 @@ class Finder:
     def _descend(self, folders: list[Path], parts: list[str]) -> Location | None:
         found: Location | None = Location(folders=tuple(folders))
         for part in parts:
-            found = found and self._find_in(found.folders, part)
+            if found is None:
+                break
+            key = found.folders, part
+            if key not in self._found_in:
+                self._found_in[key] = self._find_in(*key)
+            found = self._found_in[key]
         return found
 
     def _find_in(self, folders: tuple[Path, ...], name: str) -> Location | None:

@@ -11,6 +11,7 @@ from importlib.util import decode_source
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar
 
+from treespec_lsp.files.stamp import stamp_of
 from treespec_lsp.pysource.notebook import Cell, UnreadCode, as_python, code_cells
 from treespec_lsp.pysource.scopes import Scopes
 from treespec_lsp.pysource.words import as_bytes, code_of, without_comments
@@ -49,46 +50,45 @@ class _CellCode(NamedTuple):
     lines_before: int
     number: int
     code: bytes
+    unread: list[UnreadCode]
+
+
+class _Contents(NamedTuple):
+    data: bytes = b""
+    failure: ReadFailure | None = None
+    cells: tuple[_CellCode, ...] = ()
+
+
+class _Parsed(NamedTuple):
+    tree: ast.Module | None
+    failure: ReadFailure | None = None
+    broken_cells: tuple[tuple[_CellCode, UnreadCode], ...] = ()
 
 
 class PythonFile:
     """The code of a file, as UTF-8 with LF endings. A notebook's is its code cells in a row."""
 
     def __init__(self, path: Path, text: str | None = None) -> None:
-        """Reads `path`, unless its unsaved `text` is given."""
+        """`path` is read when it is first needed, unless its unsaved `text` is given."""
         self.path = path
         self.is_notebook = path.suffix == ".ipynb"
-        self.data = b""
-        self._failure: ReadFailure | None = None
-        self._cells: list[_CellCode] = []
-        self._unread: list[UnreadCode] = []
-        self._broken_cells: list[bytes] = []
-        self._cell_texts: list[Cell] = []
+        # `None` unless the code is that of a file on disk.
+        self.stamp = stamp_of(path) if text is None else None
+        self._text = text
         self._derived: dict[tuple[Hashable, ...], Any] = {}
-        stored = b""
-        try:
-            stored = path.read_bytes() if text is None else b""
-            if self.is_notebook:
-                self.data = self._join_cells(
-                    stored if text is None else text.removeprefix("\ufeff")
-                )
-            elif text is None:
-                self.data = as_bytes(decode_source(stored))
-            else:
-                self.data = as_bytes(_LINE_END.sub("\n", text.removeprefix("\ufeff")))
-        except OSError as error:
-            self._fail(ReadFailure("open", error.strerror or str(error)))
-        except (ValueError, SyntaxError, LookupError) as error:
-            # The words stay searchable, also those of UTF-16, so that a finding can name the file.
-            self.data = stored.replace(b"\0", b"")
-            self._fail(ReadFailure("decode", str(error)))
 
     @cached_property
+    def data(self) -> bytes:
+        return self._contents.data
+
+    @property
+    def is_read(self) -> bool:
+        return self._text is not None or "_contents" in vars(self)
+
+    @property
     def tree(self) -> ast.Module | None:
         """`None` when the file does not parse. A notebook loses only its broken cells."""
-        if not self.is_notebook:
-            return None if self._failure else self._parse(self.data.decode(errors="replace"))
-        return ast.Module([node for cell in self._cells for node in self._parse_cell(cell)], [])
+        return self._parsed.tree
 
     @cached_property
     def scopes(self) -> Scopes:
@@ -106,37 +106,34 @@ class PythonFile:
     @property
     def unread(self) -> list[UnreadCode]:
         """The cells and magics of a notebook that may import or bind anything, in order."""
-        if self.is_notebook:
-            _ = self.tree
-        return sorted(set(self._unread))
+        if not self.is_notebook:
+            return []
+        magics = [unread for cell in self._contents.cells for unread in cell.unread]
+        return sorted([*magics, *(unread for _, unread in self._parsed.broken_cells)])
 
     @property
     def unparsed(self) -> bytes:
         """The code that `tree` lacks."""
-        return self.data if self.tree is None else b"".join(self._broken_cells)
+        if self.tree is None:
+            return self.data
+        return b"".join(cell.code for cell, _ in self._parsed.broken_cells)
 
     @property
     def failure(self) -> ReadFailure | None:
-        _ = self.tree
-        return self._failure
+        """For a notebook, that of its first broken cell."""
+        return self._parsed.failure
 
     @property
     def cannot_be_opened(self) -> bool:
-        return self._failure is not None and self._failure.step == "open"
+        failure = self._contents.failure
+        return failure is not None and failure.step == "open"
 
     @cached_property
     def lines(self) -> list[bytes]:
         return self.data.splitlines(keepends=True)
 
     def has_same_code(self, other: "PythonFile") -> bool:
-        for file in (self, other):
-            if file._failure and file._failure.step != "parse":
-                return False
-        return (self.data, self._cells, self._cell_texts) == (
-            other.data,
-            other._cells,
-            other._cell_texts,
-        )
+        return self._contents.failure is None and self._contents == other._contents
 
     def derived(self, compute: Callable[..., T], *args: Hashable) -> T:
         """`compute(self, *args)`, which is kept for as long as this version of the file."""
@@ -170,55 +167,47 @@ class PythonFile:
                 start, end = keyword.end() + 1, keyword.end() + 1 + len(node.name)
         elif node.end_lineno == line:
             end = self.position(line, node.end_col_offset).column
-        for before, number, _ in self._cells:
-            if before < node.lineno:
-                line, cell = node.lineno - before, number
+        for each in self._contents.cells:
+            if each.lines_before < node.lineno:
+                line, cell = node.lineno - each.lines_before, each.number
         return FileRange(self.path, Position(line, start), Position(line, end), cell)
 
-    def _parse(self, text: str) -> ast.Module | None:
+    @cached_property
+    def _contents(self) -> _Contents:
+        stored, text = b"", self._text and self._text.removeprefix("\ufeff")
         try:
-            with _PARSER_LOCK, warnings.catch_warnings(action="ignore"):
-                try:
-                    return ast.parse(text)
-                except SyntaxError:
-                    if (older := _without_type_syntax(text)) == text:
-                        raise
-                    return ast.parse(older)
-        except SyntaxError as error:
-            self._fail(ReadFailure("parse", error.msg, error.lineno))
-        except (ValueError, RecursionError, MemoryError) as error:
-            self._fail(ReadFailure("parse", str(error) or "it is nested too deeply"))
-        return None
+            if text is None:
+                stored = self.path.read_bytes()
+            if self.is_notebook:
+                cells = _cells_of(stored if text is None else text)
+                return _Contents(b"".join(cell.code for cell in cells), None, cells)
+            code = decode_source(stored) if text is None else _LINE_END.sub("\n", text)
+            return _Contents(as_bytes(code))
+        except OSError as error:
+            return _Contents(b"", self._logged(ReadFailure("open", error.strerror or str(error))))
+        except (ValueError, SyntaxError, LookupError) as error:
+            # The words stay searchable, also those of UTF-16, so that a finding can name the file.
+            return _Contents(
+                stored.replace(b"\0", b""), self._logged(ReadFailure("decode", str(error)))
+            )
 
-    def _parse_cell(self, cell: _CellCode) -> list[ast.stmt]:
-        text = cell.code.decode(errors="replace")
-        # IPython runs a cell that is indented as a whole.
-        header = "if 1:\n" if _STARTS_INDENTED.match(text) else ""
-        tree = self._parse(header + text)
-        if tree is None:
-            assert self._failure is not None
-            line = max((self._failure.line or 1) - bool(header), 1)
-            cause = f"it does not parse: {self._failure.cause}"
-            self._unread.append(UnreadCode(cell.number, line, cause))
-            self._broken_cells.append(cell.code)
-            return []
-        ast.increment_lineno(tree, cell.lines_before - bool(header))
-        if header and isinstance(tree.body[0], ast.If):
-            return [*tree.body[0].body, *tree.body[1:]]
-        return tree.body
+    @cached_property
+    def _parsed(self) -> _Parsed:
+        contents = self._contents
+        if contents.failure:
+            return _Parsed(None, contents.failure)
+        if self.is_notebook:
+            return _parse_cells(contents.cells)
+        result = _parse(contents.data.decode(errors="replace"))
+        return (
+            _Parsed(result)
+            if isinstance(result, ast.Module)
+            else _Parsed(None, self._logged(result))
+        )
 
-    def _fail(self, failure: ReadFailure) -> None:
-        self._failure = failure
+    def _logged(self, failure: ReadFailure) -> ReadFailure:
         _log.info("skipping %s, which fails to %s: %s", self.path, failure.step, failure.cause)
-
-    def _join_cells(self, notebook: str | bytes) -> bytes:
-        lines_before, self._cell_texts = 0, code_cells(notebook)
-        for number, text in self._cell_texts:
-            python, unread = as_python(Cell(number, _LINE_END.sub("\n", text)))
-            self._cells.append(_CellCode(lines_before, number, as_bytes(python + "\n")))
-            self._unread += unread
-            lines_before += python.count("\n") + 1
-        return b"".join(cell.code for cell in self._cells)
+        return failure
 
 
 # TEMPORARY: until model_calls has moved to the new name.
@@ -238,6 +227,52 @@ class SourceNode(NamedTuple):
     @property
     def text(self) -> bytes:
         return self.source.text_of(self.node)
+
+
+def _cells_of(notebook: str | bytes) -> tuple[_CellCode, ...]:
+    cells, lines_before = [], 0
+    for number, text in code_cells(notebook):
+        python, unread = as_python(Cell(number, _LINE_END.sub("\n", text)))
+        cells.append(_CellCode(lines_before, number, as_bytes(python + "\n"), unread))
+        lines_before += python.count("\n") + 1
+    return tuple(cells)
+
+
+def _parse(text: str) -> ast.Module | ReadFailure:
+    try:
+        with _PARSER_LOCK, warnings.catch_warnings(action="ignore"):
+            try:
+                return ast.parse(text)
+            except SyntaxError:
+                if (older := _without_type_syntax(text)) == text:
+                    raise
+                return ast.parse(older)
+    except SyntaxError as error:
+        return ReadFailure("parse", error.msg, error.lineno)
+    except (ValueError, RecursionError, MemoryError) as error:
+        return ReadFailure("parse", str(error) or "it is nested too deeply")
+
+
+def _parse_cells(cells: tuple[_CellCode, ...]) -> _Parsed:
+    body: list[ast.stmt] = []
+    broken, first_failure = [], None
+    for cell in cells:
+        text = cell.code.decode(errors="replace")
+        # IPython runs a cell that is indented as a whole.
+        header_lines = 1 if _STARTS_INDENTED.match(text) else 0
+        tree = _parse("if 1:\n" * header_lines + text)
+        if isinstance(tree, ReadFailure):
+            line = max((tree.line or 1) - header_lines, 1)
+            broken.append((cell, UnreadCode(cell.number, line, f"it does not parse: {tree.cause}")))
+            first_failure = first_failure or ReadFailure(
+                "parse", f"cell {cell.number}: {tree.cause}"
+            )
+            continue
+        ast.increment_lineno(tree, cell.lines_before - header_lines)
+        if header_lines and isinstance(tree.body[0], ast.If):
+            tree.body[:1] = tree.body[0].body
+        body += tree.body
+    return _Parsed(ast.Module(body, []), first_failure, tuple(broken))
 
 
 def _without_type_syntax(text: str) -> str:

@@ -6,7 +6,13 @@ from typing import ClassVar, Literal
 
 from treespec_lsp.pysource.source import ReadFailure
 from treespec_lsp.registrations.edits import AddCall, AddKeyword
-from treespec_lsp.registrations.records import ClassInfo, Missing, Registry, TypeRegistration
+from treespec_lsp.registrations.records import (
+    ClassInfo,
+    Missing,
+    Registry,
+    SearchCut,
+    TypeRegistration,
+)
 from treespec_lsp.text.ranges import FileRange
 
 
@@ -146,7 +152,7 @@ class Conditional(_Answer):
     """
 
     status: ClassVar[Literal["conditional"]] = "conditional"
-    condition: TypeRegistration | UnreadFile | PackageAbsent
+    condition: TypeRegistration | UnreadFile | PackageAbsent | SearchCut
     rivals: tuple[TypeRegistration, ...] = ()
 
     @property
@@ -174,6 +180,7 @@ class Unregistered(_Answer):
         cls: The class that the name seems to mean.
         is_ambiguous: Several classes have that name, and fields would tell which is meant.
         fix: The code that would register `cls` under this name.
+        other_fixes: The same for each other class that fits as well as `cls`.
         near_misses: The likeliest first.
         is_misspelt: Changing the name to the first near miss is the likeliest cure.
     """
@@ -187,9 +194,20 @@ class Unregistered(_Answer):
     fix: AddCall | AddKeyword | None = None
     near_misses: tuple[NearMiss, ...] = ()
     is_misspelt: bool = False
+    other_fixes: tuple[tuple[ClassInfo, AddCall | AddKeyword], ...] = ()
+
+    @property
+    def fixes(self) -> list[tuple[ClassInfo | None, AddCall | AddKeyword]]:
+        return [(self.cls, self.fix), *self.other_fixes] if self.fix else [*self.other_fixes]
 
 
 TypeInfo = Registered | Conditional | Unregistered
+
+
+def absent_package(info: TypeInfo) -> PackageAbsent | None:
+    """The package that the environment lacks, if that is why the name is not found."""
+    cause = getattr(info, "condition", getattr(info, "reason", None))
+    return cause if isinstance(cause, PackageAbsent) else None
 
 
 def place_of(info: TypeInfo) -> FileRange | None:

@@ -43,7 +43,7 @@ from treespec_lsp.registrations.records import (
     TypeRegistration,
 )
 from treespec_lsp.registrations.scan import evidence, library_facts
-from treespec_lsp.registrations.scan.evidence import Evidence, package_of
+from treespec_lsp.registrations.scan.evidence import Evidence, Stage, package_of
 from treespec_lsp.registrations.scan.observer import workspace_selection
 from treespec_lsp.registrations.scan.registries import REGISTRIES
 from treespec_lsp.registrations.snapshots.reader import Snapshot, read_snapshot
@@ -110,6 +110,15 @@ class KnownTypes:
                 self._answers.put(key, answer)
         return answer
 
+    def lookup_in_library(self, name: str) -> TypeInfo | None:
+        """How its own library registers a type with torch. This searches no workspace."""
+        if name in REGISTRIES["torch"].built_in_names or self.is_decided_by_snapshot("torch"):
+            return None
+        with self._lock:
+            self.validate()
+            question = Question(name, "torch", "", self.root)
+            return lookup.in_library(Evidence(self.codebase, name), question)
+
     def lookup_tuple(
         self, name: str, registry: Registry, namespace: str = "", shape: NodeShape | None = None
     ) -> TypeInfo:
@@ -131,7 +140,7 @@ class KnownTypes:
     def resolve(self, module: str, qualname: str) -> Resolved:
         """What a loader gets that imports `module` and walks the attributes in `qualname`."""
         with self._lock:
-            target = self.codebase.result(resolve.resolve, module, qualname)
+            target = self.codebase.kept_result(resolve.resolve, module, qualname)
             is_by_place = target.missing and target.missing.kind not in ("lambda", "local")
             if is_by_place and self._is_out_of_sight(module):
                 target = resolve.UNRESOLVED
@@ -173,16 +182,17 @@ class KnownTypes:
         if isinstance(info, Registered) and info.basis in ("built-in", "declared", "import"):
             return True
         with self._lock:
-            found, verdicts = Evidence(self.codebase, info.name), set[bool | None]()
-            for _ in found.gather():
-                claims = lookup.claims_on_name(found, info.question)
-                verdicts = {reach.reaches(self.codebase, loader, claim) for claim in claims}
-                if True in verdicts:
-                    return True
-            # A cache of transformers has no claim until something makes the call.
-            is_awaited = info.registration and info.registration.layout == "tagged"
-            is_seen = bool(verdicts) or (is_awaited and self._snapshot is None)
-            return False if is_seen and None not in verdicts else None
+            used = reach.reached_by(self.codebase, loader).names
+            if self.is_registered_by_export_loader(info) and library_facts.has_export_loader(used):
+                # It registers what its own export names, and we do not know which export that is.
+                is_called = info.status == "conditional" and self._reaches_a_claim(loader, info)
+                return True if is_called else None
+            return self._reaches_a_claim(loader, info)
+
+    def is_registered_by_export_loader(self, info: TypeInfo) -> bool:
+        """Whether `ExportedModel.from_pretrained` registers the type if its export names it."""
+        found = info.registration
+        return found is not None and library_facts.is_registered_by_export_loader(found)
 
     def is_registered_at(
         self, point: ProgramPoint, info: TypeInfo, also_imported: tuple[str, ...] = ()
@@ -232,7 +242,7 @@ class KnownTypes:
                 # Reading the files and following them each count half.
                 files = codebase.finder.workspace_files
                 for done, path in enumerate(files):
-                    codebase.source(path)
+                    _ = codebase.source(path).data
                     if done % 100 == 0:
                         report(done, 2 * len(files))
                 selected = sorted(workspace_selection(codebase).paths)
@@ -275,6 +285,23 @@ class KnownTypes:
             version = self if is_same else self.updated(path, text)
             self._with_text.put((path, text), version)
         return version
+
+    def _reaches_a_claim(self, loader: Loader, info: TypeInfo) -> bool | None:
+        # A cache of transformers has no claim until the workspace makes the call.
+        is_cache = info.registration is not None and info.registration.layout == "tagged"
+        found, verdicts = Evidence(self.codebase, info.name), set[bool | None]()
+        for stage in found.gather():
+            for claim in lookup.claims_on_name(found, info.question):
+                verdicts.add(reach.reaches(self.codebase, loader, claim))
+                if True in verdicts:
+                    return True
+            if is_cache and stage is Stage.FUNCTIONS_TOO:
+                break
+        usual = info.registration
+        if not verdicts and usual and usual.module in library_facts.OPERATORS_IN_TORCH.values():
+            return reach.imports_torch_module(self.codebase, loader, usual.module or "")
+        is_seen = bool(verdicts) or (is_cache and self._snapshot is None)
+        return False if is_seen and None not in verdicts and found.cut is None else None
 
     def _may_register_by_itself(self, point: ProgramPoint, info: TypeInfo) -> bool:
         """Whether the script's own code may have registered the name by then."""

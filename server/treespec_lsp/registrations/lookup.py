@@ -17,10 +17,11 @@ from treespec_lsp.registrations.records import (
     ClassRegistrations,
     Loader,
     OnCall,
+    OnImport,
     TypeRegistration,
 )
 from treespec_lsp.registrations.scan import library_facts, search
-from treespec_lsp.registrations.scan.evidence import Evidence, last_word
+from treespec_lsp.registrations.scan.evidence import Evidence, Stage, last_word, package_of
 from treespec_lsp.registrations.scan.summaries import Claim
 
 
@@ -28,14 +29,28 @@ def find(evidence: Evidence, question: Question) -> Registered | Conditional | N
     """What registers the name, or `None` if nothing does. `evidence` is then complete."""
     if claims := _from_own_module(evidence, question) or _from_spelling(evidence, question):
         return _answer(question, claims)
-    for has_tried_functions in evidence.gather():
+    for stage in evidence.gather():
+        has_tried_functions = stage is Stage.FUNCTIONS_TOO
         claims = claims_on_name(evidence, question)
         if claims and (has_tried_functions or any(it.is_on_import for it in claims)):
             return _answer(question, claims)
         if has_tried_functions and (cache := _exported_cache(evidence, question)):
             return Conditional(question, cache)
     claims = claims_on_name(evidence, question)
-    return _answer(question, claims) if claims else _uncertain(evidence, question)
+    if claims:
+        return _answer(question, claims)
+    return _operator_of_absent_torch(evidence.codebase, question) or _uncertain(evidence, question)
+
+
+def in_library(evidence: Evidence, question: Question) -> Registered | Conditional | None:
+    """How an installed class's own library registers it, whatever the workspace does besides."""
+    if not evidence.codebase.finder.is_installed(package_of(question.name)):
+        return None
+    claims = [claim for claim in _matching(evidence.home.claims, question) if claim.is_on_import]
+    if claims:
+        return _answer(question, claims)
+    cache = _exported_cache(evidence, question)
+    return Conditional(question, cache) if cache else None
 
 
 def claims_on_name(evidence: Evidence, question: Question) -> list[Claim]:
@@ -93,7 +108,7 @@ def registrations_of(codebase: Codebase, cls: ClassInfo) -> ClassRegistrations:
     found = sorted((it for it in claims if it.is_of(cls) and not it.adopts), key=_preference)
     unsure = [it for it in claims if _may_be_of_unseen(codebase, it, [cls])]
     uncertain = {it.registration.registry for it in unsure}
-    if is_cache(codebase, cls):
+    if is_cache(codebase, cls) or evidence.why_incomplete():
         uncertain.add("torch")
     return ClassRegistrations(tuple(it.registration for it in found), frozenset(uncertain))
 
@@ -122,7 +137,7 @@ def _from_own_module(evidence: Evidence, question: Question) -> list[Claim]:
         if is_own and question.name in (cls.dotted, f"{cls.module}:{cls.qualname}"):
             words = as_bytes(cls.module), as_bytes(cls.name)
             # Where a string may be a part of the name, there may be a rival.
-            return [] if evidence.codebase.scan(None, search.may_compose, *words) else claims
+            return [] if evidence.codebase.scan(search.may_compose, *words) else claims
     return []
 
 
@@ -177,6 +192,15 @@ def _exported_cache(evidence: Evidence, question: Question) -> TypeRegistration 
             call = OnCall(exporter, f"{exporter}.{private}register_pytree_node({cls.dotted})")
             return TypeRegistration(question.name, "torch", call, "", "tagged", cls, cls.place)
     return None
+
+
+def _operator_of_absent_torch(codebase: Codebase, question: Question) -> Registered | None:
+    module = library_facts.module_elsewhere(question.name)
+    if question.registry != "operator" or module is None or codebase.finder.find("torch"):
+        return None
+    return Registered(
+        question, "source", TypeRegistration(question.name, "operator", OnImport(module))
+    )
 
 
 def _uncertain(evidence: Evidence, question: Question) -> Conditional | None:

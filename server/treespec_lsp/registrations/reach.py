@@ -1,33 +1,37 @@
 """Which modules a program imports, and so which registrations it makes.
 
-The workspace is followed through the functions that running code names. Of an installed package,
-only the imports at the top of its modules count.
+The workspace is followed through the functions that running code names. Installed packages are
+left to `installed_imports`.
 """
 
 import ast
 import re
 import sys
 from collections import deque
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from treespec_lsp.pysource.codebase import Codebase, Reader
-from treespec_lsp.pysource.imports import imports_on_loading
-from treespec_lsp.pysource.interpreter import attributes, classes
+from treespec_lsp.pysource.interpreter import classes
 from treespec_lsp.pysource.interpreter.process import Process
-from treespec_lsp.pysource.interpreter.uncertain import Value, lazy_parts, options
-from treespec_lsp.pysource.interpreter.values import Class, Function, Instance, Module, Partial
+from treespec_lsp.pysource.interpreter.values import Class, Function, Module
 from treespec_lsp.pysource.modules import Location
 from treespec_lsp.pysource.source import PythonFile
 from treespec_lsp.pysource.steps import Step, steps_in
+from treespec_lsp.registrations.installed_imports import (
+    Imports,
+    definitions_on,
+    is_lazy,
+    module_of,
+    modules_on,
+    runs_file,
+)
 from treespec_lsp.registrations.loaders import EntryFile, ScriptSoFar, find_entry, may_hide_imports
 from treespec_lsp.registrations.records import AsScript, Loader
+from treespec_lsp.registrations.scan import library_facts
 from treespec_lsp.registrations.scan.library_facts import UNREAD_PACKAGES
 from treespec_lsp.registrations.scan.observer import RegistrationObserver
 from treespec_lsp.registrations.scan.summaries import Claim
-
-_SIGNS_OF_A_LAZY_PACKAGE = (b"LazyModule", b"def __getattr__", b"__getattr__, __dir__")
 
 
 @dataclass
@@ -38,6 +42,8 @@ class Reached:
         files: The files of the workspace that it imports, the entry's included.
         functions: The workspace's functions that it may call, by file and qualified name.
         installed: The installed modules that the workspace imports.
+        lazy_names: The dotted names of installed lazy packages that it uses, as an ordered set.
+        unread_imports: The dotted names that it imports from packages that are not read.
         names: The dotted names from outside the workspace that it uses.
         may_import_more: The workspace's code imports by a name that it computes or unpickles.
     """
@@ -45,6 +51,8 @@ class Reached:
     files: set[Path] = field(default_factory=set)
     functions: set[tuple[Path, str]] = field(default_factory=set)
     installed: dict[str, Location] = field(default_factory=dict)
+    lazy_names: dict[str, None] = field(default_factory=dict)
+    unread_imports: set[str] = field(default_factory=set)
     names: set[str] = field(default_factory=set)
     may_import_more: bool = False
 
@@ -73,8 +81,18 @@ def reaches(codebase: Codebase, loader: Loader, claim: Claim) -> bool | None:
         return None if is_named and has_parameters else is_named
     if claim.path in reached.files:
         return True
-    starts = tuple(reached.installed.items())
-    return claim.path in codebase.result(_installed_files, starts, package)
+    if package in UNREAD_PACKAGES:
+        return imports_torch_module(codebase, loader, trigger.module or "")
+    start = Imports(tuple(reached.installed.items()), tuple(reached.lazy_names))
+    is_installed = codebase.finder.is_installed(package)
+    return is_installed and codebase.once(runs_file, start, package, claim.path)
+
+
+def imports_torch_module(codebase: Codebase, loader: Loader, module: str) -> bool | None:
+    reached = reached_by(codebase, loader)
+    if reached.may_import_more and isinstance(loader, ScriptSoFar):
+        return None
+    return library_facts.imports_torch_module([*reached.unread_imports, *reached.installed], module)
 
 
 def used_on_import(reader: Reader, path: Path) -> frozenset[str]:
@@ -130,7 +148,9 @@ class _Follower:
             self._add_steps(self._process.load(name, location), None, is_main)
 
     def import_name(self, dotted: str, importer: Path | None) -> None:
-        for name, location in _modules_on(self._reader, dotted, importer):
+        if dotted.partition(".")[0] in UNREAD_PACKAGES:
+            self.reached.unread_imports.add(dotted)
+        for name, location in modules_on(self._reader, dotted, importer):
             self.add_module(name, location)
             if dotted == f"{name}.*" and location.folders and location.file:
                 for each in self._reader.source(location.file).derived(_names_in_all):
@@ -139,8 +159,8 @@ class _Follower:
     def run_import(self, dotted: str, importer: Path | None) -> None:
         """`from package import name` is already a use of that name in a lazy package."""
         self.import_name(dotted, importer)
-        modules = _modules_on(self._reader, dotted, importer)
-        if any(_is_lazy(self._reader, location) for _, location in modules):
+        modules = modules_on(self._reader, dotted, importer)
+        if any(is_lazy(self._reader, location) for _, location in modules):
             self.use_name(dotted, importer)
 
     def use_name(self, dotted: str, importer: Path | None) -> None:
@@ -148,18 +168,19 @@ class _Follower:
         if (dotted, importer) in self._used:
             return
         self._used.add((dotted, importer))
-        modules = list(_modules_on(self._reader, dotted, importer))
+        modules = modules_on(self._reader, dotted, importer)
         files = [location.file for _, location in modules if location.file]
         is_own = bool(files) and self._reader.is_workspace(files[-1])
-        if not is_own:
-            self.reached.names.add(dotted)
-        is_lazy = any(_is_lazy(self._reader, location) for _, location in modules)
-        if is_own or is_lazy:
+        if any(is_lazy(self._reader, location) for _, location in modules):
+            self.import_name(modules[-1][0], importer)
+            if not is_own:
+                self.reached.lazy_names[dotted] = None
+        if is_own:
             name, location = modules[-1]
-            if is_lazy:
-                self.import_name(name, importer)
             rest = dotted.split(".")[name.count(".") + 1 :]
             self._use_attributes(self._process.load(name, location), rest)
+        else:
+            self.reached.names.add(dotted)
 
     def _add_steps(
         self, module: Module, function: ast.FunctionDef | ast.AsyncFunctionDef | None, is_main: bool
@@ -200,21 +221,11 @@ class _Follower:
                     self._use(value)
 
     def _use_attributes(self, module: Module, names: list[str]) -> None:
-        owner: Value = module
-        with self._process.budget(module):
-            for name in names:
-                owner = attributes.attribute(owner, name, self._process)
-                if not all(lazy.is_cheap for lazy in lazy_parts(owner)):
-                    return
-                for value in options(owner):
-                    self._use(value)
+        for definition in definitions_on(self._process, module, names):
+            self._use(definition)
 
-    def _use(self, value: Value) -> None:
-        value = value.callee if isinstance(value, Partial) else value
-        value = value.cls if isinstance(value, Instance) else value
-        if not isinstance(value, Class | Function):
-            return
-        module = value.module if isinstance(value, Class) else value.scope.module
+    def _use(self, value: Class | Function) -> None:
+        module = module_of(value)
         file = module.location.file
         if not (module.is_workspace or file in self.reached.files):
             self.import_name(module.name, None)
@@ -237,66 +248,6 @@ def _names_in_all(file: PythonFile) -> list[str]:
     """The words in a package's `__all__`, of which `import *` imports those that are modules."""
     found = re.search(rb"^__all__\b.*?=([^])]*)", file.uncommented, re.MULTILINE)
     return re.findall(r"\w+", found[1].decode(errors="replace")) if found else []
-
-
-def _is_lazy(reader: Reader, location: Location) -> bool:
-    """Whether it is a package that imports its parts when they are first used."""
-    if location.file is None or not location.folders:
-        return False
-    code = reader.source(location.file).code
-    return any(sign in code for sign in _SIGNS_OF_A_LAZY_PACKAGE)
-
-
-def _modules_on(
-    reader: Reader, dotted: str, importer: Path | None
-) -> Iterator[tuple[str, Location]]:
-    """The modules that importing `dotted` runs: each start of it that is one."""
-    parts = dotted.split(".")[:32]
-    if parts[0] in UNREAD_PACKAGES:
-        return
-    for length in range(1, len(parts) + 1):
-        name = ".".join(parts[:length])
-        location = reader.find(name, importer)
-        is_own = location and location.file and reader.is_workspace(location.file)
-        if location is None or (parts[0] in sys.stdlib_module_names and not is_own):
-            return
-        yield name, location
-
-
-def _installed_files(
-    reader: Reader, starts: tuple[tuple[str, Location], ...], package: str
-) -> frozenset[Path]:
-    """The files that importing `starts` runs, within their own packages and within `package`."""
-    found = {location.file for _, location in starts}
-    home = reader.find(package)
-    is_installed = home and not (home.file and reader.is_workspace(home.file))
-    pending = list(starts) if is_installed else []
-    for name, location in pending:
-        for module in _imported_modules(reader, name, location, package):
-            if module[1].file not in found:
-                found.add(module[1].file)
-                pending.append(module)
-    return frozenset(filter(None, found))
-
-
-def _imported_modules(
-    reader: Reader, name: str, location: Location, package: str
-) -> Iterator[tuple[str, Location]]:
-    """What an installed module imports of its own package and of `package`."""
-    if location.file is None:
-        return
-    file = reader.source(location.file)
-    for dotted in file.derived(imports_on_loading, location.package(name)):
-        if dotted.partition(".")[0] not in (package, name.partition(".")[0]):
-            continue
-        modules = list(_modules_on(reader, dotted, None))
-        yield from modules
-        if modules and modules[-1][0] != dotted and _is_lazy(reader, modules[-1][1]):
-            yield from reader.ask(_behind_lazy_name, dotted)
-
-
-def _behind_lazy_name(codebase: Codebase, dotted: str) -> list[tuple[str, Location]]:
-    return list(codebase.result(_follow, None, Loader(imports=(dotted,))).installed.items())
 
 
 # TEMPORARY: until model_calls has moved to `is_registered_at` and `files_run_by_entry`.

@@ -152,6 +152,13 @@ class ClassRegistrations:
 
 
 @dataclass(frozen=True)
+class SearchCut:
+    """A limit ended the search: at a `statement` that takes too long, or else among many files."""
+
+    statement: FileRange | None = None
+
+
+@dataclass(frozen=True)
 class Loader:
     """A process that loads a file.
 

@@ -22,7 +22,7 @@ def may_have_subclass(codebase: Codebase, cls: ClassInfo, asking: PythonFile | N
     """
     names, files_read = [cls.name], 0
     for name in names:
-        files = list(codebase.scan(None, search.has_word_in_code, as_bytes(name)))
+        files = list(codebase.scan(search.has_word_in_code, as_bytes(name)))
         files_read += len(files)
         if files_read > _MOST_FILES:
             return True

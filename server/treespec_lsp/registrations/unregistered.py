@@ -6,13 +6,15 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from treespec_lsp.pysource.source import PythonFile
-from treespec_lsp.pysource.words import as_bytes
+from treespec_lsp.pysource.words import as_bytes, without_comments
 from treespec_lsp.registrations import answers, edits, lookup
 from treespec_lsp.registrations.answers import Conditional, NearMiss, Question, Reason, Unregistered
 from treespec_lsp.registrations.records import ClassInfo
 from treespec_lsp.registrations.scan import library_facts, search
 from treespec_lsp.registrations.scan.evidence import Evidence, last_word, package_of
 from treespec_lsp.registrations.scan.summaries import Claim
+
+_MOST_OTHER_FIXES = 4
 
 
 class NodeShape(NamedTuple):
@@ -36,6 +38,11 @@ def explain(
     classes = list({cls.identity: cls for cls in evidence.classes}.values())
     cls = max(classes, key=lambda it: _fit(it, shape), default=None)
     info = replace(_diagnose(evidence, question, cls), is_ambiguous=len(classes) > 1)
+    tied = [
+        other
+        for other in classes
+        if other is not cls and cls and _fit(other, shape) == _fit(cls, shape)
+    ]
     reason = info.reason
     if unread := _unread_file(evidence):
         # Python itself cannot import what cannot be decoded.
@@ -44,6 +51,10 @@ def explain(
         info = replace(info, reason=unread, fix=None)
     if isinstance(reason, answers.PackageAbsent) and reason.usual and not reason.environment:
         return Conditional(question, reason)
+    if not _is_settled(reason) and (cut := evidence.why_incomplete()):
+        return Conditional(question, cut)
+    if not unread:
+        info = replace(info, other_fixes=_fixes_for(evidence, question, tied))
     known = dict.fromkeys([*declared, *_names_of_caches(evidence, question)])
     known.update(
         (it.registration.name or "", it.registration.place) for it in _named(evidence, question)
@@ -57,6 +68,22 @@ def explain(
     if close and isinstance(reason, answers.PackageAbsent):
         is_vague = _likeness(close[0].name, name) >= 0.8
     return replace(info, near_misses=close, is_misspelt=bool(close) and is_vague and not unread)
+
+
+def _is_settled(reason: Reason) -> bool:
+    """Whether files that were not read cannot change the answer. A class is registered once."""
+    if isinstance(reason, answers.PackageAbsent):
+        return reason.usual is not None
+    return isinstance(reason, answers.NoName | answers.OtherName)
+
+
+def _fixes_for(
+    evidence: Evidence, question: Question, classes: list[ClassInfo]
+) -> tuple[tuple[ClassInfo, edits.AddCall | edits.AddKeyword], ...]:
+    diagnoses = (_diagnose(evidence, question, cls) for cls in classes[:_MOST_OTHER_FIXES])
+    return tuple(
+        (each.cls, each.fix) for each in diagnoses if each.fix and each.cls in classes and each.cls
+    )
 
 
 def near_misses(name: str, known: Iterable[str]) -> list[str]:
@@ -147,9 +174,9 @@ def _diagnose(evidence: Evidence, question: Question, cls: ClassInfo | None) -> 
 def _unread_file(evidence: Evidence) -> answers.UnreadFile | None:
     """A file that gives no syntax tree, and that may register the name."""
     codebase, words = evidence.codebase, (as_bytes(evidence.name), as_bytes(evidence.word))
-    suspects = list(codebase.scan(None, _may_hide, *words)) if evidence.word else []
+    suspects = list(codebase.scan(_may_hide, *words)) if evidence.word else []
     suspects += [codebase.source(path) for path in evidence.files]
-    suspects += codebase.scan(None, _cannot_be_opened)
+    suspects += codebase.scan(_cannot_be_opened)
     found = (answers.UnreadFile(it.path, it.failure) for it in suspects if it.failure)
     return next(found, None)
 
@@ -157,10 +184,10 @@ def _unread_file(evidence: Evidence) -> answers.UnreadFile | None:
 def _may_hide(source: PythonFile, name: bytes, word: bytes) -> bool:
     if word not in source.data:
         return False
-    is_about_it = name in source.data or search.defines(source, word)
+    is_about_it = name in source.uncommented or search.defines(source, word)
     is_suspect = is_about_it or search.may_register(source, word)
-    # A notebook has a tree even if a cell is broken, and such cells are common.
-    return is_suspect and source.tree is None
+    # A notebook loses only its broken cells, which are common.
+    return is_suspect and word in without_comments(source.unparsed)
 
 
 def _cannot_be_opened(source: PythonFile) -> bool:

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from treespec_core._internal import quote
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.example_specs import spec_file, torch_module
-from treespec_lsp.rules.framework.loading import entry_reaches
+from treespec_lsp.rules.framework.loading import entry_reaches, is_registered_by_its_loader
 from treespec_lsp.rules.framework.named_types import named_types, related_source
 from treespec_lsp.rules.framework.records import Finding, Rule, SpecCheck
 from treespec_lsp.specs.spec import Spec
@@ -24,7 +24,8 @@ RULE = Rule(
         "The class is registered under a name that is computed at run time.",
     ],
     common_situations=[
-        "The caches of transformers are registered while an export runs, and never on import.",
+        "The caches of transformers are registered while an export runs, and never on import. "
+        "`ExportedModel.from_pretrained` registers those of its own export, which is not reported.",
         "A `setup()` or `main()` function registers the types of a project.",
     ],
     solutions=[
@@ -41,16 +42,18 @@ RULE = Rule(
 
 def check(spec: Spec, project: Project) -> Iterator[Finding]:
     for node, reference, info in named_types(spec, project):
+        if info.status != "conditional" or info.registration is None:
+            continue
         # With an entry, the call is either made or reported as missing.
-        if info.status == "conditional" and info.registration:
-            if entry_reaches(spec, project, info) is not None:
-                continue
-            from treespec_lsp.rules.framework.type_wording import advice, cause
+        is_judged = entry_reaches(spec, project, info) is not None
+        if is_judged or is_registered_by_its_loader(spec, project, info):
+            continue
+        from treespec_lsp.rules.framework.type_wording import advice, cause
 
-            message = f"{quote(info.name, 160)} is {cause(info)}"
-            related = related_source(info.registration.place, "the registration")
-            for site in spec.sites(node, reference.at):
-                yield Finding(RULE, site, message, advice(info), (), related, info.name)
+        site = next(iter(spec.sites(node, reference.at)))
+        message = f"{quote(info.name, 160)} is {cause(info)}"
+        related = related_source(info.registration.place, "the registration")
+        yield Finding(RULE, site, message, advice(info), (), related, info.name, cause=info.name)
 
 
 CHECKS = [SpecCheck(check, is_about_loading=True)]

@@ -109,7 +109,7 @@ def _finding(
         message = f"{entry} loads this file before it {what}"
         hint = f"{addition(info, short_path(load.path, root))} at {where(load, root)}"
         related = [*related_source(load, "the load"), *related]
-    return Finding(RULE, site, message, hint, (), related, info.name)
+    return Finding(RULE, site, message, hint, (), related, info.name, cause=info.name)
 
 
 CHECKS = [

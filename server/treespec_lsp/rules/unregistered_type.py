@@ -80,16 +80,26 @@ def check(spec: Spec, project: Project) -> Iterator[Finding]:
         )
         if lacks_names and not info.is_misspelt:
             hint += f"; {_REORDER_IS_INVISIBLE}"
+        message = (
+            f"nothing registers {subject}{quote(info.name, 160)}{scope}{_absent_library(info)}"
+        )
         for site in spec.sites(node, reference.at):
             yield Finding(
                 RULE,
                 site,
-                f"nothing registers {subject}{quote(info.name, 160)}{scope}",
+                message,
                 hint,
                 renamings(site, [each.name for each in info.near_misses]),
                 related_source(info.cls.place if info.cls else None, "the class"),
                 info.name,
             )
+
+
+def _absent_library(info: "Unregistered") -> str:
+    from treespec_lsp.registrations.answers import absent_package
+
+    absent = absent_package(info)
+    return f", since {absent.package} is not installed" if absent and absent.usual else ""
 
 
 def _help(info: "Unregistered") -> str | None:

@@ -21,6 +21,8 @@ RULE = Rule(
         "A Python file that mentions the name does not parse, or a Python file cannot be opened.",
         "The name belongs to transformers, diffusers or torchrec, and no environment of yours was "
         "found in which to read that library.",
+        "The search hits a limit: too many files may register the type, or a statement that may "
+        "register it takes too long to follow.",
     ],
     common_situations=[
         "The project uses syntax that is newer than the Python that treespec runs on.",
@@ -40,15 +42,13 @@ RULE = Rule(
 
 
 def check(spec: Spec, project: Project) -> Iterator[Finding]:
-    reported = set()
     for node, reference, info in named_types(spec, project):
-        if info.status == "conditional" and not info.registration and info.name not in reported:
+        if info.status == "conditional" and not info.registration:
             from treespec_lsp.rules.framework.type_wording import advice, cause
 
-            reported.add(info.name)
             message = f"{quote(info.name, 160)} is {cause(info)}"
             site = next(iter(spec.sites(node, reference.at)))
-            yield Finding(RULE, site, message, advice(info), type_name=info.name)
+            yield Finding(RULE, site, message, advice(info), type_name=info.name, cause=info.name)
 
 
 CHECKS = [SpecCheck(check, is_about_loading=True)]

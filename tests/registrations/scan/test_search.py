@@ -1,11 +1,14 @@
 """A lookup reads only what its name can need, and still finds what reading everything finds."""
 
 import ast
+import re
 
 import pytest
 
-from tests.registrations.workspace import known_types, reason
-from treespec_lsp.registrations.scan import search
+from tests.registrations.patterns import PROJECT, TORCH_CALLS, TORCH_NAMES
+from tests.registrations.workspace import known_types, reason, torch_spec
+from treespec_lsp import check
+from treespec_lsp.registrations.scan import evidence, search
 
 HEIRS = """
 #- base.py
@@ -80,6 +83,82 @@ def test_among_very_many_subclasses_each_is_found_by_its_name(tmp_path, monkeypa
     types = project(tmp_path, HEIRS)
     assert types.names("torch") == []
     assert types.lookup("m3.Batch", "torch").status == "registered"
+
+
+DECORATED = """
+#- reg.py
+$TORCH
+def record(cls):
+    $REGISTER(cls, *F, $NAME="v1." + cls.__name__)
+    return cls
+#- zdata.py
+from reg import record
+@record
+class Batch: ...
+"""
+
+
+def many(count, name, text):
+    return "".join(f"#- {name}{n}.py\n{text.replace('$N', str(n))}\n" for n in range(count))
+
+
+USERS = many(201, "user", "from reg import record\n@record\nclass Item$N: ...")
+NAMESAKES = many(300, "plain", "class Batch: ...")
+
+
+def test_hundreds_of_other_files_change_no_verdict(tmp_path):
+    info = project(tmp_path, DECORATED + USERS + NAMESAKES).lookup("v1.Batch", "torch")
+    assert (info.status, info.registration.module) == ("registered", "zdata")
+
+
+def test_hundreds_of_unrelated_files_hide_no_fault(tmp_path):
+    info = project(tmp_path, DECORATED + NAMESAKES).lookup("v2.Batch", "torch")
+    assert info.status == "unregistered"
+
+
+WRAPPERS = "".join(
+    f"#- w{n + 1}.py\nfrom w{n} import add{n}\ndef add{n + 1}(cls): add{n}(cls)\n" for n in range(7)
+)
+LIMITS = {
+    "users of a helper": (
+        DECORATED + USERS + "#- z.py\nimport reg\nreg.record(type('Ba' + 'g', (), {}))\n"
+    ),
+    "wrappers in a row": (
+        "#- w0.py\n$TORCH\ndef add0(cls): $REGISTER(cls, *F, $NAME='v1.' + cls.__name__)\n"
+        f"{WRAPPERS}#- z.py\nimport w7\nw7.add7(type('Ba' + 'g', (), {{}}))\n"
+    ),
+    "files that spell the class": many(45, "plain", "class Bag: ...\n" + "# padding\n" * 50),
+    "steps of a statement": (
+        f"#- z.py\n$TORCH\nN = {list(range(60))}\nfor a in N:\n for b in N:\n  for c in N:\n"
+        "   if a + b + c == 177: $REGISTER(int, *F, $NAME='v1.Ba' + 'g')\n"
+    ),
+}
+
+
+@pytest.mark.parametrize("files", LIMITS.values(), ids=LIMITS)
+def test_a_search_that_hits_a_limit_gives_unknown(tmp_path, monkeypatch, files):
+    monkeypatch.setattr(evidence, "_MOST_BYTES_OF_MENTIONS", 1_000)
+    config = project(tmp_path, f"{files}#- a.json\n{torch_spec('v1.Bag', 'null')}\n").config
+    [found] = check(tmp_path / "a.json", config=config).diagnostics
+    assert (found.rule, found.severity) == ("unverified-type", "warning")
+
+
+COMMENTS = (
+    "# TODO: globals() sys.modules[ __path__ setattr( exec( vars() LazyModule PreTrainedModel\n"
+    "# pytree.register_pytree_node(Lost, serialized_type_name='shop.Lost') import shop.Gone\n"
+)
+
+
+def test_a_comment_changes_no_answer(tmp_path):
+    def answers(folder, comment):
+        files = re.sub(r"(?m)^#- .*\.py\n(?!.*coding)", lambda start: start[0] + comment, PROJECT)
+        types = known_types(tmp_path / folder, files)
+        names = [*TORCH_NAMES, *TORCH_CALLS, "shop.Lost", "shop.guarded.Nameless", "shop.Rwo"]
+        found = [types.lookup(name, "torch") for name in names]
+        missing = [types.resolve("shop.models", "Gone"), types.resolve("shop.models.gone", "X")]
+        return [(info.status, reason(info)) for info in found], [each.kind for each in missing]
+
+    assert answers("commented", COMMENTS) == answers("plain", "")
 
 
 ONE_CLASS = "#- a.py\n$TORCH\nimport json, re\nclass FooBar: ...\n"

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from jsonschema import Draft202012Validator
 
+from tests.platforms import needs_git
 from tests.registrations.workspace import known_types, reason, write_files
 from treespec_lsp.cli import main
 from treespec_lsp.config import SettingsError
@@ -151,6 +152,7 @@ def test_a_failed_import_is_explained(snapshot, source, words):
     assert "Traceback" not in error
 
 
+@needs_git
 def test_an_environment_that_holds_the_first_release(snapshot, tmp_path):
     command = ["git", "archive", "--format=zip", "1ab5559:core"]
     packed = subprocess.run(command, cwd=GOLDEN.parents[2], capture_output=True, check=True).stdout

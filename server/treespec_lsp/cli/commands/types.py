@@ -31,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     inputs = read_inputs(options, options.paths)
     with collector_paused():
-        needs = loading_needs(inputs.specs, inputs.projects.__getitem__)
+        needs = loading_needs(inputs.specs, inputs.projects.__getitem__, takes_first=False)
     if options.output_format == "json":
         write_json(_document(needs))
     else:

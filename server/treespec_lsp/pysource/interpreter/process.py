@@ -42,7 +42,11 @@ class OutOfSteps(Exception):
 
 
 class Process:
-    """The modules that have been imported so far, each with its variables."""
+    """The modules that have been imported so far, each with its variables.
+
+    Attributes:
+        given_up: The statements that an import runs, and that could not be followed to their end.
+    """
 
     def __init__(self, reader: Reader, observer: Observer) -> None:
         self.reader = reader
@@ -51,6 +55,7 @@ class Process:
         self.modules: dict[tuple[str, Location], Module] = {}
         self.active_functions: list[Function] = []
         self.classes_in_progress: list[Class] = []
+        self.given_up: list[SourceNode] = []
         self.import_depth = 0
         self.steps_taken = 0
         self._steps_left = _STEPS
@@ -200,11 +205,16 @@ class Process:
         try:
             with self.changes.outside_branches():
                 for node in body:
-                    with self.budget(module, _STEPS, partial(effects.skip_statement, node, frame)):
+                    with self.budget(module, _STEPS, partial(self._give_up, node, frame)):
                         statements.run_block([node], frame)
         finally:
             self.active_functions = outer_functions
             self.import_depth -= 1
+
+    def _give_up(self, node: ast.stmt, frame: Frame) -> None:
+        effects.skip_statement(node, frame)
+        if frame.start.is_import:
+            self.given_up.append(SourceNode(frame.source, node))
 
     def _read_external(self, external: External) -> list[Value]:
         parts = external.dotted.split(".")

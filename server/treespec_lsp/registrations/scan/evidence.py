@@ -1,22 +1,31 @@
 """Gathers the summaries that bear on one name. Which those are depends on the files alone."""
 
 import re
-import sys
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
 
-from treespec_lsp.pysource.codebase import Codebase, Reader
+from treespec_lsp.files.progress import working_on
+from treespec_lsp.pysource.codebase import Codebase
 from treespec_lsp.pysource.modules import Location
-from treespec_lsp.pysource.source import PythonFile
 from treespec_lsp.pysource.words import as_bytes
-from treespec_lsp.registrations.records import ClassInfo
-from treespec_lsp.registrations.scan import library_facts, search, summaries
+from treespec_lsp.registrations.records import ClassInfo, SearchCut
+from treespec_lsp.registrations.scan import library_facts, package_search, search, summaries
 from treespec_lsp.registrations.scan.observer import workspace_selection
+from treespec_lsp.registrations.scan.package_search import InstalledFile
 from treespec_lsp.registrations.scan.summaries import Claim, ModuleSummary
 
-# How many files may be parsed merely because they spell a class's name.
+# So many files are parsed merely because they spell a class's name, and more while they are small.
 _MOST_MENTIONS = 40
+_MOST_BYTES_OF_MENTIONS = 2 << 20
+
+
+class Stage(Enum):
+    """What has been followed of the installed modules that `Evidence.gather` has just read."""
+
+    IMPORT_ONLY = auto()
+    FUNCTIONS_TOO = auto()
 
 
 class Evidence:
@@ -25,6 +34,7 @@ class Evidence:
     Attributes:
         claims: Those that have been gathered so far, as an ordered set.
         neighbours: The classes of the modules that the name leads to.
+        cut: A limit that has kept a file or a statement from being followed, if there is one.
     """
 
     def __init__(self, codebase: Codebase, name: str) -> None:
@@ -33,20 +43,22 @@ class Evidence:
         self.word = last_word(name)
         self.claims: dict[Claim, None] = {}
         self.neighbours: list[ClassInfo] = []
+        self.cut: SearchCut | None = None
         self._word = as_bytes(self.word)
         self._installed_classes: list[ClassInfo] = []
 
     @cached_property
     def home(self) -> ModuleSummary:
         """The classes that the name leads to as a path. This needs no search of the workspace."""
-        return self.codebase.result(summaries.summarise_class_path, self.name)
+        return self.codebase.kept_result(summaries.summarise_class_path, self.name)
 
     @property
     def classes(self) -> list[ClassInfo]:
         """The classes that the name leads to, or else the workspace's of its last word."""
         if self.home.classes:
             return list(self.home.classes)
-        found = (summary_of(self.codebase, it.path) for it in self._scan(search.defines))
+        paths = self._within_limit(self._scan(search.defines))
+        found = (summary_of(self.codebase, path) for path in paths)
         return [cls for summary in found for cls in summary.classes if cls.name == self.word]
 
     @property
@@ -55,25 +67,32 @@ class Evidence:
         locations = self.codebase.result(summaries.split_path, self.name)[1]
         return [location.file for location in locations if location.file]
 
+    def why_incomplete(self) -> SearchCut | None:
+        """A limit that may have hidden a registration of the name."""
+        if self.cut is None and self.codebase.once(_is_selection_cut):
+            return SearchCut()
+        return self.cut
+
     def claims_where_spelled(self) -> list[Claim]:
         """Those of the files that spell the name, and of the selected ones that have its word."""
         spelling = self._scan(search.spells, as_bytes(self.name))
         if not spelling:
             return []
-        selected = workspace_selection(self.codebase).paths
-        having = (it for it in sorted(selected) if self._word in self.codebase.source(it).data)
-        paths = [*having, *(it.path for it in spelling)]
+        selected = sorted(workspace_selection(self.codebase).paths)
+        paths = [path for path in selected if self._word in self.codebase.source(path).data]
+        paths += spelling[:_MOST_MENTIONS]
         return [claim for path in paths for claim in summary_of(self.codebase, path).claims]
 
-    def gather(self) -> Iterator[bool]:
-        """Adds ever more to `claims`. Yields whether the functions of its modules were tried."""
+    def gather(self) -> Iterator[Stage]:
+        """Adds to `claims` in stages, the cheapest first, so that the caller can stop after any."""
         codebase, finder = self.codebase, self.codebase.finder
-        self.claims.update(dict.fromkeys(workspace_claims(codebase)))
+        self._add(codebase.once(_workspace_summary))
         # The workspace may register through a base class or a helper that we know no name of.
         mentions = self._scan(search.spells, as_bytes(self.name))
         mentions += self._scan(search.defines) + self._scan(search.may_register)
-        for source in list(dict.fromkeys(mentions))[:_MOST_MENTIONS]:
-            self.add_file(source.path)
+        mentions = self._within_limit(list(dict.fromkeys(mentions)))
+        for path in mentions[:_MOST_MENTIONS]:
+            self.add_file(path)
         name, locations, _ = codebase.result(summaries.split_path, self.name)
         installed = []
         for location in locations:
@@ -82,16 +101,19 @@ class Evidence:
                 self.neighbours += self._add(summary).classes
             else:
                 installed.append((name, location))
-        self.claims.update(
-            (it, None) for it in self.home.claims if not finder.is_workspace(it.path)
-        )
-        yield False
-        hinted = library_facts.REGISTERED_ELSEWHERE.get(self.name)
-        if hinted and hinted.module and (found := finder.find(hinted.module)):
-            installed.append((hinted.module, found))
+        for claim in self.home.claims:
+            if not finder.is_workspace(claim.path):
+                self.claims[claim] = None
+        yield Stage.IMPORT_ONLY
+        for path in mentions[_MOST_MENTIONS:]:
+            self.add_file(path)
+        usual = library_facts.module_elsewhere(self.name)
+        if usual and (location_of_usual := finder.find(usual)):
+            installed.append((usual, location_of_usual))
         if not self._is_class_registered():
-            self._add_installed(installed, frozenset(), with_functions=True)
-        yield True
+            for name, location in installed:
+                self._add_installed(name, location, Stage.FUNCTIONS_TOO)
+        yield Stage.FUNCTIONS_TOO
         yield from self._search_package(package_of(self.name))
 
     def gather_all(self) -> "Evidence":
@@ -105,69 +127,72 @@ class Evidence:
     def add_neighbours(self) -> None:
         """Reads all of an installed module that the name leads to, for the names in it."""
         name, locations, _ = self.codebase.result(summaries.split_path, self.name)
-        for it in locations:
-            if not (it.file and self.codebase.finder.is_workspace(it.file)):
+        for location in locations:
+            if not (location.file and self.codebase.finder.is_workspace(location.file)):
                 work = summaries.summarise_installed_module
-                summary = self.codebase.result(work, name, it, frozenset(), False)
+                summary = self.codebase.kept_result(work, name, location, frozenset(), False)
                 self.neighbours += self._add(summary).classes
 
-    def _search_package(self, package: str) -> Iterator[bool]:
+    def _search_package(self, package: str) -> Iterator[Stage]:
         """A class is registered once, so the search ends at one that has another name."""
-        codebase = self.codebase
         if package in library_facts.UNREAD_PACKAGES or not self.word or self._is_class_registered():
             return
-        names = codebase.finder.package_files(package)
+        found = self.codebase.kept_result(package_search.likeliest_files, package, self._word)
 
-        def modules(sources: Iterable[PythonFile]) -> list[tuple[str, Location]]:
-            return [(names[it.path], Location.of_file(it.path)) for it in sources][:_MOST_MENTIONS]
+        def add(modules: tuple[InstalledFile, ...], stage: Stage, helpers: search.Words) -> None:
+            if len(modules) > _MOST_MENTIONS:
+                self.cut = SearchCut()
+            for name, path in modules[:_MOST_MENTIONS]:
+                if not self._is_class_registered():
+                    self._add_installed(name, Location.of_file(path), stage, helpers)
 
-        defining = modules(codebase.scan(package, search.defines, self._word))
-        self._add_installed(defining, frozenset(), with_functions=False)
-        yield False
+        # A module that defines the class is read in any case, for `_is_class_registered`.
+        for name, path in found.defining[:_MOST_MENTIONS]:
+            self._add_installed(name, Location.of_file(path), Stage.IMPORT_ONLY)
+        yield Stage.IMPORT_ONLY
+        add(found.calling_torch, Stage.IMPORT_ONLY, frozenset())
+        yield Stage.IMPORT_ONLY
         if self._is_class_registered():
             return
-        # Files that have the word and call a registering function themselves are the likeliest.
-        calling = list(codebase.scan(package, search.may_register, self._word))
-        direct = [it for it in calling if search.calls_directly(it)]
-        for module in modules(direct):
-            self._add_installed([module], frozenset(), with_functions=False)
-            if self._is_class_registered():
-                return
-        yield False
-        naming = list(codebase.scan(package, search.has_word, self._word))[:_MOST_MENTIONS]
-        nearby = [*naming, *codebase.scan(package, search.names_a_registry)]
-        nearby += [codebase.source(path) for path, name in names.items() if name == package]
-        helpers = codebase.result(_helpers_among, tuple(it.path for it in nearby))
-        handing = direct + [
-            it for it in nearby if it.derived(search.seems_to_register, self._word, helpers)
-        ]
-        for with_functions in (False, True):
-            for module in dict.fromkeys([*modules(handing), *(defining * with_functions)]):
-                if self._is_class_registered():
-                    return
-                self._add_installed([module], helpers, with_functions=with_functions)
-            yield with_functions
+        likely, helpers = self.codebase.kept_result(
+            package_search.files_using_helpers, package, self._word
+        )
+        registering = tuple(dict.fromkeys((*found.calling_torch, *likely)))
+        add(registering, Stage.IMPORT_ONLY, helpers)
+        yield Stage.IMPORT_ONLY
+        add(tuple(dict.fromkeys((*registering, *found.defining))), Stage.FUNCTIONS_TOO, helpers)
+        yield Stage.FUNCTIONS_TOO
 
     def _add_installed(
-        self, modules: list[tuple[str, Location]], helpers: search.Words, *, with_functions: bool
+        self, name: str, location: Location, stage: Stage, helpers: search.Words = frozenset()
     ) -> None:
-        for name, location in modules:
-            work = summaries.summarise_installed_module
-            summary = self._add(self.codebase.result(work, name, location, helpers, with_functions))
-            self._installed_classes += [cls for cls in summary.classes if cls.name == self.word]
+        work, with_functions = summaries.summarise_installed_module, stage is Stage.FUNCTIONS_TOO
+        summary = self._add(
+            self.codebase.kept_result(work, name, location, helpers, with_functions)
+        )
+        self._installed_classes += [cls for cls in summary.classes if cls.name == self.word]
 
     def _is_class_registered(self) -> bool:
         named = [*self.home.classes, *self._installed_classes]
-        return any(it.is_on_import and it.is_of(cls) for cls in named for it in self.claims)
+        on_import = [claim for claim in self.claims if claim.is_on_import]
+        return any(claim.is_of(cls) for cls in named for claim in on_import)
 
     def _add(self, summary: ModuleSummary) -> ModuleSummary:
         self.claims.update(dict.fromkeys(summary.claims))
+        if summary.given_up:
+            self.cut = SearchCut(summary.given_up)
         return summary
 
-    def _scan(self, test: Callable[..., bool], text: bytes | None = None) -> list[PythonFile]:
-        if not self.word:
-            return []
-        return list(self.codebase.scan(None, test, text or self._word))[:_MOST_MENTIONS]
+    def _scan(self, test: Callable[..., bool], text: bytes | None = None) -> list[Path]:
+        files = self.codebase.scan(test, text or self._word) if self.word else {}
+        return [file.path for file in files]
+
+    def _within_limit(self, paths: list[Path]) -> list[Path]:
+        size = sum(len(self.codebase.source(path).data) for path in paths[_MOST_MENTIONS:])
+        if size <= _MOST_BYTES_OF_MENTIONS:
+            return paths
+        self.cut = SearchCut()
+        return paths[:_MOST_MENTIONS]
 
 
 def summary_of(codebase: Codebase, path: Path) -> ModuleSummary:
@@ -178,7 +203,7 @@ def summary_of(codebase: Codebase, path: Path) -> ModuleSummary:
 
 def workspace_claims(codebase: Codebase) -> tuple[Claim, ...]:
     """The full index: the claims of every file of the workspace that may register a name."""
-    return codebase.once(_workspace_claims)
+    return codebase.once(_workspace_summary).claims
 
 
 def package_of(name: str) -> str:
@@ -191,22 +216,23 @@ def last_word(name: str) -> str:
     return words[-1] if words else ""
 
 
-def _workspace_claims(codebase: Codebase) -> tuple[Claim, ...]:
-    paths = sorted(workspace_selection(codebase).paths)
-    return tuple(dict.fromkeys(it for path in paths for it in summary_of(codebase, path).claims))
+def _workspace_summary(codebase: Codebase) -> ModuleSummary:
+    claims: dict[Claim, None] = {}
+    given_up = None
+    with working_on("reading the project's Python") as task:
+        paths = sorted(workspace_selection(codebase).paths)
+        task.total = len(paths)
+        for path in paths:
+            summary = summary_of(codebase, path)
+            claims.update(dict.fromkeys(summary.claims))
+            given_up = given_up or summary.given_up
+            task.done += 1
+    return ModuleSummary(tuple(claims), (), given_up)
+
+
+def _is_selection_cut(codebase: Codebase) -> bool:
+    return search.is_cut(workspace_selection(codebase), codebase)
 
 
 def _module_name(codebase: Codebase, path: Path) -> str:
     return codebase.finder.name_of(path)
-
-
-def _helpers_among(reader: Reader, paths: tuple[Path, ...]) -> search.Words:
-    sources = list(map(reader.source, paths))
-
-    def scan(
-        test: Callable[..., object], *args: Hashable, most: int = sys.maxsize
-    ) -> dict[PythonFile, object]:
-        found = {source: result for source in sources if (result := test(source, *args))}
-        return found if len(found) <= most else {}
-
-    return search.select(scan, with_outputs=False).helpers

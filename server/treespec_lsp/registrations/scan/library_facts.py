@@ -1,9 +1,10 @@
-"""What libraries do that cannot be read from their source. docs/types.md lists the same facts.
+"""What libraries do that cannot be read from their source. The manual lists the same facts.
 
 Both readers of registrations use them: that of source code, and that of a running process.
 """
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 
 from treespec_lsp.registrations.records import Layout, OnCall, OnImport, Trigger, TypeRegistration
 
@@ -31,6 +32,25 @@ REGISTERED_ELSEWHERE: dict[str, Trigger] = {
     "KeyedTensor": OnImport("torchrec.sparse.jagged_tensor"),
 }
 
+# Namespaces of operators that torch defines in a module which loading does not import.
+OPERATORS_IN_TORCH = {
+    "ao": "torch._functorch._activation_offloading.offload_ops",
+    "bucketing": "torch._inductor.fx_passes.bucketing",
+    "cplib": "torch.distributed.tensor.experimental._context_parallel._cp_custom_ops",
+    "device_mesh": "torch.distributed._ops.device_mesh",
+    "pippy": "torch.distributed.pipelining._IR",
+    "quantized_decomposed": "torch.ao.quantization.fx._decomposed",
+    "torch_attn": "torch.nn.attention.varlen",
+}
+# These import many modules of torch that no statement of the project names.
+_BUILT_ON_TORCH = ("executorch", "torchao", "torch._inductor", "torch.onnx")
+
+# These register the transformers classes that the specs of an export name, or every cache class.
+_EXPORT_LOADERS = re.compile(
+    r"transformers\.exporters\.(\w+\.)?(ExportedModel\.from_pretrained|load_treespec"
+    r"|register_treespec_types|register_cache_pytrees_for_model)"
+)
+
 # What the engine's `register_hf_batch_containers` registers.
 BATCH_CONTAINERS = (
     "transformers.feature_extraction_utils.BatchFeature",
@@ -45,6 +65,34 @@ RENAMED_FIELDS = (("cache_params", "cache"), ("past_key_values", "cache"))
 RENAMING_METACLASS = "_BCCacheNameMeta"
 
 _FIELDLESS_BASES = ("torch.nn.Module", "typing_extensions.")
+
+
+def module_elsewhere(name: str) -> str | None:
+    """The module that registers a type or defines an operator whose name does not lead to it."""
+    if name in REGISTERED_ELSEWHERE:
+        return REGISTERED_ELSEWHERE[name].module
+    namespace, is_operator, _ = name.partition("::")
+    return OPERATORS_IN_TORCH.get(namespace) if is_operator else None
+
+
+def imports_torch_module(imported: Sequence[str], module: str) -> bool | None:
+    """Whether some dotted imports run a module of torch, whose own imports are not followed."""
+    if any(f"{name}.".startswith(f"{module}.") for name in imported):
+        return True
+    subpackage = ".".join(module.split(".")[:3])
+    starts = tuple(f"{package}." for package in (subpackage, *_BUILT_ON_TORCH))
+    return None if any(f"{name}.".startswith(starts) for name in imported) else False
+
+
+def is_registered_by_export_loader(found: TypeRegistration) -> bool:
+    """Whether `ExportedModel.from_pretrained` makes this registration if its export needs it."""
+    is_of_transformers = (found.name or "").startswith(("transformers.", "transformers:"))
+    is_made = found.layout == "tagged" or isinstance(found.trigger, OnImport)
+    return found.registry == "torch" and is_of_transformers and is_made
+
+
+def has_export_loader(used_names: Iterable[str]) -> bool:
+    return any(map(_EXPORT_LOADERS.fullmatch, used_names))
 
 
 def usual_registration(name: str) -> TypeRegistration | None:

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property
 from pathlib import Path
 
 from treespec_lsp.pysource.codebase import Codebase, Reader
@@ -84,19 +84,16 @@ class RegistrationObserver:
 
     def is_of_interest(self, code: SourceNode) -> bool:
         source, node = code
-        known = source.derived(_facts_of_nodes)
+        known = source.derived(_words_by_node)
         if node not in known:
-            text = code.text
-            known[node] = search.calls_a_registrar(text), words_of(text), []
-        is_suspect, spelled, telling = known[node]
-        if is_suspect:
+            known[node] = _NodeWords(code.text)
+        words = known[node]
+        if words.calls_a_registrar:
             return True
-        helpers = (spelled & self._helpers) | (spelled & source.derived(search.own_helpers))
+        helpers = words.spelled & (self._helpers | source.derived(search.own_helpers))
         if self._with_search:
-            helpers |= spelled & self._reader.ask(_helpers_spelled_in, source.path)
-        if helpers and not telling:
-            telling.append(search.words_in_use(code.text))
-        return bool(helpers and helpers & telling[0])
+            helpers |= words.spelled & self._reader.ask(_helpers_spelled_in, source.path)
+        return bool(helpers and helpers & words.in_use)
 
     def class_created(self, cls: Class, call: CallSite) -> None:
         unread = (each.dotted for each in cls.ancestors if isinstance(each, External))
@@ -185,11 +182,7 @@ class RegistrationObserver:
 
 
 def workspace_selection(codebase: Codebase) -> search.Selection:
-    return codebase.once(_select)
-
-
-def _select(codebase: Codebase) -> search.Selection:
-    return search.select(partial(codebase.scan, None))
+    return codebase.once(search.select)
 
 
 def _is_selected(codebase: Codebase, path: Path) -> bool:
@@ -209,10 +202,18 @@ def _spelled(source: PythonFile, helpers: search.Words) -> search.Words:
     return helpers & words_of(source.data)
 
 
-def _facts_of_nodes(
-    source: PythonFile,
-) -> dict[Statement, tuple[bool, set[bytes], list[set[bytes]]]]:
-    """Whether each node calls a registrar, its words, and once needed its telling words."""
+class _NodeWords:
+    def __init__(self, text: bytes) -> None:
+        self._text = text
+        self.calls_a_registrar = search.calls_a_registrar(text)
+        self.spelled = words_of(text)
+
+    @cached_property
+    def in_use(self) -> set[bytes]:
+        return search.words_in_use(self._text)
+
+
+def _words_by_node(source: PythonFile) -> dict[Statement, _NodeWords]:
     return {}
 
 

@@ -1,16 +1,16 @@
-"""Picks the few files worth parsing by looking at their bytes.
+"""Picks the few files worth parsing, by the words in them. It can only pick too many.
 
-A file matters when it spells one of a few seed words. The names that it defines with the help of
-one (a decorator, a base class, an alias) are *helpers*, and a file that imports a helper matters
-too. A class counts only where it is built on, since most files that name one just use it. Words
-are matched without regard to scope, which can only pick too many files.
+A file is picked when it spells one of a few registering words. The names that it defines with one
+(a decorator, a base class, an alias) are *helpers*, and a file that imports a helper is picked too.
+A class counts only where it is built on, since most files that name one just use it. If a limit
+keeps a file from being picked, `is_cut` says so.
 """
 
 import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from treespec_lsp.pysource import words
 from treespec_lsp.pysource.source import PythonFile
@@ -18,12 +18,10 @@ from treespec_lsp.pysource.words import as_bytes, words_of
 from treespec_lsp.registrations.scan.library_facts import OUTPUT_LIBRARIES
 
 Words = frozenset[bytes]
-# Gives the true results of `test(source, *args)` among some files, as `Codebase.scan` does.
-Scan = Callable[..., dict[PythonFile, Any]]
 
 # A type gets a serialized name only where one of these is spelled. Registrations without a name,
 # and operators, are looked for by the name of the class or operator in question.
-_SEEDS = frozenset(
+_REGISTERING_WORDS = frozenset(
     b"""
     serialized_type_name register_module_as_pytree_input_node exporter_dynamo
     register_dynamic_cache_export_support register_class_serialization
@@ -31,7 +29,7 @@ _SEEDS = frozenset(
     register_pytree_node_serialization register_namedtuple_serialization
     """.split()
 )
-# The engine needs no name to be given, so in a project that uses it, its functions are seeds too.
+# The engine needs no name to be given, so in a project that uses it, its functions count too.
 _ENGINE_FUNCTION = re.compile(
     rb"register_(?:pytree_node(?:_class)?|node|dataclass|generic|namedtuple|object_graph|from)\b"
 )
@@ -67,31 +65,53 @@ _EMPTY_CONTAINER = re.compile(rb"(\w+)[^=\n(]*= *(?:\[\]|\{\}|[\w.]*(?i:list|set
 _MANY_WORDS = 24
 
 
+class Files(Protocol):
+    """The files to pick from. See `Codebase`."""
+
+    def scan(self, test: Callable[..., Any], *args: Hashable) -> dict[PythonFile, Any]: ...
+
+    def scan_up_to(
+        self, most: int, test: Callable[..., Any], *args: Hashable
+    ) -> dict[PythonFile, Any] | None: ...
+
+
 class Selection(NamedTuple):
-    """The files that may register something, and the names that may lead to a registration."""
+    """The files that may register something, and the names that may lead to a registration.
 
-    paths: frozenset[Path] = frozenset()
-    helpers: Words = frozenset()
+    Attributes:
+        has_too_many_users: The files that use some helper were left out.
+        unfollowed: The files whose own functions were not made helpers, with the helpers they have.
+    """
+
+    paths: frozenset[Path]
+    helpers: Words
+    has_too_many_users: bool
+    unfollowed: dict[PythonFile, Words]
 
 
-def select(scan: Scan, *, with_outputs: bool = True) -> Selection:
+def select(files: Files, *, with_outputs: bool = True) -> Selection:
     """The files that register or import a helper.
 
     Args:
         with_outputs: Whether subclassing an output class of transformers or the like counts.
     """
     known: dict[PythonFile, Words] = {}
-    arrivals: dict[PythonFile, Words] = scan(_seeds_in, bool(scan(spells, b"treespec_core")))
+    unfollowed: dict[PythonFile, Words] = {}
+    uses_engine = bool(files.scan(spells, b"treespec_core"))
+    arrivals: dict[PythonFile, Words] = files.scan(_registering_words_in, uses_engine)
 
-    def admit(test: Callable[..., Words], *args: object) -> None:
-        for source, used in scan(test, *args, most=_MOST_USERS).items():
+    def admit(test: Callable[..., Words], *args: Hashable) -> bool:
+        users = files.scan_up_to(_MOST_USERS, test, *args)
+        for source, used in (users or {}).items():
             if new := used - known.get(source, frozenset()):
                 arrivals[source] = arrivals.get(source, frozenset()) | new
+        return users is not None
 
+    # An output class is named by its path, so it is found even if its file is left out.
     if with_outputs:
         admit(_output_bases)
     offered_classes: set[bytes] = set()
-    wrapping = 0
+    wrapping, has_all_users = 0, True
     for hops in itertools.count():
         if not arrivals:
             break
@@ -102,25 +122,45 @@ def select(scan: Scan, *, with_outputs: bool = True) -> Selection:
         for source, incoming in arrivals.items():
             before = known.get(source, frozenset())
             known[source] = source.derived(_helpers_in, before | incoming, with_wrappers)
-            new = known[source] - before - (incoming if hops == 0 else _SEEDS)
+            new = known[source] - before - (incoming if hops == 0 else _REGISTERING_WORDS)
             classes.update(filter(_is_class_name, new - offered_classes))
-            functions = frozenset(word for word in new if not _is_class_name(word))
-            if functions and (with_wrappers or source.path.stem == "__init__"):
-                module = _module_word(source)
-                offers[module] = offers.get(module, frozenset()) | functions
+            if with_wrappers or source.path.stem == "__init__":
+                _offer_functions(offers, source, new)
+            if not with_wrappers:
+                unfollowed[source] = known[source]
         offered_classes |= classes
         arrivals = {}
         if offers:
-            admit(_imported, frozenset(offers.items()))
+            has_all_users &= admit(_imported, frozenset(offers.items()))
         if classes:
-            admit(_built_on, frozenset(classes))
-    return Selection(frozenset(it.path for it in known), frozenset().union(*known.values()))
+            has_all_users &= admit(_built_on, frozenset(classes))
+    paths, helpers = frozenset(file.path for file in known), frozenset().union(*known.values())
+    return Selection(paths, helpers, not has_all_users, unfollowed)
+
+
+def is_cut(selection: Selection, files: Files) -> bool:
+    """Whether a limit has left out a file that would have been picked otherwise."""
+    if selection.has_too_many_users:
+        return True
+    offers: dict[bytes, Words] = {}
+    for source, helpers in selection.unfollowed.items():
+        _offer_functions(offers, source, source.derived(_helpers_in, helpers, True) - helpers)
+    users = files.scan(_imported, frozenset(offers.items())) if offers else {}
+    return any(file.path not in selection.paths for file in users)
+
+
+def _offer_functions(offers: dict[bytes, Words], source: PythonFile, helpers: Words) -> None:
+    """Notes the functions among `helpers` under the last word of their module's name."""
+    functions = frozenset(word for word in helpers if not _is_class_name(word))
+    if functions:
+        module = _module_word(source)
+        offers[module] = offers.get(module, frozenset()) | functions
 
 
 def own_helpers(source: PythonFile) -> Words:
-    """The helpers that a file has without the help of any other."""
-    seeds = _seeds_in(source, b"treespec_core" in source.data)
-    return source.derived(_helpers_in, seeds, True) if seeds else seeds
+    """The helpers that a file defines from the registering words in it, with no other file."""
+    found = _registering_words_in(source, b"treespec_core" in source.data)
+    return source.derived(_helpers_in, found, True) if found else found
 
 
 def spells(source: PythonFile, text: bytes) -> bool:
@@ -134,11 +174,6 @@ def defines(source: PythonFile, word: bytes) -> bool:
 def may_register(source: PythonFile, word: bytes) -> bool:
     """Whether the file has the word, and calls something named like a registering function."""
     return word in source.data and source.derived(_calls_a_registrar) and has_word(source, word)
-
-
-def calls_directly(source: PythonFile) -> bool:
-    """Whether the file spells one of torch's own functions that register or define."""
-    return any(it in source.data for it in (b"register_pytree_node", b"custom_op", b".define("))
 
 
 def has_word(source: PythonFile, word: bytes) -> bool:
@@ -250,14 +285,14 @@ def _used_classes(source: PythonFile) -> bytes:
     return b" ".join(word for word in _class_uses(source.data) if _is_class_name(word))
 
 
-def _seeds_in(source: PythonFile, with_engine: bool) -> Words:
-    # Few files spell a seed at all, and only those are worth telling code from prose in.
-    found = _spelled_seeds(source.data, with_engine)
-    return _spelled_seeds(_code_of(source.data), with_engine) if found else found
+def _registering_words_in(source: PythonFile, with_engine: bool) -> Words:
+    # Few files spell one at all, and only those are worth telling code from prose in.
+    found = _spelled_registering_words(source.data, with_engine)
+    return _spelled_registering_words(_code_of(source.data), with_engine) if found else found
 
 
-def _spelled_seeds(data: bytes, with_engine: bool) -> Words:
-    found = {seed for seed in _SEEDS if seed in data}
+def _spelled_registering_words(data: bytes, with_engine: bool) -> Words:
+    found = {word for word in _REGISTERING_WORDS if word in data}
     if with_engine:
         found.update(_ENGINE_FUNCTION.findall(data))
         if b"dataclass" in data and _ENGINE_DATACLASS.search(data):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from treespec_lsp.pysource.codebase import Codebase, Reader
+from treespec_lsp.pysource.codebase import Reader
 from treespec_lsp.pysource.interpreter import attributes, calls, classes
 from treespec_lsp.pysource.interpreter.process import Process
 from treespec_lsp.pysource.interpreter.uncertain import External, Lazy, UnknownValue, Value, options
@@ -36,6 +36,7 @@ from treespec_lsp.registrations.records import (
 from treespec_lsp.registrations.scan import library_facts, search
 from treespec_lsp.registrations.scan.observer import RegistrationObserver, Sighting
 from treespec_lsp.registrations.scan.search import Words
+from treespec_lsp.text.ranges import FileRange
 
 # The steps for trying all the functions of an installed module, which can have hundreds.
 _STEPS_FOR_INSTALLED_FUNCTIONS = 10_000
@@ -76,8 +77,11 @@ class Claim:
 
 
 class ModuleSummary(NamedTuple):
+    """`given_up` is a statement that may register something and took too long to follow."""
+
     claims: tuple[Claim, ...]
     classes: tuple[ClassInfo, ...]
+    given_up: FileRange | None = None
 
 
 def summarise_workspace_module(reader: Reader, name: str, location: Location) -> ModuleSummary:
@@ -98,7 +102,9 @@ def summarise_workspace_module(reader: Reader, name: str, location: Location) ->
         for sighting, start in starts
         if start.module is module or not (start.is_import and _is_selected(start.module, observer))
     ]
-    return _summary(process, own, module.classes)
+    suspects = (code for code in process.given_up if code.source is module.source)
+    given_up = next((code.place for code in suspects if observer.is_of_interest(code)), None)
+    return _summary(process, own, module.classes)._replace(given_up=given_up)
 
 
 def summarise_installed_module(
@@ -132,12 +138,9 @@ def _is_futile_to_look_for(names: list[str], module: Module, reader: Reader) -> 
     if not names or names[0] in module.variables:
         return False
     if module.stars and not module.is_workspace and len(names) == 1:
-        return not reader.ask(_is_spelled_in, module.name.partition(".")[0], as_bytes(names[0]))
+        files = reader.package_files(module.name.partition(".")[0])
+        return not any(search.has_word(file, as_bytes(names[0])) for file in files)
     return len(names) > 1 and names[0].islower()
-
-
-def _is_spelled_in(codebase: Codebase, package: str, word: bytes) -> bool:
-    return bool(codebase.scan(package, search.has_word, word))
 
 
 def split_path(reader: Reader, name: str) -> tuple[str, list[Location], list[str]]:

@@ -40,7 +40,8 @@ def capture(config: Config, steps: Sequence[str], timeout: float) -> dict[str, A
     """Imports each `module`, or calls each `module:function`, and gives the snapshot document."""
     interpreter = find_environment(config).interpreter
     probe = Path(__file__).with_name("probe.py").read_text("utf-8")
-    with tempfile.TemporaryDirectory() as folder:
+    # On Windows a process that an import leaves running keeps the output file from being deleted.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         report_path, log_path = Path(folder, "report.json"), Path(folder, "output.txt")
         roots = [str(root) for root in source_folders(config)]
         registries = {it: REGISTRIES[it].module for it in ("torch", "litdata")}
@@ -65,7 +66,7 @@ def capture(config: Config, steps: Sequence[str], timeout: float) -> dict[str, A
 
 
 def _run(command: list[str], log_path: Path, timeout: float) -> int | None:
-    """The exit status, or `None` if the time ran out. Nothing that it started outlives it."""
+    """The exit status, or `None` if the time ran out. Except on Windows, its children end too."""
     # A file, unlike a pipe, cannot be held open by a process that an import leaves behind.
     with log_path.open("wb") as log:
         try:

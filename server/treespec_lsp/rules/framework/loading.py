@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from treespec_lsp.formats.common.records import PickledName
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.named_types import named_types
+from treespec_lsp.rules.framework.records import references
 from treespec_lsp.specs.programs import LocatedProgram, located_programs
 from treespec_lsp.specs.spec import Spec
 from treespec_lsp.text.lines import Span
 
 if TYPE_CHECKING:
     from treespec_lsp.registrations import Resolved, TypeInfo
+
+_EXPORT_MANIFEST = "export.json"
 
 
 def named_operators(program: LocatedProgram, project: Project) -> Iterator[tuple[Span, TypeInfo]]:
@@ -45,6 +50,22 @@ def entry_reaches(spec: Spec, project: Project, info: TypeInfo) -> bool | None:
 
     loader = Loader(str(project.config.entry), sample_input_modules([spec]))
     return project.types.reaches(loader, info)
+
+
+def is_registered_by_its_loader(spec: Spec, project: Project, info: TypeInfo) -> bool:
+    """Whether the file is part of a transformers export, whose loader registers the type."""
+    if not project.types.is_registered_by_export_loader(info):
+        return False
+    path = Path(os.path.abspath(spec.document.path))
+    if path.name == _EXPORT_MANIFEST or spec.program.described_file:
+        return True
+    described = project.specs_in(path.with_name(_EXPORT_MANIFEST))
+    return any(
+        reference.name == info.name
+        for other in described
+        if other.program.described_file == path.name
+        for _, reference in references(other, "type")
+    )
 
 
 def pickled_classes(

@@ -36,9 +36,13 @@ class NamedImport(NamedTuple):
     target: Resolved
 
 
-def named_types(spec: Spec, project: Project) -> Iterator[NamedType]:
+def named_types(spec: Spec, project: Project, *, takes_first: bool = False) -> Iterator[NamedType]:
+    """With `takes_first`, a library's own registration is given without a search for others."""
     for node, reference in references(spec, *REGISTERED_ROLES):
-        yield NamedType(node, reference, type_info(spec, reference, project.types))
+        info = None
+        if takes_first and registry_of(spec) == "torch":
+            info = project.types.lookup_in_library(reference.name)
+        yield NamedType(node, reference, info or type_info(spec, reference, project.types))
     for node in filter(spec.lacks_built_in, spec.notable_nodes):
         reference = Reference("type", node.name, None)
         yield NamedType(node, reference, type_info(spec, reference, project.types))

@@ -8,7 +8,13 @@ from pathlib import Path
 from treespec_core._internal import quote
 from treespec_lsp.registrations import Conditional, Registered, TypeInfo, Unregistered, answers
 from treespec_lsp.registrations.edits import AddCall, AddKeyword
-from treespec_lsp.registrations.records import AsScript, Missing, OnImport, TypeRegistration
+from treespec_lsp.registrations.records import (
+    AsScript,
+    Missing,
+    OnImport,
+    SearchCut,
+    TypeRegistration,
+)
 from treespec_lsp.registrations.scan.registries import REGISTRIES
 from treespec_lsp.text.ranges import FileRange
 
@@ -61,7 +67,11 @@ def advice(info: TypeInfo) -> str | None:
         case answers.UnreadFile():
             return "correct that file; if its syntax is only new, run treespec on a newer Python"
         case answers.PackageAbsent(usual=usual):
-            return f"{_loading_step(usual)} before loading; to check it, set 'python' or --python"
+            return f"{_loading_step(usual)} before loading; to check it, set 'python'"
+        case SearchCut(None):
+            return f"{_DECLARE}, or narrow the search with 'exclude' or 'source-roots'"
+        case SearchCut():
+            return f"if that statement registers it, {_DECLARE}"
         case TypeRegistration(is_name_computed=True):
             return f"if that gives this name, {_DECLARE}"
         case TypeRegistration(trigger=AsScript()):
@@ -122,7 +132,8 @@ def _origin(info: Registered) -> str:
     if info.basis == "import":
         return f"needs no registration: loading does `import {found.module}`"
     how = f"`import {found.module}`" if found.module else "running a notebook"
-    return f"{_verb(found)} by {how} ({where(found.place, info.question.root)})"
+    place = f" ({where(found.place, info.question.root)})" if found.place else ""
+    return f"{_verb(found)} by {how}{place}"
 
 
 def _verb(found: TypeRegistration) -> str:
@@ -135,6 +146,12 @@ def _condition(info: Conditional) -> str:
         return f"not checked: {_unread(found, root)}"
     if isinstance(found, answers.PackageAbsent):
         return f"not checked: no environment with {found.package} was found"
+    if isinstance(found, SearchCut):
+        if found.statement is None:
+            return "not checked: too many files may register it"
+        return (
+            f"not checked: the statement at {where(found.statement, root)} takes too long to follow"
+        )
     place = where(found.place, root)
     if found.is_name_computed:
         return f"perhaps registered at {place}, under a name computed at run time"
@@ -233,11 +250,10 @@ def _loading_step(usual: TypeRegistration | None) -> str:
     return f"`import {usual.module}`" if usual else "register it"
 
 
-def fix_title(info: Unregistered, path: Path) -> str:
-    """For `info.fix`, which edits `path`."""
-    file = short_path(path, info.question.root)
-    if isinstance(info.fix, AddKeyword):
-        return f"Add {info.fix.code} in {file}"
-    return (
-        f"Register {info.cls.qualname if info.cls else 'it'} as {quote(info.name, 160)} in {file}"
-    )
+def fix_title(info: Unregistered, path: Path, fix: AddCall | AddKeyword | None = None) -> str:
+    """For one of `info.fixes`, which edits `path`. By default it is the first."""
+    file, fix = short_path(path, info.question.root), fix or info.fix
+    if isinstance(fix, AddKeyword):
+        return f"Add {fix.code} in {file}"
+    cls = next((cls for cls, each in info.fixes if each is fix), None)
+    return f"Register {cls.qualname if cls else 'it'} as {quote(info.name, 160)} in {file}"
