@@ -33,6 +33,10 @@ describe("editing a spec", () => {
       `from dataclasses import dataclass\n\n\n@dataclass\nclass Batches:\n${fields.map((name) => `    ${name}: int\n`).join("")}`;
     code.write("pkg/v1.py", order("a"));
     code.write("pkg/v2.py", order("tokens", "mask"));
+    for (const name of ["north", "south"]) {
+      code.write(`pkg/${name}.py`, order("tokens", "mask").replace("Batches", "Crate"));
+    }
+    code.write("crate.treespec", spec(record("shop.Crate")));
     code.write("batches.treespec", spec(record("shop.Batches")));
     const signature = {
       in_spec: spec(node("builtins.tuple", null, [node("builtins.tuple", null, [LEAF]), dict({})])),
@@ -188,6 +192,20 @@ describe("editing a spec", () => {
     assert.match(await preselected.innerText(), /Register Batches .* in pkg\/v2\.py/);
     await code.page.keyboard.press("Enter");
     await eventually(() => assert.match(code.read("pkg/v2.py"), /register_dataclass/));
+    await code.expectProblems();
+  });
+
+  test("of two classes that fit equally, either can be registered", async () => {
+    await code.open("crate.treespec");
+    await code.expectProblems(/nothing registers 'shop.Crate'/);
+    await code.moveTo("crate.treespec", "shop.Crate");
+    await code.run("Quick Fix...");
+    const offers = code.page.locator(".action-widget .monaco-list-row", { hasText: "Register" });
+    await eventually(async () =>
+      assert.match((await offers.allInnerTexts()).join(), /north.*south/s),
+    );
+    await code.applyAction("Quick Fix...", /Register Crate .* in pkg\/south\.py/);
+    await eventually(() => assert.match(code.read("pkg/south.py"), /register_dataclass/));
     await code.expectProblems();
   });
 

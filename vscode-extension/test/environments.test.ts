@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { existsSync, rmSync } from "node:fs";
 import * as path from "node:path";
 import { after, before, describe, test } from "node:test";
-import { record, SHOP, spec } from "./samples";
+import { corpus, record, SHOP, spec } from "./samples";
 import { standIn } from "./stand-ins/packaging";
 import { eventually, Workbench, which } from "./workbench";
 
@@ -107,6 +107,22 @@ describe("the environment of each folder", () => {
   test("the status item offers it too, and the choice can be taken back", async () => {
     await code.status.click();
     await row("Automatic").click();
+    await code.expectProblems(FIRST, SECOND);
+  });
+
+  test("an environment without the model's library leads to the picker, and not to errors", async () => {
+    code.write("second/gpt.pt2", corpus("pt2/hf_gpt2_cache.pt2"));
+    await code.status.click();
+    await row("bare").click();
+    await code.open("second/gpt.pt2");
+    await code.view.getByText("This file needs transformers").waitFor();
+    await code.view.getByText("so its types are not checked").waitFor();
+    await code.screenshot("absent-library");
+    assert.equal(await code.view.locator(".error").count(), 0);
+    assert.doesNotMatch(await code.view.locator(".problems").innerText(), /register|known-types/);
+    await code.view.getByRole("button", { name: "Choose Environment" }).click();
+    await row("Automatic").click();
+    await code.run("View: Close Editor");
     await code.expectProblems(FIRST, SECOND);
   });
 

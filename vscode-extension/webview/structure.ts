@@ -24,7 +24,8 @@ const TONES = { registered: "good", conditional: "warning", unregistered: "error
 export class StructurePage {
   private readonly title = element("h1", "");
   private readonly verdict = element("span", "verdict", element("span", "muted", "Reading…"));
-  private readonly baseline = element("div", "baseline");
+  private readonly environment = element("div", "note");
+  private readonly baseline = element("div", "note");
   private readonly signature = element("div", "");
   private readonly needs = element("div", "needs");
   private readonly problems = element("div", "problems");
@@ -35,6 +36,7 @@ export class StructurePage {
     "main",
     "",
     element("header", "", this.title, this.verdict),
+    this.environment,
     this.baseline,
     this.signature,
     this.needs,
@@ -84,6 +86,7 @@ export class StructurePage {
       ? badge("good", "No problems")
       : badge("warning", "This file holds no treespec");
     fill(this.verdict, problems.total ? badge(tone, count(problems.total, "problem")) : clean);
+    fill(this.environment, ...environmentParts(types.items));
     fill(this.baseline, ...(baseline ? baselineParts(baseline) : []));
     fill(this.signature, signatureCard(signature, hasExample));
     fill(this.needs, tableCard("Needs", needs, "treespec needs", needCells));
@@ -129,6 +132,21 @@ class SpecCard {
   };
 }
 
+function chooseEnvironment(): void {
+  tell({ kind: "run", command: "treespec.chooseEnvironment" });
+}
+
+function environmentParts(types: NeededType[]) {
+  const absent = [...new Set(types.flatMap((type) => type.absentLibrary ?? []))];
+  if (absent.length === 0) {
+    return [];
+  }
+  return [
+    `This file needs ${absent.join(" and ")}, which the Python environment lacks.`,
+    button("primary", "Choose Environment", chooseEnvironment),
+  ];
+}
+
 function baselineParts({ tone, verdict, text, uri }: Baseline) {
   const compare = uri && button("link", "Compare", () => tell({ kind: "compare", oldUri: uri }));
   return [badge(tone, verdict), sentence("", text), compare];
@@ -139,9 +157,7 @@ function needCells({ label, text }: Need) {
 }
 
 function problemCells({ severity, message, help, rule, where, place, isMissingType }: Problem) {
-  const choose = button("link", "Choose the Python environment", () =>
-    tell({ kind: "run", command: "treespec.chooseEnvironment" }),
-  );
+  const choose = button("link", "Choose the Python environment", chooseEnvironment);
   const origin = element("div", "muted", linkTo(place, where), where && " · ", rule);
   if (isMissingType) {
     origin.append(" · ", choose);
@@ -152,9 +168,9 @@ function problemCells({ severity, message, help, rule, where, place, isMissingTy
   ];
 }
 
-function typeCells({ name, status, origin, place }: NeededType) {
+function typeCells({ name, status, origin, place, absentLibrary }: NeededType) {
   return [
-    badge(TONES[status], status),
+    absentLibrary ? badge("warning", "not installed") : badge(TONES[status], status),
     element("div", "", element("div", "code", linkTo(place, name)), sentence("muted", origin)),
   ];
 }

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from treespec_core._internal import COLUMNS, Reference, count, print_spec
 from treespec_lsp.analysis.signature_lines import file_signature
 from treespec_lsp.contract.leaves import caption
+from treespec_lsp.features.absent_packages import absent_library
 from treespec_lsp.features.markup import Block, Code, CodeBlock, Paragraph, with_code
 from treespec_lsp.rules.framework.named_types import REGISTERED_ROLES, type_info
 from treespec_lsp.rules.framework.type_wording import description
@@ -141,6 +142,7 @@ def _origin(spec: Spec, reference: Reference, types: "KnownTypes | None") -> Par
     if types is None:
         return [Code(reference.name), ": the Python files are still being read."]
     info = type_info(spec, reference, types)
-    if info.status == "unregistered":  # The diagnostic beside the hover gives the cause.
+    # The diagnostic beside the hover gives the cause.
+    if info.status == "unregistered" and not absent_library(info):
         return [Code(reference.name), " is not registered."]
     return [Code(reference.name), ": ", *with_code(description(info))]

@@ -212,3 +212,15 @@ def test_the_class_with_the_nodes_fields_is_registered_before_any_renaming(tmp_p
         ("Register Order as 'pkg.Order' in pkg/v2.py", True),
         ("Change to 'pkg.Orders'", False),
     ]
+
+
+def test_each_of_two_classes_that_fit_equally_is_offered_and_neither_is_preferred(tmp_path):
+    code = "import dataclasses, torch\n@dataclasses.dataclass\nclass Order:\n    x: int\n"
+    for name in ("north.py", "south.py"):
+        (tmp_path / name).write_bytes(code.encode())
+    text = torch_spec(node("pkg.Order", '[["x"], []]', LEAF))
+    offered = list(actions(analysed(mark(text, "pkg.Order"), tmp_path), tmp_path).values())
+    assert [(each.title, each.effect().path.name, each.is_preferred) for each in offered[:2]] == [
+        ("Register Order as 'pkg.Order' in north.py", "north.py", False),
+        ("Register Order as 'pkg.Order' in south.py", "south.py", False),
+    ]

@@ -35,7 +35,7 @@ export async function chooseEnvironment(server: Server, file?: vscode.Uri): Prom
   const choice = await vscode.window.showQuickPick(choicesFor(folder?.uri), {
     title,
     placeHolder:
-      read.origin === "project"
+      read.origin === "setting"
         ? `No choice here counts until ${origin} is removed`
         : `Now from ${origin}: ${read.path}`,
     matchOnDescription: true,

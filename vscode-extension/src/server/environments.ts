@@ -45,7 +45,7 @@ export function projectUri(file: vscode.Uri | undefined): vscode.Uri {
 /** Where the choice of the environment that is read for `file` comes from, as a phrase. */
 export function originOf(environment: ReadEnvironment, file: vscode.Uri | undefined): string {
   switch (environment.origin) {
-    case "project": {
+    case "setting": {
       const settings = vscode.Uri.parse(environment.settingsUri ?? "");
       return `the python setting in ${vscode.workspace.asRelativePath(settings)}`;
     }
@@ -53,11 +53,12 @@ export function originOf(environment: ReadEnvironment, file: vscode.Uri | undefi
       return chosenEnvironment(folderOf(file))
         ? "the setting treespec.environment"
         : "the Python extension";
-    case "active":
-      return "the shell that started VS Code";
-    case "nearby":
+    case "VIRTUAL_ENV":
+    case "CONDA_PREFIX":
+      return `the variable ${environment.origin}`;
+    case "project":
       return "the project's folder";
-    case "server":
+    case "own":
       return "the server's installation, as no other was found";
   }
 }

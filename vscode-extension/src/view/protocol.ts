@@ -87,7 +87,7 @@ export interface Example {
 /** The Python environment whose packages the server reads for a file. */
 export interface ReadEnvironment {
   path: string;
-  origin: "project" | "editor" | "active" | "nearby" | "server";
+  origin: "setting" | "editor" | "VIRTUAL_ENV" | "CONDA_PREFIX" | "project" | "own";
   settingsUri: string | null;
 }
 
@@ -143,6 +143,8 @@ export interface NeededType {
   status: "registered" | "conditional" | "unregistered";
   origin: string;
   place: Place | null;
+  /** The library that registers it, if the environment lacks that altogether. */
+  absentLibrary: string | null;
 }
 
 export type Verdict = "breaking" | "possibly breaking" | "compatible";

@@ -18,6 +18,7 @@ class Action(NamedTuple):
 
     Attributes:
         is_costly: Whether `effect` is worth calling only once the user has chosen the action.
+        only_silences: It ends a finding, and changes nothing for whoever loads the file.
     """
 
     title: str
@@ -26,3 +27,4 @@ class Action(NamedTuple):
     diagnostic: Diagnostic | None = None
     is_preferred: bool = False
     is_costly: bool = False
+    only_silences: bool = False

@@ -42,23 +42,22 @@ def quick_fixes(analysis: Analysis, within: Span, around: Surroundings) -> Itera
         details = details_of(diagnostic)
         is_new = bool(details.type_name) and details.type_name not in declared
         # Where the very class exists, registering it comes before renaming to a similar name.
-        registering = _registration(analysis, diagnostic, around) if details.type_name else None
-        if registering and is_new:
-            yield registering
+        registering = _registrations(analysis, diagnostic, around) if details.type_name else []
+        if is_new:
+            yield from registering
         if fix := details.source_fix:
             effect = partial(_in_python, fix, analysis.document.text, around)
             yield Action(fix.title, "fix", effect, diagnostic, is_preferred=True)
         for number, edit in enumerate(details.edits):
             change = partial(FileEdit, [TextEdit(edit.span, edit.text)])
-            is_preferred = number == 0 and registering is None
+            is_preferred = number == 0 and not registering
             yield Action(edit.title, "fix", change, diagnostic, is_preferred=is_preferred)
         if details.type_name and is_new:
             declared.add(details.type_name)
             if path := around.settings_file:
                 title = f"Add {quote(details.type_name)} to known-types in {path.name}"
-                yield Action(
-                    title, "fix", partial(_declare, details.type_name, path, around), diagnostic
-                )
+                declare = partial(_declare, details.type_name, path, around)
+                yield Action(title, "fix", declare, diagnostic, only_silences=True)
 
 
 def diagnostics_in(analysis: Analysis, within: Span) -> list[Diagnostic]:
@@ -74,22 +73,29 @@ def _touch(one: Span, other: Span) -> bool:
     return one.start <= other.end and other.start <= one.end
 
 
-def _registration(
+def _registrations(
     analysis: Analysis, diagnostic: Diagnostic, around: Surroundings
-) -> Action | None:
+) -> list[Action]:
+    """One for each class that fits best. None is preferred to another that fits as well."""
     spot = spot_at(analysis.specs, details_of(diagnostic).span.start)
     reference = spot and reference_at(spot)
     if not (spot and reference and around.types and reference.role in REGISTERED_ROLES):
-        return None
+        return []
     info = type_info(spot.ref.spec, reference, around.types)
-    if info.status != "unregistered" or not (info.fix and info.fix.path):
-        return None
-    fix, path = info.fix, info.fix.path
-
-    def change() -> FileEdit:
-        return FileEdit(fix.edits(around.text_of(path)), path)
-
-    return Action(fix_title(info, path), "fix", change, diagnostic, is_preferred=True)
+    if info.status != "unregistered":
+        return []
+    fixes = [
+        SourceFix(fix_title(info, fix.path, fix), fix.path, fix.edits)
+        for _, fix in info.fixes
+        if fix.path
+    ]
+    is_only = len(fixes) == 1
+    return [
+        Action(
+            fix.title, "fix", partial(_in_python, fix, "", around), diagnostic, is_preferred=is_only
+        )
+        for fix in fixes
+    ]
 
 
 def _in_python(fix: SourceFix, own_text: str, around: Surroundings) -> FileEdit:

@@ -13,6 +13,7 @@ from treespec_lsp.config import Config
 from treespec_lsp.contract.compare import PairingError
 from treespec_lsp.contract.diff.wording import change_words, move_place
 from treespec_lsp.diagnostics import Diagnostic, Severity, details_of
+from treespec_lsp.features.absent_packages import absent_library
 from treespec_lsp.features.actions.quick_fixes import is_missing_type
 from treespec_lsp.features.structure.one_spec import Item, Page, SpecStructure, Summary, displayed
 from treespec_lsp.project_cache.project import Project
@@ -49,6 +50,7 @@ class TypeRow:
     status: str
     origin: str
     place: Any
+    absent_library: str | None
 
 
 @frozen
@@ -123,9 +125,10 @@ class FileStructure:
         infos = dict.fromkeys(each.info for each in needed_types(self.specs, lambda _: project))
         rows = []
         for info in sorted(infos, key=lambda info: _WORST_FIRST.index(info.status)):
-            place = place_of(info)
+            place, absent = place_of(info), absent_library(info)
             name, origin = displayed(info.name), displayed(description(info))
-            rows.append(TypeRow(name, info.status, origin, locate(place) if place else None))
+            location, library = locate(place) if place else None, absent.package if absent else None
+            rows.append(TypeRow(name, info.status, origin, location, library))
         return _capped(rows)
 
     def differences_from(self, old: "FileStructure", project: Project) -> Differences:

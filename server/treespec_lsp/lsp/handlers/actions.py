@@ -177,10 +177,12 @@ async def _list(
         if view.script and not view.analysis.diagnostics:
             return None
         within = view.positions.span(params.range)
-        wanted = (each for each in menu.actions(view, within) if is_wanted(each[1].purpose))
+        wanted = [each for each in menu.actions(view, within) if is_wanted(each[1].purpose)]
         entries = [menu.entry(view, within, *each) for each in wanted]
         if is_wanted("fix"):
-            entries.append(menu.environment_entry(view, within))
+            # Another environment is the likeliest cure, unless a name or a class is at hand.
+            has_cure = any(each.purpose == "fix" and not each.only_silences for _, each in wanted)
+            entries.insert(len(entries) if has_cure else 0, menu.environment_entry(view, within))
         return list(filter(None, entries))
 
     return await buffer.run(partial(answer, views[0]))

@@ -25,21 +25,13 @@ def register(session: Session) -> None:
 
 async def _environment(session: Session, params: FileParams) -> object:
     projects, path = session.projects, path_in_project(params.uri)
-    config, settings_file = projects.index_for(path).config, projects.settings_file_for(path)
-    is_set_by_project = projects.own_config(path).python is not None
-    environment = await asyncio.to_thread(find_environment, config)
-    if config.python is not None:
-        origin = "project" if is_set_by_project else "editor"
-    elif environment.is_our_own:
-        origin = "server"
-    elif str(environment.prefix) in map(os.environ.get, ("VIRTUAL_ENV", "CONDA_PREFIX")):
-        origin = "active"
-    else:
-        origin = "nearby"
+    index, settings_file = projects.index_for(path), projects.settings_file_for(path)
+    environment = await asyncio.to_thread(find_environment, index.config)
+    origin = "editor" if index.has_editors_environment else environment.origin
     return {
         "path": str(environment.prefix),
         "origin": origin,
-        "settingsUri": settings_file.as_uri() if settings_file and is_set_by_project else None,
+        "settingsUri": settings_file.as_uri() if settings_file and origin == "setting" else None,
     }
 
 

@@ -15,6 +15,7 @@ from pygls.uris import to_fs_path
 
 from treespec_lsp.analysis.analyse import Analysis, analyse
 from treespec_lsp.analysis.python_code import analyse_script
+from treespec_lsp.features.absent_packages import blaming_the_environment
 from treespec_lsp.features.while_typing import carried_over, held_back
 from treespec_lsp.formats.buffers import read_buffer
 from treespec_lsp.formats.code.python_files import Code, python_document
@@ -145,23 +146,22 @@ class SpecRevision(Revision):
             return list(read_file(name))
         return read_buffer(name, self.text, is_spec=self.language == "treespec", reader=reader)
 
-    def check(self, project: Project, types: KnownTypes | None) -> list[View]:
+    def check(
+        self, project: Project, types: KnownTypes | None, has_editors_environment: bool
+    ) -> list[View]:
         """Run the rules on what `read` found. `types` is `None` until the Python files are read."""
         if self.views and self.views[0].project is project and self.views[0].types is types:
             return self.views
         can_judge_loading = types is not None or not self.needs_python
-        self.views = [
-            View(
-                self.uri,
-                self.version,
-                analyse(document, project, specs=specs, with_types=can_judge_loading),
-                project,
-                self.positions if self.text else Positions(document.text, self.encoding),
-                types,
-            )
-            for document, specs in self._documents or ()
-        ]
-        return self.views
+        views = []
+        for document, specs in self._documents or ():
+            analysis = analyse(document, project, specs=specs, with_types=can_judge_loading)
+            if has_editors_environment:
+                analysis = blaming_the_environment(analysis, project)
+            positions = self.positions if self.text else Positions(document.text, self.encoding)
+            views.append(View(self.uri, self.version, analysis, project, positions, types))
+        self.views = views
+        return views
 
 
 class Buffer:

@@ -30,6 +30,7 @@ class ProjectIndex:
     Attributes:
         project: The files as they are now. Any change puts another `Project` here, so an analysis
             is up to date as long as this is the one that it was made with.
+        has_editors_environment: Whether `config.python` is the editor's, and not the project's.
 
     Args:
         on_late_finish: Called after a build that answers did not wait for.
@@ -41,9 +42,11 @@ class ProjectIndex:
         client: Client,
         on_late_finish: Callable[[], None],
         config: Config,
+        has_editors_environment: bool,
         overlays: Mapping[Path, str],
     ) -> None:
         self.config = config
+        self.has_editors_environment = has_editors_environment
         self.snapshot = config.snapshot and resolve_path(config, config.snapshot)
         self.project = Project(config, KnownTypes(config, overlays=overlays))
         self._connection = connection

@@ -29,7 +29,7 @@ class Projects:
     def __init__(
         self,
         client: Client,
-        new_index: Callable[[Config, Mapping[Path, str]], ProjectIndex],
+        new_index: Callable[[Config, bool, Mapping[Path, str]], ProjectIndex],
         unsaved_texts: Callable[[], dict[Path, str]],
         warn: Callable[[str], None],
     ) -> None:
@@ -46,12 +46,14 @@ class Projects:
     def index_for(self, path: Path | None) -> ProjectIndex:
         folder = path and path.parent
         if folder not in self._by_folder:
-            config = self._with_interpreter(self.own_config(path), self._working_folder(folder))
+            own = self._own_config(folder)
+            config = self._with_interpreter(own, self._working_folder(folder))
+            settings = config, config.python != own.python
             index = self._by_root.get(Path(config.root))
-            if index is None or index.config != config:
+            if index is None or (index.config, index.has_editors_environment) != settings:
                 texts = self._unsaved_texts()
                 code = {file: texts[file] for file in texts if file.suffix in PYTHON_SUFFIXES}
-                index = self._by_root[Path(config.root)] = self._new_index(config, code)
+                index = self._by_root[Path(config.root)] = self._new_index(*settings, code)
             self._by_folder[folder] = index
         return self._by_folder[folder]
 
@@ -94,12 +96,12 @@ class Projects:
         self.forget_settings()
         self._by_root.clear()
 
-    def own_config(self, path: Path | None) -> Config:
-        """The settings of the project around a file, without the editor's choice of environment."""
-        working = self._working_folder(path and path.parent)
+    def _own_config(self, folder: Path | None) -> Config:
+        """The settings of the project around a folder, without the editor's environment."""
+        working = self._working_folder(folder)
         if working is None:  # An untitled document in an empty window has no project.
             return Config(source_roots=(), root=Path.cwd())
-        folder = path.parent if path else working
+        folder = folder or working
         try:
             config = SettingsFinder(working, overlays=self._unsaved_texts()).config_for(folder)
             return open_project(config).config

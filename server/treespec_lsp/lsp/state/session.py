@@ -124,12 +124,13 @@ class Session:
             return []
         if needs_types or revision.needs_python:
             await self.wait_for_types(revision.path, with_timeout=with_timeout)
-        project = self.projects.index_for(revision.path).project
-        types = project.types if project.types.is_warm else None
+        index = self.projects.index_for(revision.path)
+        types = index.types if index.types.is_warm else None
         if revision.needs_python and types is None and revision.views is not None:
             return revision.views
         is_first = revision.views is None
-        views = await buffer.run(partial(revision.check, project, types))
+        check = partial(revision.check, index.project, types, index.has_editors_environment)
+        views = await buffer.run(check)
         if is_first:
             self.when_quiet(buffer, lambda: self.connection.start(buffer.run(buffer.prepare_hover)))
         return views
