@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from treespec_lsp.text.json_reader import read_json
+from treespec_lsp.text.json_reader import read_json, read_json_for_its_data
 
 
 def random_json(chance, depth=5):
@@ -17,12 +17,13 @@ def random_json(chance, depth=5):
 
 
 @pytest.mark.parametrize("seed", range(25))
-def test_every_value_knows_its_own_text(seed):
+@pytest.mark.parametrize("read", [read_json, read_json_for_its_data])
+def test_every_value_knows_its_own_text(read, seed):
     chance = random.Random(seed)
     data = [random_json(chance) for _ in range(4)]
     text = json.dumps(data, indent=chance.choice([None, 1, "\t"]), ensure_ascii=seed % 2)
 
-    root, errors, damage = read_json(text)
+    root, errors, damage = read(text)
 
     assert (root.data, errors, damage) == (data, [], [])
     pending = [root]
@@ -80,3 +81,15 @@ def test_nesting_deeper_than_the_standard_library_reads():
 
     assert errors == []
     assert root.get(*[0] * 3999).span == (3999, 4001)
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_both_readers_find_the_same_faults(seed):
+    chance = random.Random(seed)
+    text = json.dumps([random_json(chance) for _ in range(4)])
+    cut = chance.choice([at for at, mark in enumerate(text) if mark in ',:[]{}"'])
+    text = text[:cut] + text[cut + 1 :]
+
+    usual, quick = read_json(text), read_json_for_its_data(text)
+
+    assert (quick.root.data, quick.errors, quick.damage) == (usual.root.data, *usual[1:])

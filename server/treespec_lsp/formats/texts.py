@@ -10,7 +10,7 @@ from treespec_lsp.formats.data import json_strings
 from treespec_lsp.formats.kinds import CODE_KINDS, JSON_KINDS, code_kind
 from treespec_lsp.formats.scanning import Pieces, contains
 from treespec_lsp.text.embedding import Embedding
-from treespec_lsp.text.json_reader import JsonReader, read_json
+from treespec_lsp.text.json_reader import JsonReader, read_json, read_json_for_its_data
 from treespec_lsp.text.lines import Span
 
 # JSON, perhaps after a comment, a conflict marker or a Markdown fence.
@@ -60,7 +60,9 @@ def read_encoded(path: str, member: str | None, data: bytes, named: bool) -> Doc
     except UnicodeDecodeError as error:
         text, fault = data.decode(encoding, "replace"), error
     del data  # The text alone is large enough.
-    document = read_text(path, text, member=member, named=named)
+    # An exported graph is large, and few places in it are ever asked for.
+    reader = read_json if member is None else read_json_for_its_data
+    document = read_text(path, text, member=member, named=named, reader=reader)
     document.encoding = encoding
     if fault is not None and document.contents.programs:
         offset = len(bytes(fault.object[: fault.start]).decode(encoding))

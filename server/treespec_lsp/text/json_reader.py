@@ -63,7 +63,7 @@ class Value:
         if not isinstance(self.data, list | dict):
             return []
         if self._items is None:
-            self._items = Parser(self.text).open_intact(self)
+            self._items = Parser(self.text, whole_depth=1).open_intact(self)
         return self._items
 
     def get(self, *steps: str | int) -> "Value | None":
@@ -128,6 +128,11 @@ def read_json(text: str) -> JsonText:
     return Parser(text).read()
 
 
+def read_json_for_its_data(text: str) -> JsonText:
+    """Gives what `read_json` gives, sooner. Finding a place deep in it then takes a second scan."""
+    return Parser(text, whole_depth=2).read()
+
+
 class _Expect(Enum):
     VALUE = auto()
     KEY = auto()
@@ -142,8 +147,11 @@ _REPORTED_ONCE = (Cause.BRACKET, Cause.COMMENT, Cause.CONFLICT, Cause.PYTHON)
 
 
 class Parser:
-    def __init__(self, text: str) -> None:
+    """Each container inside `whole_depth` others goes to the scanner whole, however large."""
+
+    def __init__(self, text: str, whole_depth: int | None = None) -> None:
         self.text = text
+        self.whole_depth = whole_depth
         self.root: Value | None = None
         self.unclosed: list[Value] = []
         self.expect = _Expect.VALUE
@@ -296,6 +304,12 @@ class Parser:
     def _scan_intact(self, offset: int) -> Value | None:
         if len(self.unclosed) > _MOST_SCANNED_NESTING:
             return None
+        if len(self.unclosed) == self.whole_depth:
+            try:
+                data, end = _scan(self.text, offset)
+                return Value(self.text, data, offset, end)
+            except (ValueError, RecursionError):
+                self.whole_depth = None  # Each failure costs a pass over all the text before it.
         if not self.window or offset - self.window_start > WINDOW:
             self.window, self.window_start = self.text[offset : offset + 2 * WINDOW], offset
         return self.scan_window(offset)
