@@ -7,6 +7,14 @@
   always_run: true # A commit that only deletes a Python file passes no file names.
   require_serial: true
 
+- id: treespec-verify
+  name: treespec verify
+  description: Check that each listed model loads, and hold it to its baseline.
+  entry: treespec verify
+  language: python
+  pass_filenames: false
+  always_run: true # Models are seldom committed, so no file name tells that one has changed.
+
 - id: treespec-format
   name: treespec format
   description: Lay out the files that are one spec.

@@ -49,8 +49,7 @@ def selector_for(config: Config | dict[str, Any] | None) -> FileSelector:
     """Finds files with `config` as their settings, or else with those that the command finds."""
     if config is None:
         return FileSelector(SettingsFinder(Path.cwd()).config_for)
-    settings = as_config(config)
-    return FileSelector(lambda folder: settings)
+    return FileSelector.with_config(as_config(config))
 
 
 @dataclass
@@ -64,6 +63,7 @@ class CheckOutcome:
     report: Report = field(default_factory=Report)
     signature_specs: int = 0
     python_files: int = 0
+    notes: list[str] = field(default_factory=list)
 
     def add(self, documents: Iterable[Document], project: Project) -> None:
         """Check the documents of one file."""

@@ -68,3 +68,9 @@ def source_folders(config: Config) -> list[Path]:
 def torch_releases(config: Config) -> list[str]:
     """The releases that the `torch` setting names."""
     return [config.torch] if isinstance(config.torch, str) else list(config.torch or ())
+
+
+def baseline_setting(config: Config, name: str) -> str:
+    """The baseline of the model that `models` lists as `name`, starting at the root."""
+    table = (config.models or {})[name]
+    return os.fspath(table.get("baseline", f"{name}.signature.json"))

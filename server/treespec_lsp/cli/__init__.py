@@ -20,16 +20,18 @@ from treespec_lsp.config import SettingsError
 from treespec_lsp.remote.urls import path_or_url
 from treespec_lsp.version import __version__
 
+# The common ones come first.
 _COMMANDS = {
-    "check": "find the faults in treespec files",
-    "show": "print the structure of each spec in a file",
+    "check": "find the faults in models, specs and the Python files that use them",
     "signature": "print how to call each program of a model, or store that as a baseline",
     "diff": "tell whether old calls still work, or compare the structures in a pasted error",
+    "verify": "check that each listed model loads, and hold it to its baseline",
+    "explain": "say what a rule, or the error in a log, means and what to change",
+    "show": "print the structure of each spec in a file",
     "types": "list the custom types that files need, and what registers each",
     "snapshot": "import modules in a subprocess, and print the registry as JSON",
     "format": "lay out files that are one spec",
     "convert": "write a spec in the native or the torch dialect",
-    "explain": "say what a rule, or the error in a log, means and what to change",
     "server": "run the language server on standard input and output",
 }
 _INTERRUPTED = 130
@@ -40,7 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # From here on, a URL prints without its credentials.
     arguments = list(map(path_or_url, sys.argv[1:] if argv is None else argv))
     if argv is None:
-        _spare_the_collector()
+        _spare_the_collector(is_server=arguments[:1] == ["server"])
     prepare_streams()
     options = _parse(arguments)
     try:
@@ -58,9 +60,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     return status
 
 
-def _spare_the_collector() -> None:
-    """Collecting what the imports make, meanwhile and at exit, is a tenth of a small check."""
-    gc.set_threshold(100_000)
+def _spare_the_collector(*, is_server: bool) -> None:
+    """A command keeps nearly all that it makes until it ends, so collecting only costs time."""
+    if is_server:
+        gc.set_threshold(100_000)
+    else:
+        gc.disable()
     atexit.register(gc.freeze)
 
 
@@ -76,8 +81,8 @@ class _PrintVersion(argparse.Action):
 def _parse(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="treespec",
-        description="Check, show and compare serialized treespecs, without running anything "
-        "that they name.",
+        description="Find out whether an exported model loads, how to call it, and whether old "
+        "calls still work. Nothing that a file names is run.",
     )
     parser.add_argument(
         "--version", action=_PrintVersion, nargs=0, help="show the version and the engine's kernel"

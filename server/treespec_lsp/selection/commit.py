@@ -1,4 +1,4 @@
-"""The files that a commit may have broken. Only `check --pre-commit` asks git."""
+"""What git knows. Only `check --pre-commit` and `verify --against` ask it."""
 
 import os
 import subprocess
@@ -24,13 +24,13 @@ def files_to_check(changed: Sequence[str], config_for: ConfigLookup, *settings: 
         settings: Settings files of other names than the usual ones.
     """
     # pre-commit does not pass the files that a commit deletes.
-    deleted = _git(
+    deleted = _listed_files(
         "diff", "--cached", "--name-only", "--relative", "--no-renames", "--diff-filter=D"
     )
     named = set(map(path_key, settings))
     paths = (Path(os.path.abspath(path)) for path in (*changed, *deleted))
     if any(path_key(path) in named or _affects_specs(path, config_for) for path in paths):
-        return [*changed, *filter(os.path.isfile, _git("ls-files"))]
+        return [*changed, *filter(os.path.isfile, _listed_files("ls-files"))]
     return list(changed)
 
 
@@ -41,13 +41,32 @@ def _affects_specs(path: Path, config_for: ConfigLookup) -> bool:
     return any(each.snapshot and resolve_path(each, each.snapshot) == path for each in configs)
 
 
-def _git(*arguments: str) -> list[str]:
+def commit_named(name: str, folder: Path) -> str:
+    """The hash of the commit that `name` means in the repository around `folder`."""
+    found = _output("rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}", cwd=folder)
+    if found is None:
+        raise GitError(f"git knows no commit {name!r} here; in a shallow clone, fetch it first")
+    return found.decode().strip()
+
+
+def file_in_commit(commit: str, path: str, folder: Path) -> bytes | None:
+    """What the commit of the repository around `folder` holds at the absolute `path`."""
+    relative = Path(os.path.relpath(path, folder)).as_posix()
+    return _output("cat-file", "blob", f"{commit}:./{relative}", cwd=folder)
+
+
+def _output(*arguments: str, cwd: Path | None = None) -> bytes | None:
+    """`None` if git fails."""
     try:
-        done = subprocess.run(["git", *arguments, "-z"], capture_output=True, check=False)
+        done = subprocess.run(["git", *arguments], cwd=cwd, capture_output=True, check=False)
     except OSError as error:
         raise GitError(f"cannot run git: {error.strerror}") from None
-    if done.returncode:
+    return None if done.returncode else done.stdout
+
+
+def _listed_files(*arguments: str) -> list[str]:
+    if (listing := _output(*arguments, "-z")) is None:
         raise GitError("git cannot list the files here; run it in a git repository")
     # A leading `./` keeps a file named `-` from meaning standard input.
-    names = map(os.fsdecode, filter(None, done.stdout.split(b"\0")))
+    names = map(os.fsdecode, filter(None, listing.split(b"\0")))
     return ["./-" if name == "-" else name for name in names]

@@ -16,7 +16,7 @@ from treespec_lsp.selection.paths import FileSelector, SelectedFile
 from treespec_lsp.specs.programs import programs_of
 from treespec_lsp.specs.spec import Spec
 
-_EXPORT_DESCRIPTION = "export.json"
+EXPORT_DESCRIPTION = "export.json"
 
 
 class UnusableFileError(ValueError):
@@ -82,7 +82,7 @@ def read_model(
 
 def select_model(selector: FileSelector, path: str) -> list[SelectedFile]:
     """Raises `FileNotFoundError`. The folder of an export stands for its `export.json`."""
-    description = os.path.join(path, _EXPORT_DESCRIPTION)
+    description = os.path.join(path, EXPORT_DESCRIPTION)
     if not isinstance(path, Url) and os.path.isfile(description):
         files = selector.find([description])
         if any(map(_describes_models, files[0].documents())):

@@ -78,6 +78,11 @@ class FileSelector:
         self._by_folder: dict[str, tuple[Project, Patterns | None]] = {}
         self._by_config: dict[int, tuple[Project, Patterns | None]] = {}
 
+    @classmethod
+    def with_config(cls, config: Config) -> "FileSelector":
+        """A selector that gives every file the same settings."""
+        return cls(lambda folder: config)
+
     def find(self, paths: Iterable[str]) -> list[SelectedFile]:
         """Each file once, in the order of `paths`. Raises `SettingsError`."""
         found: dict[str, SelectedFile] = {}
@@ -155,7 +160,7 @@ class FileSelector:
         if key not in self._by_folder:
             config = self._config_for(Path(folder))
             if id(config) not in self._by_config:
-                self._by_config[id(config)] = open_project(config), _exclusions(config)
+                self._by_config[id(config)] = open_project(config), exclusions(config)
             self._by_folder[key] = self._by_config[id(config)]
         return self._by_folder[key]
 
@@ -177,7 +182,7 @@ def open_project(config: Config) -> Project:
     return project
 
 
-def _exclusions(config: Config) -> Patterns | None:
+def exclusions(config: Config) -> Patterns | None:
     if not config.exclude:
         return None
     return Patterns.compile(resolve_path(config, "."), list(map(str, config.exclude)))

@@ -101,13 +101,16 @@ class Spec:
             if node.problems or node.references or self.lacks_built_in(node)
         ]
 
-    def leaf(self, number: int) -> Leaf:
-        """What the file states about a leaf, with the sizes named as the signature names them."""
-        if not self.contract.leaves:
-            return UNKNOWN
+    @cached_property
+    def normal_contract(self) -> Contract:
+        """The contract with the sizes named as the signature names them."""
         from treespec_lsp.contract.signature.normal_form import normalise
 
-        return normalise(self.contract).leaf(number)
+        return normalise(self.contract)
+
+    def leaf(self, number: int) -> Leaf:
+        """What the file states about a leaf, in normal form."""
+        return self.normal_contract.leaf(number) if self.contract.leaves else UNKNOWN
 
     def lacks_built_in(self, node: WireNode) -> bool:
         """LitData, which stores the specs of samples, does not have torch's `torch.Size`."""

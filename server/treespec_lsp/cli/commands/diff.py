@@ -39,7 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--structure-only", action="store_true", help="compare no dtypes, sizes or constants"
     )
-    shared.add_output_format(parser, ("full", "json", *_CI_FORMATS))
+    shared.add_output_format(parser, ("full", "json", "markdown", *_CI_FORMATS))
     shared.add_colour(parser)
     shared.add_settings(parser)
 
@@ -50,13 +50,17 @@ def run(options: argparse.Namespace) -> int:
         if options.new is not None:
             old, new = _read_files(options)
             comparison = _compare_files(old, new, options)
-        elif options.output_format in _CI_FORMATS:
+        elif options.output_format not in ("full", "json"):
             raise CommandError(f"--output-format {options.output_format} needs two files")
         else:
             comparison = _compare_log(options.old)
     if options.output_format in _CI_FORMATS:
         renderer = import_module(f"treespec_lsp.cli.output.{options.output_format}")
         renderer.render(change_report(comparison, old.specs, new.specs), paint)
+    elif options.output_format == "markdown":
+        from treespec_lsp.cli.output.markdown import diff_blocks, write_blocks
+
+        write_blocks(diff_blocks(options.old, options.new, comparison, old.specs, new.specs))
     elif options.output_format == "json":
         write_json(comparison_record(comparison))
     else:

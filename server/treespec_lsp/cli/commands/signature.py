@@ -1,20 +1,17 @@
 """`treespec signature`."""
 
 import argparse
-from functools import partial
-from json import detect_encoding
 
 from treespec_lsp.analysis.analyse import collector_paused
 from treespec_lsp.analysis.signature_lines import file_signature
 from treespec_lsp.cli.commands import options as shared
 from treespec_lsp.cli.commands.inputs import add_spec_choice, read_valid_inputs
-from treespec_lsp.cli.output.result_file import STANDARD_OUTPUT, write_result
+from treespec_lsp.cli.output.result_file import STANDARD_OUTPUT
 from treespec_lsp.cli.output.terminal import (
     FAILED,
     FINE,
     CommandError,
     complain,
-    without_ci_commands,
     write_document,
     write_lines,
 )
@@ -48,16 +45,13 @@ def run(options: argparse.Namespace) -> int:
     if len(paths) > 1:
         raise CommandError("a stored signature is that of one model; name just one")
     inputs = read_valid_inputs(options, paths[0])
-    from treespec_lsp.contract.signature.stored import VERSION_KEY, signature_text
+    from treespec_lsp.cli.output.signature_file import stored_text, write_signature
 
-    try:
-        text = without_ci_commands(signature_text(inputs.programs), r"\u0023")
-    except (TypeError, ValueError) as error:
-        raise CommandError(f"{paths[0]}: {error}") from None
+    text = stored_text(inputs.programs, paths[0])
     if is_printed:
         write_document(text)
     else:
-        write_result(options.output, text, "a stored signature", partial(_starts_with, VERSION_KEY))
+        write_signature(options.output, text)
     return FINE
 
 
@@ -78,10 +72,3 @@ def _print_signatures(options: argparse.Namespace, paths: list[str]) -> int:
         write_lines(["", *lines] if has_printed else lines)
         has_printed = True
     return status
-
-
-def _starts_with(key: str, path: str) -> bool:
-    """A damaged signature, such as one with conflict markers, may be written over too."""
-    with open(path, "rb") as stream:
-        head = stream.read(4096)
-    return f'"{key}"' in head.decode(detect_encoding(head), "replace")

@@ -8,10 +8,10 @@ from treespec_lsp.diagnostics import Diagnostic, Report
 
 
 def render(report: Report, paint: Palette) -> None:
-    write_json({**vars(report), "diagnostics": list(map(_record, report.diagnostics))})
+    write_json({**vars(report), "diagnostics": list(map(diagnostic_record, report.diagnostics))})
 
 
-def _record(diagnostic: Diagnostic) -> dict[str, Any]:
+def diagnostic_record(diagnostic: Diagnostic) -> dict[str, Any]:
     names = [field.name for field in fields(diagnostic) if not field.name.startswith("_")]
     record = {name: getattr(diagnostic, name) for name in names}
     return {**record, "start": diagnostic.start._asdict(), "end": diagnostic.end._asdict()}

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from treespec_lsp.contract.compare import Caller, Change, Move, Subject
+from treespec_core._internal import count
+from treespec_lsp.contract.compare import Caller, Change, Comparison, Move, Subject
 
 _BROKEN: dict[tuple[Caller, ...], str] = {
     ("python", "flat"): "all callers",
@@ -25,6 +26,13 @@ class ChangeWords(NamedTuple):
 
 def change_words(change: Change) -> ChangeWords:
     return ChangeWords(_verdict(change), _place(change), _message(change))
+
+
+def tally(comparison: Comparison) -> str:
+    """Such as `1 breaking change and 2 compatible changes`; empty if there is none."""
+    verdicts = [change.verdict for change in comparison.distinct_changes]
+    kinds = [kind for kind in ("breaking", "possibly breaking", "compatible") if kind in verdicts]
+    return " and ".join(count(verdicts.count(kind), f"{kind} change") for kind in kinds)
 
 
 def move_place(move: Move) -> str:

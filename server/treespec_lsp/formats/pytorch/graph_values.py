@@ -12,7 +12,7 @@ from treespec_lsp.contract.sizes.parsing import parse
 from treespec_lsp.formats.common.json_container import pick
 from treespec_lsp.formats.pytorch.blocks import with_blocks
 
-_DTYPES = {
+DTYPES = {
     1: "uint8", 2: "int8", 3: "int16", 4: "int32", 5: "int64", 6: "float16", 7: "float32",
     8: "float64", 9: "complex32", 10: "complex64", 11: "complex128", 12: "bool", 13: "bfloat16",
     28: "uint16", 29: "float8_e4m3fn", 30: "float8_e5m2", 31: "float8_e4m3fnuz",
@@ -29,7 +29,7 @@ def enforced_range(low: int | None, high: int | None) -> Range:
 
 def stored_bytes(tensor: Any) -> int:
     """The least size of the file that holds a weight. It is 0 if its description is unclear."""
-    dtype = _DTYPES.get(pick(tensor, int, "dtype") or 0)
+    dtype = DTYPES.get(pick(tensor, int, "dtype") or 0)
     sizes, strides = (
         [pick(it, int, "as_int") or 0 for it in pick(tensor, list, key) or ()]
         for key in ("sizes", "strides")
@@ -54,7 +54,7 @@ def leaf_of(argument: Any, graph: dict[str, Any], mutated: Container[str] = ()) 
         case "as_tensor", {"name": str(name)}:
             tensor = pick(graph, dict, "tensor_values", name)
             sizes = pick(tensor, list, "sizes")
-            dtype = _DTYPES.get(pick(tensor, int, "dtype") or 0)
+            dtype = DTYPES.get(pick(tensor, int, "dtype") or 0)
             dimensions = None if sizes is None else tuple(map(_size, sizes))
             return Tensor(dtype, dimensions, name in mutated, device_of(tensor))
         case "as_sym_int", {"as_name": str(name)}:
