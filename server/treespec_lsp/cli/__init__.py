@@ -23,7 +23,9 @@ from treespec_lsp.version import __version__
 # The common ones come first.
 _COMMANDS = {
     "check": "find the faults in models, specs and the Python files that use them",
+    "needs": "say what loading each model takes: torch releases, devices and imports",
     "signature": "print how to call each program of a model, or store that as a baseline",
+    "example": "print a script that loads a model and calls it",
     "diff": "tell whether old calls still work, or compare the structures in a pasted error",
     "verify": "check that each listed model loads, and hold it to its baseline",
     "explain": "say what a rule, or the error in a log, means and what to change",
