@@ -398,6 +398,22 @@ describe("the views", () => {
     await card("Not compared").getByText("the old file does not record").first().waitFor();
   });
 
+  test("a listed model says how it stands against its baseline, and leads to the changes", async () => {
+    const stored = code.treespec("signature", "--output-format", "json", "sized.pt2");
+    code.write("sized.signature.json", stored);
+    code.write(
+      "treespec.toml",
+      '[models.sized]\npath = "sized.pt2"\nbaseline = "sized.signature.json"\n',
+    );
+    await code.open("sized.pt2");
+    await code.view.getByText("matches its baseline").waitFor();
+    code.write("sized.signature.json", stored.replace("[3, 64]", "[3, 128]"));
+    await code.view.getByText("1 breaking change since sized.signature.json").waitFor();
+    await code.screenshot("baseline");
+    await code.view.getByRole("button", { name: "Compare" }).click();
+    await card("Changes").getByText("128").waitFor();
+  });
+
   test("a possibly breaking change is not counted as breaking", async () => {
     const stored = JSON.parse(code.treespec("signature", "--output-format", "json", "sized.pt2"));
     code.write("loose.json", JSON.stringify(stored));

@@ -1,7 +1,9 @@
 import json
 import os
 import re
+import select
 import shutil
+import socket
 from pathlib import Path
 
 import pytest
@@ -182,3 +184,43 @@ def test_a_rewrite_of_the_same_size_is_seen_where_it_keeps_the_creation_time(
 def test_the_previous_extension_is_still_answered(client, tmp_path):
     uri = copy("pt2/kwargs.pt2", tmp_path)
     assert ask(client, "structure", uri, protocol=2) == ask(client, "structure", uri)
+
+
+def test_a_listed_model_says_how_it_stands_against_its_baseline(client, tmp_path, treespec):
+    def standing():
+        found = ask(client, "structure", model.as_uri())["baseline"]
+        return found["tone"], found["verdict"], found.get("uri")
+
+    versions, model = ROOT / "examples/versions", tmp_path / "m.pt2"
+    baseline = tmp_path / "m.signature.json"
+    settings = '[models.m]\npath = "m.pt2"\nbaseline = "m.signature.json"\n'
+    (tmp_path / "treespec.toml").write_bytes(settings.encode())
+    shutil.copy(versions / "v1.pt2", model)
+    assert standing() == ("warning", "missing baseline", None)
+    baseline.write_bytes(b"{")
+    assert standing() == ("warning", "damaged baseline", None)
+    stored = treespec("signature", "--output-format", "json", model).out
+    baseline.write_bytes(stored.encode())
+    assert standing() == ("good", "matches its baseline", None)
+    baseline.write_bytes(stored.replace("[3, 64]", "[3, 32]").encode())
+    assert standing() == ("warning", "stale baseline", baseline.as_uri())
+    shutil.copy(versions / "v2.pt2", model)
+    assert standing() == ("error", "breaking", baseline.as_uri())
+    assert ask(client, "structure", copy("pt2/kwargs.pt2", tmp_path))["baseline"] is None
+
+
+def test_no_url_in_the_settings_or_in_a_request_is_opened(client, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}/kwargs.pt2"
+        settings = f'[models.far]\npath = "{url}"\n'
+        settings += f'[models.near]\npath = "kwargs.pt2"\nbaseline = "{url}"\n'
+        (tmp_path / "treespec.toml").write_bytes(settings.encode())
+        uri = copy("pt2/kwargs.pt2", tmp_path)
+        code = f"import torch\nm = torch.export.load('{url}').module()  # treespec: model=far\nm()"
+
+        assert ask(client, "structure", uri)["specs"]["total"] == 2
+        assert client.pull(client.open(tmp_path / "serve.py", code, "python")) == []
+        with pytest.raises(ResponseError, match="neither open nor a file"):
+            ask(client, "compare", uri, oldUri=url)
+
+        assert select.select([listener], [], [], 0)[0] == []

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from attrs import frozen
 from lsprotocol import types as lsp
 
+from treespec_lsp.features.structure.baseline import baseline_standing
 from treespec_lsp.features.structure.one_file import ComparisonError, FileStructure
 from treespec_lsp.features.structure.one_spec import NodePath, Page, SpecStructure
 from treespec_lsp.lsp.handlers.private import FileParams, on_private_request
@@ -75,7 +76,7 @@ def register(session: Session) -> None:
 
 
 async def _structure(session: Session, params: FileParams) -> object:
-    files = FileTexts(session)
+    files, path = FileTexts(session), path_of(params.uri)
 
     def locate(place: FileRange) -> lsp.Location:
         return files.location(place.path, place.start, place.end)
@@ -85,7 +86,7 @@ async def _structure(session: Session, params: FileParams) -> object:
         return {
             "signature": file.signature(views[0].project) if views else _NO_ROWS,
             "needs": _NO_ROWS,
-            "baseline": None,
+            "baseline": baseline_standing(path, views[0].project) if path and views else None,
             "hasExample": False,
             "specs": file.summaries(),
             "problems": file.problems(partial(_location, views)),
