@@ -8,14 +8,22 @@ EXTENSION := vscode-extension
 WITH_EDITORS := PATH="$(BIN):$(EDITORS)/bin:$$PATH"
 KERNEL := treespec_core/_kernel
 KERNEL_SOURCES := $(wildcard core/$(KERNEL)/c/*)
-COMPILE_KERNEL = $(CC) $(filter %.c,$(KERNEL_SOURCES)) -shared -fPIC -fvisibility=hidden \
-  -std=c11 -Wall -Wextra -Wshadow -Werror \
+KERNEL_FLAGS := $(filter %.c,$(KERNEL_SOURCES)) -shared -std=c11 -Wall -Wextra -Wshadow -Werror
+COMPILE_KERNEL = $(CC) $(KERNEL_FLAGS) -fPIC -fvisibility=hidden \
   -isystem "$$("$(BIN)/python" -c 'import sysconfig; print(sysconfig.get_path("include"))')" \
   $(if $(filter Darwin,$(shell uname)),-undefined dynamic_lookup,-fno-plt)
-NEED_KERNEL = "$(BIN)/python" -m treespec_lsp --version | grep 'kernel: C'
+HAS_KERNEL := -m treespec_lsp --version | grep 'kernel: C'
+PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
+CONDA_CREATE := micromamba create --yes --quiet --channel conda-forge --prefix
+PYTEST := -m pytest -q --numprocesses auto --maxprocesses 4 --max-worker-restart 0
+QUICK_TESTS := --ignore tests/peers --ignore tests/editors
+NEWEST_PYTHON := 3.14
+NEWEST := build/python$(NEWEST_PYTHON)
+WINDOWS_PYTHON := 3.12
+WINDOWS := build/windows/python
 
-.PHONY: demo test test-all test-pure test-asan test-peers test-editors kernel lint lint-extension \
-  format docs vsix bench fuzz
+.PHONY: demo test test-all test-pure test-asan test-newest test-windows test-peers test-editors \
+  editors kernel lint lint-extension format docs vsix bench fuzz
 
 demo: $(VENV)/.base
 	$(VENV)/bin/treespec signature examples/versions/v1.pt2
@@ -27,17 +35,17 @@ demo: $(VENV)/.base
 
 test: $(VENV)/.test
 	"$(BIN)/python" -m compileall -q core server
-	"$(BIN)/pytest" -q --numprocesses auto --maxprocesses 4 --ignore tests/peers --ignore tests/editors
+	"$(BIN)/python" $(PYTEST) $(QUICK_TESTS)
 
-test-all: kernel test test-pure test-asan test-peers test-editors
+test-all: kernel test test-pure test-asan test-newest test-windows test-peers test-editors
 
 # Installing builds the C kernel if it can. This builds it with warnings as errors, or fails.
 kernel: $(VENV)/.test
 	$(COMPILE_KERNEL) -O3 -DNDEBUG -o core/$(KERNEL)/_speedups.abi3.so
-	$(NEED_KERNEL)
+	"$(BIN)/python" $(HAS_KERNEL)
 
 test-pure: $(VENV)/.test
-	TREESPEC_PURE_PYTHON=1 "$(BIN)/pytest" -q --numprocesses auto --maxprocesses 4 tests/core
+	TREESPEC_PURE_PYTHON=1 "$(BIN)/python" $(PYTEST) tests/core
 
 # Needs GCC on Linux. Python frees little at exit, so the tests count leaked references themselves.
 test-asan: WITH_ASAN = PYTHONPATH="$(abspath build/asan)" PYTHONMALLOC=malloc \
@@ -46,17 +54,31 @@ test-asan: $(VENV)/.test
 	rm -rf build/asan && mkdir -p build/asan && cp -R core/treespec_core build/asan
 	$(COMPILE_KERNEL) -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all \
 	  -o build/asan/$(KERNEL)/_speedups.abi3.so
-	$(WITH_ASAN) $(NEED_KERNEL)
-	$(WITH_ASAN) "$(BIN)/pytest" -q --capture sys --numprocesses auto --maxprocesses 4 tests/core \
-	  --ignore tests/core/release
+	$(WITH_ASAN) "$(BIN)/python" $(HAS_KERNEL)
+	$(WITH_ASAN) "$(BIN)/python" $(PYTEST) --capture sys tests/core --ignore tests/core/release
+
+# Needs micromamba. The kernel is the very file that $(PYTHON) built. Without the GIL it is unused.
+test-newest: $(VENV)/.base $(NEWEST)/.ready $(NEWEST)t/bin/python
+	$(NEWEST)/bin/python -m compileall -q core server
+	$(NEWEST)/bin/python $(HAS_KERNEL)
+	$(NEWEST)/bin/python $(PYTEST) $(QUICK_TESTS)
+	PYTHONPATH=core:server $(NEWEST)t/bin/python -m treespec_lsp --version | grep 'kernel: pure'
+
+# Needs micromamba, Wine and mingw-w64, on x86-64 Linux. TESTS narrows it, as in TESTS=tests/files.
+test-windows: TESTS = $(QUICK_TESTS)
+test-windows: $(WINDOWS)/.ready core/$(KERNEL)/_speedups.pyd
+	scripts/windows_python.sh $(HAS_KERNEL)
+	scripts/windows_python.sh $(PYTEST) --color=no -o cache_dir=build/windows/pytest $(TESTS)
 
 test-peers: $(VENV)/.litdata
 	PATH="$(BIN):$$PATH" pytest -q --numprocesses 2 --dist loadfile tests/peers
 
 # Needs micromamba, npm and chromium.
-test-editors: $(VENV)/.test $(EDITORS)/bin/code-server vsix
+test-editors: $(VENV)/.test editors vsix
 	$(WITH_EDITORS) pytest -q tests/editors
 	cd $(EXTENSION) && $(WITH_EDITORS) npm run test:editor
+
+editors: $(EDITORS)/bin/code-server
 
 lint: $(VENV)/.lint
 	"$(BIN)/ruff" check
@@ -90,26 +112,53 @@ fuzz: $(VENV)/.fuzz
 
 $(VENV)/.base: pyproject.toml $(KERNEL_SOURCES)
 	$(PYTHON) -m venv "$(VENV)"
-	"$(BIN)/python" -m pip install --quiet --disable-pip-version-check --editable .
+	"$(BIN)/python" $(PIP_INSTALL) --editable .
 	touch $@
 
-# One stamp for each extra in pyproject.toml.
+# One stamp for each extra in pyproject.toml. The kernel that is there stays.
 $(addprefix $(VENV)/.,test lint build fuzz peers): $(VENV)/.%: $(VENV)/.base
-	"$(BIN)/python" -m pip install --quiet --disable-pip-version-check --editable ".[$*]"
+	TREESPEC_PURE_PYTHON=1 "$(BIN)/python" $(PIP_INSTALL) --editable ".[$*]"
 	touch $@
 
 # LitData asks for torchvision, which no test needs. Beside a CPU build of torch, the usual
 # torchvision fails to import, and transformers with it.
 $(VENV)/.litdata: $(VENV)/.peers
-	"$(BIN)/python" -m pip install --quiet --disable-pip-version-check --no-deps litdata==0.2.76
+	"$(BIN)/python" $(PIP_INSTALL) --no-deps litdata==0.2.76
 	touch $@
+
+$(NEWEST)/.ready: pyproject.toml
+	rm -rf $(NEWEST)
+	$(CONDA_CREATE) "$(abspath $(NEWEST))" python=$(NEWEST_PYTHON) python-gil pip
+	TREESPEC_PURE_PYTHON=1 $(NEWEST)/bin/python $(PIP_INSTALL) --editable ".[test]"
+	touch $@
+
+$(NEWEST)t/bin/python:
+	$(CONDA_CREATE) "$(abspath $(NEWEST)t)" python-freethreading=$(NEWEST_PYTHON)
+
+# - micromamba puts pip in lib/, which hides Lib/ from Wine.
+# - pip judges markers for this system, so colorama is named. Newer rpds-py needs a newer Wine.
+# - The installed copy of the project makes way for the working tree.
+$(WINDOWS)/.ready: pyproject.toml
+	rm -rf $(WINDOWS)
+	$(CONDA_CREATE) "$(abspath $(WINDOWS))" --platform win-64 python=$(WINDOWS_PYTHON)
+	rm -rf $(WINDOWS)/lib $(WINDOWS)/bin
+	TREESPEC_PURE_PYTHON=1 $(PYTHON) $(PIP_INSTALL) --target $(WINDOWS)/Lib/site-packages \
+	  --platform win_amd64 --python-version $(WINDOWS_PYTHON) --only-binary :all: --no-compile \
+	  ".[test]" colorama rpds-py==0.18.0
+	rm -r $(WINDOWS)/Lib/site-packages/treespec_core $(WINDOWS)/Lib/site-packages/treespec_lsp
+	printf 'Z:%s\n' "$(abspath core)" "$(abspath server)" > $(WINDOWS)/Lib/site-packages/checkout.pth
+	touch $@
+
+core/$(KERNEL)/_speedups.pyd: $(KERNEL_SOURCES) | $(WINDOWS)/.ready
+	x86_64-w64-mingw32-gcc $(KERNEL_FLAGS) -O3 -DNDEBUG -DMS_WIN64 -static-libgcc \
+	  -isystem $(WINDOWS)/include -L $(WINDOWS)/libs -lpython3 -o $@
 
 $(EXTENSION)/node_modules: $(EXTENSION)/package-lock.json
 	cd $(EXTENSION) && npm ci --ignore-scripts
 	touch $@
 
 $(EDITORS)/bin/code-server:
-	micromamba create --yes --quiet --prefix "$(EDITORS)" --channel conda-forge code-server nvim
+	$(CONDA_CREATE) "$(EDITORS)" code-server nvim
 
 build/json-server:
 	npm install --ignore-scripts --prefix $@ vscode-langservers-extracted@4.10.0

@@ -8,6 +8,7 @@ from unittest import mock
 import pytest
 
 from tests.building import CORPUS, LEAF, dict_of, native_spec, program_json, torch_spec
+from tests.platforms import needs_symlinks
 from treespec_lsp import check
 from treespec_lsp.formats.buffers import read_buffer
 from treespec_lsp.formats.common.records import MAX_TEXT_BYTES
@@ -68,6 +69,7 @@ def test_more_workers_do_not_mean_more_listings_of_their_folder(write, tmp_path,
     assert 0 < listings(2) == listings(20)
 
 
+@needs_symlinks
 def test_an_index_that_cannot_be_opened(write, tmp_path):
     write("chunk-0-0.bin", b"\x01")
     (tmp_path / "index.json").symlink_to("index.json")

@@ -6,6 +6,7 @@ import stat
 import pytest
 
 from tests.building import CORPUS, LEAF, ROOT, list_of, node, torch_spec
+from tests.platforms import needs_fifos, needs_file_modes, needs_symlinks
 from treespec_lsp.cli.commands import options
 
 GOOD = torch_spec(list_of(LEAF))
@@ -14,7 +15,7 @@ CUSTOM = torch_spec(node("shop.Order", "null", LEAF))
 
 
 def flagged(outcome):
-    return [each["path"] for each in outcome.json["diagnostics"]]
+    return [each["path"].replace(os.sep, "/") for each in outcome.json["diagnostics"]]
 
 
 def test_the_full_output(treespec, tmp_path):
@@ -107,7 +108,7 @@ def test_standard_input_takes_the_name_and_the_settings_of_its_file(treespec, wr
     assert treespec("check", "-", "--stdin-filename", "app/x.json", stdin=CUSTOM).status == 0
 
 
-def test_what_a_walk_passes_over(treespec, write, tmp_path):
+def test_what_a_walk_passes_over(treespec, write):
     for name in ["b/z.json", "a.TREESPEC", "kept.log.json", "data/spec", "é x/s.json"]:
         write(name, BAD)
     for name in ["out/s.json", "x.log.json", "b/own.json", "env/s.json", "old/s.json", "n.ipynb"]:
@@ -116,9 +117,6 @@ def test_what_a_walk_passes_over(treespec, write, tmp_path):
     write("b/.gitignore", "own.json\r\n")
     write("env/pyvenv.cfg", "")
     write("treespec.toml", 'exclude = ["old"]')
-    (tmp_path / "loop").symlink_to(tmp_path)
-    (tmp_path / "self.treespec").symlink_to("self.treespec")
-    os.mkfifo(tmp_path / "pipe.treespec")
 
     walked = treespec("check", "--output-format", "json")
     named = treespec("check", "out", "old/s.json", "out/s.json", "--output-format", "json")
@@ -128,6 +126,19 @@ def test_what_a_walk_passes_over(treespec, write, tmp_path):
     assert treespec("check", "old/s.json", "--skip-unrelated").status == 0
 
 
+@needs_fifos
+@needs_symlinks
+def test_a_walk_passes_over_pipes_and_loops(treespec, write, tmp_path):
+    write("s.json", BAD)
+    (tmp_path / "loop").symlink_to(tmp_path)
+    (tmp_path / "self.treespec").symlink_to("self.treespec")
+    os.mkfifo(tmp_path / "pipe.treespec")
+
+    assert flagged(treespec("check", "--output-format", "json")) == ["s.json"]
+
+
+@needs_fifos
+@needs_symlinks
 def test_pipes_loops_and_vanishing_files_do_not_stop_the_others(treespec, write, monkeypatch):
     os.mkfifo("pipe.json")
     os.symlink("loop.json", "loop.json")
@@ -165,14 +176,23 @@ def test_many_faults_are_capped_and_counted(treespec, write):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_fix_keeps_the_encoding_the_mode_and_a_link(treespec, write, encoding):
+def test_fix_keeps_the_encoding(treespec, write, encoding):
     path = write("real.json", (GOOD.replace('"null"', "null") + "\r\n").encode(encoding))
+
+    assert treespec("check", "--fix", "real.json").status == 0
+    assert path.read_bytes() == f"{GOOD}\r\n".encode(encoding)
+
+
+@needs_file_modes
+@needs_symlinks
+def test_fix_keeps_the_mode_and_a_link(treespec, write):
+    path = write("real.json", GOOD.replace('"null"', "null"))
     path.chmod(0o640)
     os.symlink("real.json", "link.json")
 
     assert "--fix` mends 1" in treespec("check", "link.json").err
     assert treespec("check", "--fix", "link.json").status == 0
-    assert path.read_bytes() == f"{GOOD}\r\n".encode(encoding)
+    assert path.read_text() == GOOD
     assert stat.S_IMODE(path.stat().st_mode) == 0o640
     assert os.path.islink("link.json")
 

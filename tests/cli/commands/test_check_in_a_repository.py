@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from tests.building import CORPUS, LEAF, node, torch_spec
+from tests.platforms import native, needs_git, needs_symlinks
 from treespec_lsp.selection import paths
 
 MODEL = (CORPUS / "pt2/kwargs.pt2").read_bytes()
@@ -33,19 +34,20 @@ def flagged(outcome):
 def test_a_named_folder_is_read_without_gitignore_but_with_exclude(treespec, project):
     outcome = treespec("check", "dist", "--output-format=json")
 
-    assert (outcome.status, flagged(outcome), outcome.err) == (1, ["dist/m.pt2"], "")
+    assert (outcome.status, flagged(outcome), outcome.err) == (1, [native("dist/m.pt2")], "")
 
 
 def test_a_walk_of_the_root_counts_the_ignored_models(treespec, project, tmp_path):
     note = (
-        "Skipped 2 models that .gitignore names (build/a/m.pte, ...); "
+        f"Skipped 2 models that .gitignore names ({native('build/a/m.pte')}, ...); "
         "name a file or its folder to check it.\n"
     )
 
     assert treespec("check") == (0, "", f"Checked 1 spec in 1 file: all fine.\n{note}")
     assert treespec("check", tmp_path, "--output-format=sarif").err == note
     assert (
-        "Skipped 1 model that .gitignore names (dist/m.pt2)" in treespec("check", ".", "build").err
+        native("Skipped 1 model that .gitignore names (dist/m.pt2)")
+        in treespec("check", ".", "build").err
     )
     (tmp_path / "s.treespec").unlink()
     assert treespec("check") == (2, "", f"error: no treespec found in .\n{note}")
@@ -64,6 +66,7 @@ def test_a_huge_ignored_folder_is_not_searched_to_its_end(treespec, project, wri
     assert "Skipped at least 2 models" in treespec("check").err
 
 
+@needs_symlinks
 def test_a_link_to_a_model_that_is_not_there_is_an_error(treespec, write, tmp_path):
     write("._model.pt2", b"\x00\x05\x16\x07\x00\x02\x00\x00Mac OS X")
     write("chunk-0-0.bin", b"\x01")
@@ -90,6 +93,7 @@ def committed(treespec, write):
     write("untracked.treespec.json", "[1, ")
 
 
+@needs_git
 def test_a_commit_of_python_checks_every_tracked_file(treespec, write, committed):
     assert treespec("check", "--pre-commit", "shop.py").err.startswith("Checked 1 spec in 1 file")
 
@@ -100,6 +104,7 @@ def test_a_commit_of_python_checks_every_tracked_file(treespec, write, committed
     assert treespec("check", "--pre-commit").status == 0
 
 
+@needs_git
 @pytest.mark.parametrize("change", [("rm", "shop.py"), ("mv", "shop.py", "shop.txt")])
 def test_so_does_a_commit_that_removes_python(treespec, committed, change):
     git(*change)
@@ -107,6 +112,7 @@ def test_so_does_a_commit_that_removes_python(treespec, committed, change):
     assert treespec("check", "--pre-commit", "other.json").status == 1
 
 
+@needs_git
 def test_so_does_a_commit_of_settings_or_of_the_snapshot(treespec, write, committed):
     write("types.json", (CORPUS.parents[1] / "registrations/snapshot_v1.json").read_bytes())
     write("treespec.toml", 'snapshot = "types.json"')
@@ -115,6 +121,7 @@ def test_so_does_a_commit_of_settings_or_of_the_snapshot(treespec, write, commit
     assert treespec("check", "--pre-commit", "types.json").status == 1
 
 
+@needs_git
 def test_a_commit_outside_a_repository(treespec):
     outcome = treespec("check", "--pre-commit")
 

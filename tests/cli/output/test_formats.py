@@ -19,6 +19,7 @@ from tests.building import (
     root_signature,
     torch_spec,
 )
+from tests.platforms import IS_WINDOWS
 from treespec_lsp import Report
 from treespec_lsp.cli.output import github, junit, sarif
 from treespec_lsp.cli.output.terminal import Palette
@@ -92,7 +93,8 @@ def test_junit(treespec, write, text, failures):
 def test_text_from_a_file_stays_text(treespec, write, command):
     fields = json.dumps([[HOSTILE], []])
     twice = node("builtins.dict", json.dumps([HOSTILE, HOSTILE]), LEAF, LEAF)
-    write("::error::\x1b\n.json", torch_spec(dict_of({HOSTILE: node(HOSTILE, fields, twice)})))
+    name = "##[error]\x85.json" if IS_WINDOWS else "::error::\x1b\n.json"
+    write(name, torch_spec(dict_of({HOSTILE: node(HOSTILE, fields, twice)})))
     write("record.json", torch_spec(node(f"::{HOSTILE}", fields, dict_of({HOSTILE: LEAF}))))
     write("other.json", torch_spec(node(f"::{HOSTILE}", fields, dict_of(a=LEAF))))
 
