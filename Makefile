@@ -19,7 +19,8 @@ PYTEST := -m pytest -q --numprocesses auto --maxprocesses 4 --max-worker-restart
 QUICK_TESTS := --ignore tests/peers --ignore tests/editors
 NEWEST_PYTHON := 3.14
 NEWEST := build/python$(NEWEST_PYTHON)
-WINDOWS_PYTHON := 3.12
+# The standard library of 3.12 calls functions that Wine 8 lacks.
+WINDOWS_PYTHON := 3.11
 WINDOWS := build/windows/python
 
 .PHONY: demo test test-all test-pure test-asan test-newest test-windows test-peers test-editors \
@@ -144,7 +145,7 @@ $(WINDOWS)/.ready: pyproject.toml
 	rm -rf $(WINDOWS)/lib $(WINDOWS)/bin
 	TREESPEC_PURE_PYTHON=1 $(PYTHON) $(PIP_INSTALL) --target $(WINDOWS)/Lib/site-packages \
 	  --platform win_amd64 --python-version $(WINDOWS_PYTHON) --only-binary :all: --no-compile \
-	  ".[test]" colorama rpds-py==0.18.0
+	  --no-warn-conflicts ".[test]" colorama rpds-py==0.18.0
 	rm -r $(WINDOWS)/Lib/site-packages/treespec_core $(WINDOWS)/Lib/site-packages/treespec_lsp
 	printf 'Z:%s\n' "$(abspath core)" "$(abspath server)" > $(WINDOWS)/Lib/site-packages/checkout.pth
 	touch $@

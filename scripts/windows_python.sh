@@ -8,8 +8,8 @@ set -euo pipefail
 
 top=$(cd "$(dirname "$0")/.." && pwd)
 export WINEPREFIX="$top/build/windows/wine" WINEDEBUG=-all LC_ALL=C.UTF-8
-# No Mono, Gecko or entries in the desktop's menus. Wine 8's WMI crashes the module `platform`.
-export WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe,wbemprox='
+# No offer to install Mono or Gecko, and no entries in the desktop's menus.
+export WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe='
 # The code page 1252 is part of the test. Without bytecode, each new process takes seconds.
 unset PYTHONUTF8 PYTHONIOENCODING PYTHONDONTWRITEBYTECODE
 

@@ -24,12 +24,12 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
 
-  newer-pythons:
+  pythons-in-between:
     runs-on: ubuntu-latest
     strategy:
       fail-fast: false
       matrix:
-        python: ["3.12", "3.13"]
+        python: ["3.12", "3.13"] # .ci/run has 3.11 and 3.14.
     steps:
       - uses: actions/checkout@v4
         with:

@@ -101,7 +101,7 @@ def test_text_from_a_file_stays_text(treespec, write, command):
     _, out, err = treespec(*command.split())
 
     lines = (out + err).split("\n")
-    assert "error::" in out
+    assert "error::" in out or (IS_WINDOWS and "[error]" in out)
     assert all(line.isprintable() for line in lines)
     if "github" in command:
         assert all(
