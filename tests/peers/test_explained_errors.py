@@ -24,7 +24,14 @@ class Model(torch.nn.Module):
 
 torch.export.save(torch.export.export(Model(), (torch.ones(2),)), "model.pt2")
 """
-PRELOADED = ["jax", "litdata", "pytest", "torch._dynamo", "torch.export.pt2_archive._package"]
+PRELOADED = [
+    "jax",
+    "litdata",
+    "orbax.checkpoint",
+    "pytest",
+    "torch._dynamo",
+    "torch.export.pt2_archive._package",
+]
 RESULTS = {"unknown-serialized-name": "shop.Batch(x + 1)", "unknown-operator": "shop.boost(x)"}
 
 
@@ -49,7 +56,7 @@ def succeeds(files):
     return process.exitcode == 0
 
 
-@pytest.mark.parametrize("name", CAUSES)
+@pytest.mark.parametrize("name", [name for name in CAUSES if "main.py" in CAUSES[name].bad])
 def test_each_example_raises_its_error_until_it_is_corrected(treespec, name):
     cause = CAUSES[name]
     if name in RESULTS:

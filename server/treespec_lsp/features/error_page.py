@@ -1,23 +1,40 @@
 """The explanation of an error in a log, as a page of Markdown."""
 
-from treespec_lsp.features.markup import CodeBlock, as_markdown, with_code
+from collections.abc import Iterable
+
+from treespec_lsp.features.markup import Code, CodeBlock, as_markdown, with_code
+from treespec_lsp.logs.explaining.diagnosis import as_sentence
 from treespec_lsp.logs.explaining.explain import Explanation
 
 
 def error_page(explanation: Explanation) -> str:
-    general, findings = explanation.general, explanation.findings
-
-    def text(sentence: str) -> str:
-        return as_markdown([with_code(sentence)])
-
+    general, diagnosis = explanation.general, explanation.diagnosis
     blocks = [
         f"# {general.name}",
-        text(findings.summary),
-        "\n".join(f"- {text(fact)}" for fact in findings.facts),
-        as_markdown([CodeBlock(findings.signature)]) if findings.signature else "",
+        _text(diagnosis.summary),
+        *_about_the_model(explanation),
+        _listed(diagnosis.facts),
+        as_markdown([CodeBlock(diagnosis.signature)]) if diagnosis.signature else "",
         "## What to do",
-        "\n".join(f"- {text(step)}" for step in explanation.steps),
+        _listed(explanation.solutions),
         "## Why",
-        text(general.meaning),
+        _text(general.meaning),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _about_the_model(explanation: Explanation) -> list[str]:
+    if explanation.model is None:
+        if not (wanted := explanation.diagnosis.model_would_show):
+            return []
+        return [_text(f"No one model of this project fits the error, so this omits {wanted}.")]
+    name = as_markdown([["The model is taken to be ", Code(explanation.model.name), "."]])
+    return [name, _listed(as_sentence(fault.message) for fault in explanation.faults)]
+
+
+def _text(sentence: str) -> str:
+    return as_markdown([with_code(sentence)])
+
+
+def _listed(sentences: Iterable[str]) -> str:
+    return "\n".join(f"- {_text(sentence)}" for sentence in sentences)

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from treespec_lsp.analysis.explanations import explanation
 from treespec_lsp.cli.commands import options as shared
-from treespec_lsp.cli.commands.inputs import read_log, read_valid_inputs
+from treespec_lsp.cli.commands.inputs import read_log
+from treespec_lsp.cli.output.full import describe
 from treespec_lsp.cli.output.terminal import (
     FINE,
     CommandError,
@@ -22,12 +23,14 @@ from treespec_lsp.cli.output.terminal import (
 )
 from treespec_lsp.rules import RULES
 from treespec_lsp.rules.framework.records import Rule
-from treespec_lsp.selection.paths import open_project
+from treespec_lsp.selection.models import UnusableFileError, model_documents, select_model
+from treespec_lsp.selection.paths import FileSelector, open_project
 from treespec_lsp.settings import suggest
 from treespec_lsp.text.inert import inert
 
 if TYPE_CHECKING:
     from treespec_lsp.logs.explaining.explain import Explanation
+    from treespec_lsp.logs.explaining.model_file import ModelFile
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -74,20 +77,44 @@ def _explain_log(options: argparse.Namespace) -> "Explanation":
     if path == options.model == shared.STDIN:
         raise CommandError("only the log or the model can be read from `-`")
     log = read_log(path)
-    model = read_valid_inputs(options, options.model).programs if options.model else ()
+    model = _read_model(options) if options.model else None
     try:
         # A log may be kept anywhere, so the working folder decides the project.
-        return explain_log(
+        explained = explain_log(
             log, lambda: open_project(shared.config_lookup(options)(Path.cwd())).types, model
         )
     except LogError as error:
         raise CommandError(f"{path}: {error}") from None
+    diagnosis = explained.diagnosis
+    if diagnosis.model_would_show:
+        offer = f"With `--model FILE`, this shows {diagnosis.model_would_show}."
+        diagnosis = diagnosis._replace(facts=[*diagnosis.facts, offer])
+    return explained._replace(diagnosis=diagnosis)
+
+
+def _read_model(options: argparse.Namespace) -> "ModelFile":
+    from treespec_lsp.logs.explaining.model_file import ModelFile
+
+    if shared.is_piped(options.model):
+        files = shared.select_files(options, [options.model])[0]
+    else:
+        files = select_model(FileSelector(shared.config_lookup(options)), options.model)
+    try:
+        return ModelFile(options.model, model_documents(files).models)
+    except UnusableFileError as error:
+        raise CommandError(str(error)) from None
 
 
 def _lines(explained: "Explanation", paint: Palette) -> Iterator[str]:
-    line, general, findings = explained
-    yield f"{paint('error', general.name)} on line {line}: {paint('bold', findings.summary)}"
-    for block in filter(None, (findings.facts, findings.signature)):
+    for fault in explained.faults:
+        yield from describe(fault, paint)
+    general, diagnosis = explained.general, explained.diagnosis
+    if explained.line is None:
+        yield diagnosis.summary
+        return
+    title = f"{paint('error', general.name)} on line {explained.line}"
+    yield f"{title}: {paint('bold', diagnosis.summary)}"
+    for block in filter(None, (diagnosis.facts, diagnosis.signature)):
         yield ""
         yield from (f"  {inert(each)}" for each in block)
     yield ""

@@ -3,10 +3,8 @@
 The peer tests run each example: the bad one raises such an error, and the good one does not.
 """
 
-from collections.abc import Sequence
-
-from treespec_lsp.logs.reading.wordings import Cause
-from treespec_lsp.rules.framework.records import Rule
+from treespec_lsp.logs.explaining.cause_record import BATCH, REGISTER, cause
+from treespec_lsp.logs.explaining.load_causes import LOAD_CAUSES
 
 _MODEL = """\
 import torch
@@ -17,26 +15,23 @@ class Model(torch.nn.Module):
 
 x = torch.ones(2)
 """
-_BATCH = """\
-import dataclasses
-import torch.utils._pytree as pytree
-
-@dataclasses.dataclass
-class Batch:
-    tokens: object
-
-"""
-_REGISTER = 'pytree.register_dataclass(Batch, serialized_type_name="shop.Batch")\n'
-_OPERATOR = """\
+_CONVERTING = """\
 import torch
 
-@torch.library.custom_op("shop::boost", mutates_args=())
-def boost(x: torch.Tensor) -> torch.Tensor:
-    return x * 2
+class Model(torch.nn.Module):
+    def forward(self, x):
+        return x.to(torch.float16)
 
-boost.register_fake(torch.empty_like)
+torch.export.export(Model(), (torch.ones(2),)).module()(torch.ones(2, dtype={}))
 """
-_LOAD = 'import torch\n{}\ntorch.export.load("model.pt2")\n'
+_CHECKPOINT = """\
+import os
+import orbax.checkpoint as ocp
+
+checkpointer = ocp.PyTreeCheckpointer()
+checkpointer.save(os.path.abspath("data"), {"bias": 1.0})
+checkpointer.restore(os.path.abspath("data"), item={{}: 0.0})
+"""
 _WORKERS = """\
 import os
 from litdata.streaming.writer import BinaryWriter
@@ -54,27 +49,8 @@ _STORE_A_SIGNATURE = "Read `treespec signature MODEL` before you write a call."
 _REGISTER_BESIDE = "Register each class beside its definition, under a literal name."
 
 
-def _cause(
-    name: Cause,
-    meaning: str,
-    situations: Sequence[str],
-    solution: str,
-    prevention: str,
-    related: Sequence[str],
-    script: str,
-    versions: tuple[str, str],
-    **other_files: str,
-) -> Rule:
-    """The summary, the message pattern and the triggers come from the log."""
-    files = {f"{module}.py": text for module, text in other_files.items()}
-    bad, good = ({"main.py": script.replace("{}", each), **files} for each in versions)
-    return Rule(
-        name, "error", "", "", meaning, (), situations, [solution], [prevention], related, bad, good
-    )
-
-
 _RECORDS = (
-    _cause(
+    cause(
         "call-mismatch",
         "An exported program takes only the structure that it was exported with: the same "
         "containers, of the same lengths and with the same keys.",
@@ -85,7 +61,7 @@ _RECORDS = (
         _MODEL + "torch.export.export(Model(), ([x],)).module()({})\n",
         ("(x,)", "[x]"),
     ),
-    _cause(
+    cause(
         "keyword-mismatch",
         "An exported program takes each argument just as the example call passed it, by position "
         "or by keyword. Default values are gone.",
@@ -96,7 +72,7 @@ _RECORDS = (
         _MODEL + "torch.export.export(Model(), (x,)).module()({})\n",
         ("batch=x", "x"),
     ),
-    _cause(
+    cause(
         "guard-failed",
         "Exporting fixes every size and every Python value that is not declared dynamic, and "
         "records conditions on the dynamic ones. Each call is checked against them.",
@@ -107,7 +83,7 @@ _RECORDS = (
         _MODEL + "torch.export.export(Model(), (x,){}).module()(torch.ones(3))\n",
         ("", ', dynamic_shapes=[{0: torch.export.Dim("n")}]'),
     ),
-    _cause(
+    cause(
         "structure-mismatch",
         "The operation pairs the leaves of two trees, so both need the same containers, keys and "
         "static data.",
@@ -118,7 +94,7 @@ _RECORDS = (
         'import jax\n\njax.jvp(lambda p: p["a"], ({"a": 1.0, "b": 1.0},), ({},))\n',
         ('{"a": 1.0}', '{"a": 1.0, "b": 0.0}'),
     ),
-    _cause(
+    cause(
         "prefix-mismatch",
         "One value in a prefix may stand for a whole subtree. Wherever the prefix has a container, "
         "though, the tree needs the same one, with the same length or keys.",
@@ -130,7 +106,7 @@ _RECORDS = (
         'torch.vmap(lambda p: p["a"], ({},))({"a": x, "b": x})\n',
         ('{"a": 0}', '{"a": 0, "b": None}'),
     ),
-    _cause(
+    cause(
         "key-mismatch",
         "Trees that are mapped together need the same keys in each dict. The error does not say "
         "where in the trees this dict is.",
@@ -141,7 +117,7 @@ _RECORDS = (
         'import jax\n\njax.tree.structure({"gate": 1}).flatten_up_to({})\n',
         ('{"router": 1}', '{"gate": 2}'),
     ),
-    _cause(
+    cause(
         "leaf-count-mismatch",
         "Rebuilding a tree takes exactly one value for each leaf of its spec.",
         ["`None` values were dropped, though torch counts them as leaves."],
@@ -152,7 +128,7 @@ _RECORDS = (
         "pytree.tree_unflatten({}, pytree.tree_structure([1, None]))\n",
         ("[1]", "[1, None]"),
     ),
-    _cause(
+    cause(
         "worker-mismatch",
         "Each LitData worker records the structure and the encodings of its first sample, and the "
         "merge refuses workers that disagree. It has deleted the first worker's index by then.",
@@ -163,31 +139,40 @@ _RECORDS = (
         _WORKERS,
         ('{"id": 2}', '{"id": 2, "score": 0.0}'),
     ),
-    _cause(
-        "unknown-serialized-name",
-        "A file holds only the name of a custom type. The loader looks it up among the types that "
-        "its own process has registered, and imports nothing for that.",
-        ["The registration is in the export script, which the serving code does not run."],
-        "Register the type under this name before loading.",
-        "Run `treespec check` on the file, with `--entry` set to the program that loads it.",
-        ["unregistered-type", "conditional-registration"],
-        _LOAD,
-        ("", "import shop\n"),
-        shop=_BATCH + _REGISTER,
-    ),
-    _cause(
-        "unknown-operator",
-        "A program names each operator that it calls. A custom one exists only once the code that "
-        "defines it has run in the loading process.",
-        ["The serving code does not import the package with the custom kernels."],
-        "Import the module, or load the library, that defines the operator before loading.",
-        "Run `treespec check` on the file, with `--entry` set to the program that loads it.",
+    cause(
+        "checkpoint-mismatch",
+        "Orbax restores each array into the place of the target that has the same path, so the "
+        "target needs the keys, lengths and shapes that were saved.",
+        ["A parameter was renamed, added or resized after the checkpoint was written."],
+        "Give the target the saved structure. To restore only the paths that it has, pass "
+        "`partial_restore=True`.",
+        "Read the saved structure with `treespec show CHECKPOINT`.",
         [],
-        _LOAD,
-        ("", "import shop\n"),
-        shop=_OPERATOR,
+        _CHECKPOINT,
+        ('"offset"', '"bias"'),
     ),
-    _cause(
+    cause(
+        "input-mismatch",
+        "A model is made for the number of inputs, the dtypes and the ranks of the example call, "
+        "and for its sizes unless they were declared dynamic.",
+        ["NumPy gives float64 where the export had float32.", "The batch axis is missing."],
+        "Pass inputs like those of the example call, or export again with these.",
+        _STORE_A_SIGNATURE,
+        [],
+        _CONVERTING,
+        ("torch.float64", "torch.float32"),
+    ),
+    cause(
+        "unsupported-use",
+        "An exported program is a fixed graph, and no longer the `nn.Module` that it was made of.",
+        ["Code that was written for the original model is given the loaded one."],
+        "Call `.module()` on the program, and only call what that gives.",
+        "Run `treespec check` on the Python that loads the model.",
+        [],
+        _MODEL + "torch.export.export(Model(), (x,)){}(x)\n",
+        ("", ".module()"),
+    ),
+    cause(
         "unregistered-class",
         "torch looks inside only the classes that are registered as pytree nodes, so it cannot "
         "find the tensors in this one.",
@@ -195,10 +180,10 @@ _RECORDS = (
         "Register the class before exporting, or use tensors in a dict or tuple in its place.",
         _REGISTER_BESIDE,
         ["unregistered-type"],
-        _BATCH + _MODEL + "{}torch.export.export(Model(), (Batch(x),))\n",
-        ("", _REGISTER),
+        BATCH + _MODEL + "{}torch.export.export(Model(), (Batch(x),))\n",
+        ("", REGISTER),
     ),
-    _cause(
+    cause(
         "no-serialized-name",
         "A file holds a name in place of each custom class, namedtuples included. Exporting works "
         "without one, but saving does not.",
@@ -206,11 +191,11 @@ _RECORDS = (
         "Register the class with a serialized name, which the loader then registers too.",
         _REGISTER_BESIDE,
         ["unregistered-type"],
-        _BATCH + _MODEL + "pytree.register_dataclass(Batch{})\n"
+        BATCH + _MODEL + "pytree.register_dataclass(Batch{})\n"
         'torch.export.save(torch.export.export(Model(), (Batch(x),)), "model.pt2")\n',
         ("", ', serialized_type_name="shop.Batch"'),
     ),
-    _cause(
+    cause(
         "no-flatten-with-keys",
         "`torch.export` names each input by its path, so it needs a key for each child of a node.",
         ["The class was registered only for `tree_map`."],
@@ -218,7 +203,7 @@ _RECORDS = (
         '`(pytree.GetAttrKey("tokens"), batch.tokens)`, and the same context as `flatten_fn`.',
         "Register a dataclass with `torch.export.register_dataclass`, which gives the keys.",
         [],
-        _BATCH + _MODEL + "pytree.register_pytree_node(\n    Batch,\n"
+        BATCH + _MODEL + "pytree.register_pytree_node(\n    Batch,\n"
         "    lambda batch: ([batch.tokens], None),\n    lambda children, _: Batch(*children),\n"
         "{})\ntorch.export.export(Model(), (Batch(x),))\n",
         (
@@ -229,4 +214,4 @@ _RECORDS = (
     ),
 )
 
-CAUSES = {record.name: record for record in _RECORDS}
+CAUSES = {record.name: record for record in _RECORDS} | LOAD_CAUSES

@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from treespec_core._internal import quote
-from treespec_lsp.logs.explaining.findings import Findings
+from treespec_lsp.logs.explaining.diagnosis import Diagnosis, as_sentence
 from treespec_lsp.logs.reading.errors import LoggedError
+from treespec_lsp.logs.reading.tracebacks import traceback_above
 from treespec_lsp.logs.reading.values import class_name
 from treespec_lsp.registrations import ClassInfo, KnownTypes, TypeRegistration, Unregistered, edits
 from treespec_lsp.registrations.records import AsScript, OnCall, Registry
@@ -24,7 +25,7 @@ _CLASS_SUMMARIES = {
 }
 
 
-def from_source_alone(types: KnownTypes) -> KnownTypes:
+def _from_source_alone(types: KnownTypes) -> KnownTypes:
     """The error has refuted what a snapshot or `known-types` says, and they hold no places."""
     config = types.config
     if config.snapshot is None and not config.known_types:
@@ -32,8 +33,19 @@ def from_source_alone(types: KnownTypes) -> KnownTypes:
     return KnownTypes(replace(config, snapshot=None, known_types=()))
 
 
-def explain_name(error: LoggedError, registry: Registry, types: KnownTypes) -> Findings:
+def _registry(error: LoggedError) -> Registry:
+    if error.wording.cause == "unknown-operator":
+        return "operator"
+    if error.wording.library == "JAX":
+        return "jax-export"
+    # LitData has a copy of torch's code, which raises the same errors about its own registry.
+    traceback = traceback_above(error.stream, error.offset).replace("\\", "/")
+    return "litdata" if "litdata/utilities/_pytree.py" in traceback else "torch"
+
+
+def explain_name(error: LoggedError, types: KnownTypes) -> Diagnosis:
     """A file names a type or an operator that the loading process did not have."""
+    registry, types = _registry(error), _from_source_alone(types)
     name = shown = error.details["name"]
     if registry == "operator":
         name = "::".join(name.removeprefix("torch.ops.").split(".")[:2])
@@ -47,45 +59,46 @@ def explain_name(error: LoggedError, registry: Registry, types: KnownTypes) -> F
     if found := info.registration:
         if info.cls and info.cls.place:
             facts.append(_definition(info.cls, types))
-        return Findings(summary, facts, [_run(found, "loading", types)], place=found.place)
+        return Diagnosis(summary, facts, [_run(found, "loading", types)], place=found.place)
     # What the settings could declare does not help a process that has just failed.
     has_remedy = isinstance(info, Unregistered) and (info.fix or info.is_misspelt)
-    steps = [_sentence(type_wording.advice(info) or "")] if has_remedy else []
+    steps = [as_sentence(type_wording.advice(info) or "")] if has_remedy else []
     if steps and info.cls and isinstance(info, Unregistered) and not info.is_misspelt:
         steps.append(f"Add `import {info.cls.module}` before loading.")
-    return Findings(summary, facts, steps, place=info.cls.place if info.cls else None)
+    return Diagnosis(summary, facts, steps, place=info.cls.place if info.cls else None)
 
 
-def explain_class(error: LoggedError, registry: Registry, types: KnownTypes) -> Findings:
+def explain_class(error: LoggedError, types: KnownTypes) -> Diagnosis:
     """Exporting or saving met a class that is not registered, or not fully."""
+    registry, types = _registry(error), _from_source_alone(types)
     printed, cause = class_name(error.details["class"]), error.wording.cause
     summary = _CLASS_SUMMARIES[cause].format(name=printed, library=REGISTRIES[registry].library)
     if cause == "unregistered-class" and printed.startswith("numpy."):
-        return Findings(summary, steps=["Convert the value with `torch.as_tensor`."])
+        return Diagnosis(summary, steps=["Convert the value with `torch.as_tensor`."])
     if cause == "unregistered-class" and "." not in printed:  # One of Python's own types.
         step = "Use tensors, numbers or strings in its place, alone or in a tuple, list or dict."
-        return Findings(summary, steps=[step])
+        return Diagnosis(summary, steps=[step])
     if (cls := _find_class(printed, registry, types)) is None:
-        return Findings(summary, [f"No class {printed} was found in the project's source."])
+        return Diagnosis(summary, [f"No class {printed} was found in the project's source."])
     facts = [_definition(cls, types)]
-    own = [it for it in types.registrations_of(cls).found if it.registry == registry]
+    own = [each for each in types.registrations_of(cls).found if each.registry == registry]
     name = cls.dotted.replace(".<locals>", "")
     if not own:
         call = edits.registering_call(types.codebase, cls, name, registry)
         steps = _add(call, cls, types)
-        if cause == "unregistered-class" and any(it.endswith(_DICT_LIKE) for it in cls.bases):
+        if cause == "unregistered-class" and any(base.endswith(_DICT_LIKE) for base in cls.bases):
             steps.insert(0, f"Use `dict(...)` of the {cls.name}, which needs no registration.")
-        return Findings(summary, facts, steps, place=cls.place)
-    found = next((it for it in own if _lacks(it, cause)), own[0])
+        return Diagnosis(summary, facts, steps, place=cls.place)
+    found = next((each for each in own if _lacks(each, cause)), own[0])
     facts.append(f"Its registration is at {where(found.place, types.root)}.")
     place = found.call_place or found.place
     if not _lacks(found, cause):
-        return Findings(summary, facts, [_run(found, "exporting", types)], place=found.place)
+        return Diagnosis(summary, facts, [_run(found, "exporting", types)], place=found.place)
     keyword, more = edits.naming_keyword(types.codebase, found, name).code, []
     if cause == "no-flatten-with-keys":
         keyword, more = _keys_keyword(cls), [_KEYS_NEED]
     step = f"Pass `{keyword}` in the call at {where(place, types.root)}."
-    return Findings(summary, facts, [step, *more], place=place)
+    return Diagnosis(summary, facts, [step, *more], place=place)
 
 
 def _find_class(printed: str, registry: Registry, types: KnownTypes) -> ClassInfo | None:
@@ -104,7 +117,8 @@ def _lacks(found: TypeRegistration, cause: str) -> bool:
 def _keys_keyword(cls: ClassInfo) -> str:
     fields = [field.name for field in cls.fields or ()][:4] or ["field"]
     pairs = [f'(GetAttrKey("{name}"), it.{name})' for name in fields]
-    pairs += ["..."] * (cls.fields is None or len(cls.fields) > 4)
+    if cls.fields is None or len(cls.fields) > 4:
+        pairs.append("...")
     return f"flatten_with_keys_fn=lambda it: ([{', '.join(pairs)}], context)"
 
 
@@ -128,7 +142,3 @@ def _run(found: TypeRegistration, before: str, types: KnownTypes) -> str:
         return f"Move the code at {place} to the top of a module, and import that before {before}."
     call = f" and call `{found.call}`" if isinstance(found.trigger, OnCall) else ""
     return f"Add `import {found.module}`{call} before {before}."
-
-
-def _sentence(clause: str) -> str:
-    return clause[:1].upper() + clause[1:] + "." * (not clause.endswith("?"))

@@ -1,7 +1,7 @@
 """Reads the errors that people paste, and the structures printed in them. Nothing is run.
 
-`streams` cleans a log, `errors` finds a row of `wordings` in it, `notations` reads the structures,
-and `differences` compares them.
+`excerpt` reads a log, `streams` cleans it, `errors` finds a row of `wordings` in it, `notations`
+reads the structures, and `differences` compares them.
 """
 
 from dataclasses import replace
@@ -10,9 +10,10 @@ from treespec_lsp.contract.compare import Comparison
 from treespec_lsp.formats.common.records import Document, Obstacle, blocked, lone_tree, without_text
 from treespec_lsp.logs.reading.differences import compare_sides
 from treespec_lsp.logs.reading.errors import find_error, find_structures
+from treespec_lsp.logs.reading.excerpt import read_log
 from treespec_lsp.logs.reading.scanner import LogError
 
-__all__ = ["LogError", "compare_log", "log_document"]
+__all__ = ["LogError", "compare_log", "log_document", "read_log"]
 
 
 def compare_log(log: str) -> Comparison:
@@ -28,6 +29,6 @@ def log_document(path: str, log: str) -> Document | None:
         structures = find_structures(log)
     except LogError as error:
         return blocked(path, None, Obstacle("unreadable", str(error), "paste the whole error"))
-    contracts = [replace(it.contract, name=name) for name, it in structures.items()]
+    contracts = [replace(printed.contract, name=name) for name, printed in structures.items()]
     programs = [lone_tree(contract, "log") for contract in contracts]
     return without_text(path, programs) if programs else None

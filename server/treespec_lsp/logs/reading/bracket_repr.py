@@ -103,7 +103,9 @@ def with_more_keys(trees: Sequence[TreeSpec]) -> list[TreeSpec]:
             return node
         return Node(KeyedKind(node.kind.type), node.arity, (tuple(node.context), None))
 
-    return [tree_of([*map(revised, nodes_of(it))], none_is_leaf=it.none_is_leaf) for it in trees]
+    return [
+        tree_of([*map(revised, nodes_of(tree))], none_is_leaf=tree.none_is_leaf) for tree in trees
+    ]
 
 
 def _read_nodes(scanner: Scanner) -> list[Node]:

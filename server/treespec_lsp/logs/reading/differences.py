@@ -12,7 +12,7 @@ from treespec_lsp.contract.program import Program
 from treespec_lsp.formats.common.trees import tree_of
 from treespec_lsp.logs.reading.bracket_repr import with_more_keys
 from treespec_lsp.logs.reading.errors import LoggedError
-from treespec_lsp.logs.reading.notations import Structure
+from treespec_lsp.logs.reading.notations import PrintedStructure
 from treespec_lsp.logs.reading.scanner import LogError
 from treespec_lsp.logs.reading.wordings import CALL_CAUSES, OTHER_PAIR
 
@@ -36,10 +36,7 @@ def compare_sides(error: LoggedError, model: Contract | None = None) -> Comparis
     changes = comparison.changes
     if not changes:
         expected, found = (side.place.read(is_exact=True) for side in sides)
-        changes = [
-            it._replace(message=it.message + _NEW_OBJECT) if it.kind == "context-changed" else it
-            for it in _compare(error, expected, found, model).changes
-        ]
+        changes = list(map(_as_new_object, _compare(error, expected, found, model).changes))
     if not changes and error.wording.cause == "prefix-mismatch":
         raise PrintedAlikeError(
             "the printed tuples, lists and dicts fit, so the difference lies in another class: "
@@ -55,8 +52,14 @@ def compare_sides(error: LoggedError, model: Contract | None = None) -> Comparis
     return comparison._replace(changes=[change._replace(breaking=True) for change in changes])
 
 
+def _as_new_object(change: Change) -> Change:
+    if change.kind != "context-changed":
+        return change
+    return change._replace(message=change.message + _NEW_OBJECT)
+
+
 def _compare(
-    error: LoggedError, expected: Structure, found: Structure, model: Contract | None
+    error: LoggedError, expected: PrintedStructure, found: PrintedStructure, model: Contract | None
 ) -> Comparison:
     old, new = expected.contract, found.contract
     if not old.leaves:
@@ -67,14 +70,14 @@ def _compare(
         old = replace(old, tree=old_tree, may_be_call=may_be_call)
         new = replace(new, tree=new_tree, may_be_call=may_be_call)
     if model is not None:
-        old, new = _with_names(old, model), _with_names(new, model)
+        old, new = with_names(old, model), with_names(new, model)
     if old.leaves:
         comparison = compare_programs([Program("", old)], [Program("", new)])
     else:
         comparison = compare_contracts([old], [new])
     changes = [*comparison.changes, *_changed_settings(expected, found)]
     if error.wording.cause in _IN_ANY_ORDER:
-        changes = [it for it in changes if it.kind != "keys-reordered"] or changes
+        changes = [change for change in changes if change.kind != "keys-reordered"] or changes
         return comparison._replace(changes=changes, moves=[])
     return comparison._replace(changes=changes)
 
@@ -92,7 +95,8 @@ def _cut_to_prefix(full: TreeSpec, prefix: TreeSpec) -> TreeSpec:
     return tree_of(kept, none_is_leaf=prefix.none_is_leaf)
 
 
-def _with_names(printed: Contract, model: Contract) -> Contract:
+def with_names(printed: Contract, model: Contract) -> Contract:
+    """A printed call, with the names that the model gives its arguments."""
     if printed.call is None or model.call is None:
         return printed
     given, known = printed.nodes[printed.call.args].arity, model.call.positional_names or ()
@@ -100,7 +104,7 @@ def _with_names(printed: Contract, model: Contract) -> Contract:
     return replace(printed, argument_names=[*names, *printed.nodes[printed.call.kwargs].context])
 
 
-def _changed_settings(expected: Structure, found: Structure) -> Iterator[Change]:
+def _changed_settings(expected: PrintedStructure, found: PrintedStructure) -> Iterator[Change]:
     for name in {**expected.settings, **found.settings}:
         old, new = expected.settings.get(name), found.settings.get(name)
         if old != new:

@@ -2,19 +2,18 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from functools import cache
 from heapq import merge
 from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
-from treespec_lsp.logs.reading.notations import ANY_TREE, NOTATIONS, Notation, Structure
+from treespec_lsp.logs.reading.notations import ANY_TREE, NOTATIONS, Notation, PrintedStructure
 from treespec_lsp.logs.reading.scanner import LogError, Scanner, Stream
 from treespec_lsp.logs.reading.streams import split_streams
-from treespec_lsp.logs.reading.wordings import DETAILS, OTHER_PAIR, WORDINGS, Wording
+from treespec_lsp.logs.reading.templates import longest_phrase, opening_of, parts_of, pattern_of
+from treespec_lsp.logs.reading.tracebacks import TRACEBACK, traceback_above
+from treespec_lsp.logs.reading.wordings import OTHER_PAIR, WORDINGS, Wording
 
-_STRUCTURE_FIELD = re.compile(r"\{(expected|found)(?::(\w+))?\}")
-_TEMPLATE_PIECE = re.compile(r"(\{\w+\}|\.\.\.| )")
-_GAP = r"(?s:.){0,5000}?"
+_BEFORE_MESSAGE_IN_CODE = re.compile(r"""(?:, ['"]|\braise (?:\w+\(f?['"])?)\Z""")
 _EXCEPTION = re.compile(r"(?:Error|Exception)(?::|$)", re.M)
 _TRACEBACK = re.compile(r"Traceback \(most recent call last\)|^.{0,80}?File \"", re.M)
 _SAYS_EXPECTED = re.compile(r"\b(?:expect|want|should|requir)\w*\W*(?:\w+\W+){0,4}$", re.I)
@@ -31,12 +30,12 @@ class Place(NamedTuple):
     offset: int
     notation: Notation
 
-    def read(self, is_exact: bool = False) -> Structure:
+    def read(self, is_exact: bool = False) -> PrintedStructure:
         return self.notation.read(Scanner(self.stream, self.offset, is_exact))
 
 
 class Side(NamedTuple):
-    structure: Structure
+    structure: PrintedStructure
     place: Place
     end: int
 
@@ -52,11 +51,16 @@ class LoggedError(NamedTuple):
     """
 
     wording: Wording
-    line: int
+    stream: Stream
+    offset: int
     details: Mapping[str, str]
     sides: Mapping[str, Side]
     was_raised: bool = True
     is_one_message: bool = True
+
+    @property
+    def line(self) -> int:
+        return self.stream.line_at(self.offset)
 
 
 def find_error(log: str, *, with_structures: bool = False) -> LoggedError | None:
@@ -64,10 +68,10 @@ def find_error(log: str, *, with_structures: bool = False) -> LoggedError | None
 
     Raises `LogError` if one starts but none can be read to its end.
     """
-    wordings = [it for it in WORDINGS if not with_structures or "{found" in it.template]
+    wordings = [row for row in WORDINGS if not with_structures or "{found" in row.template]
     streams = list(split_streams(log))
     failures: list[LogError] = []
-    attempts = ((it, *each) for it in streams for each in _starts(it, wordings))
+    attempts = ((stream, *start) for stream in streams for start in _starts(stream, wordings))
     for stream, offset, wording in islice(attempts, _MOST_ATTEMPTS):
         try:
             return _read_error(stream, offset, wording)
@@ -75,6 +79,12 @@ def find_error(log: str, *, with_structures: bool = False) -> LoggedError | None
             failures.append(failure)
     if failures:
         raise failures[0]
+    return _find_other_pair(streams)
+
+
+def _find_other_pair(streams: list[Stream]) -> LoggedError | None:
+    """Two structures among words that no row has."""
+    failures: list[LogError] = []
     # What an exception prints goes before what any process printed at some other time.
     for find in (_pair_in_exception, _pair_anywhere):
         for stream in streams:
@@ -92,7 +102,7 @@ def find_error(log: str, *, with_structures: bool = False) -> LoggedError | None
     return None
 
 
-def find_structures(log: str) -> dict[str | None, Structure]:
+def find_structures(log: str) -> dict[str | None, PrintedStructure]:
     """What a log prints: an error's two sides by name, or else its one structure."""
     try:
         error = find_error(log, with_structures=True)
@@ -118,76 +128,47 @@ class _OneStructureError(LogError):
         self.structure = side.structure
 
 
-class _Step(NamedTuple):
-    """Some words, and the structure that follows them, if one does."""
-
-    words: re.Pattern[str]
-    side: str | None
-    notation: Notation | None
-
-
-@cache
-def _steps(template: str) -> list[_Step]:
-    parts = _STRUCTURE_FIELD.split(template)
-    steps = []
-    for words, side, name in zip(parts[::3], parts[1::3], parts[2::3], strict=False):
-        notation = NOTATIONS[name or "tree"]
-        # After any text, a `*` may be anything, and only a structure's name shows where it starts.
-        start = ANY_TREE.pattern if words.endswith("...") and not name else notation.start
-        # A gap ends at the first place that fits, since trying each end of two gaps is quadratic.
-        head, *rest = f"{pattern_of(words)}(?={start})".split(_GAP)
-        pattern = head + "".join(f"(?>{_GAP}{each})" for each in rest)
-        steps.append(_Step(re.compile(pattern), side, notation))
-    return steps or [_Step(re.compile(pattern_of(template)), None, None)]
-
-
-@cache
-def pattern_of(template: str) -> str:
-    """The regular expression for a template, with any text in place of a structure."""
-
-    def convert(piece: str) -> str:
-        if piece[1:-1] in DETAILS and piece[0] == "{":
-            return f"(?P<{piece[1:-1]}>{DETAILS[piece[1:-1]]})"
-        return {"...": _GAP, " ": r"\s++"}.get(piece) or re.escape(piece)
-
-    return "".join(map(convert, _TEMPLATE_PIECE.split(_STRUCTURE_FIELD.sub("...", template))))
-
-
-@cache
-def _lead(template: str) -> tuple[str, str]:
-    """A template up to its first gap or structure, and the longest word in that."""
-    lead = _STRUCTURE_FIELD.sub("...", template).partition("...")[0]
-    return lead, max(_TEMPLATE_PIECE.split(lead)[::2], key=len)
-
-
 def _starts(stream: Stream, wordings: list[Wording]) -> Iterator[tuple[int, Wording]]:
-    text = stream.text
-
-    def starts_of(wording: Wording) -> Iterator[tuple[int, Wording]]:
-        leads = re.finditer(pattern_of(_lead(wording.template)[0]), text)
-        # A structure after the next such lead, or in the next traceback, is another error's.
-        for start, stop in pairwise(chain((it.start() for it in leads), [len(text)])):
-            # A traceback quotes source code, in which a message is a call's argument.
-            is_code = text.endswith((", '", ', "'), 0, start)
-            match = _steps(wording.template)[0].words.match(text, start, stop)
-            if match and not is_code and "Traceback (" not in match[0]:
-                yield start, wording
-
+    """Where each of the wordings starts, in the order of the text."""
     # Looking for one word is far quicker than compiling a pattern.
-    likely = (it for it in wordings if _lead(it.template)[1] in text)
-    return merge(*map(starts_of, likely), key=lambda start: start[0])
+    likely = [
+        wording
+        for wording in wordings
+        if max(longest_phrase(wording.template).split(), key=len) in stream.text
+    ]
+    return merge(*(_starts_of(wording, stream) for wording in likely), key=lambda start: start[0])
+
+
+def _starts_of(wording: Wording, stream: Stream) -> Iterator[tuple[int, Wording]]:
+    text = stream.text
+    openings = re.finditer(pattern_of(opening_of(wording.template)), text)
+    # A structure after the next such opening, or in the next traceback, is another error's.
+    for start, stop in pairwise(chain((match.start() for match in openings), [len(text)])):
+        match = parts_of(wording.template)[0].words.match(text, start, stop)
+        if not match or TRACEBACK in match[0] or _is_quoted_code(text, start):
+            continue
+        if wording.raised_in:
+            traceback = traceback_above(stream, start)
+            if not any(function in traceback for function in wording.raised_in):
+                continue
+        yield start, wording
+
+
+def _is_quoted_code(text: str, offset: int) -> bool:
+    """A traceback quotes source code, in which a message is raised or is a call's argument."""
+    return bool(_BEFORE_MESSAGE_IN_CODE.search(text, max(offset - 60, 0), offset))
 
 
 def _read_error(stream: Stream, offset: int, wording: Wording) -> LoggedError:
     scanner, details, sides = Scanner(stream, offset), {}, {}
-    for words, side, notation in _steps(wording.template):
+    for words, side, notation in parts_of(wording.template):
         if (match := scanner.take(words)) is None:
             raise LogError("the log ends before the error's second structure")
         details.update(match.groupdict())
         if side and notation:
             place = Place(stream, scanner.offset, notation)
             sides[side] = Side(notation.read(scanner), place, scanner.offset)
-    return LoggedError(wording, stream.line_at(offset), details, sides)
+    return LoggedError(wording, stream, offset, details, sides)
 
 
 def _trees(stream: Stream, start: int, stop: int) -> Iterator[Side]:
@@ -247,4 +228,4 @@ def _other_pair(first: Side, second: Side) -> LoggedError:
     if says_second and (_SAYS_FOUND.search(before) or not _SAYS_EXPECTED.search(before)):
         first, second = second, first
     sides = {"expected": first, "found": second}
-    return LoggedError(OTHER_PAIR, stream.line_at(offset), {}, sides)
+    return LoggedError(OTHER_PAIR, stream, offset, {}, sides)

@@ -20,7 +20,7 @@ _OPENER = re.compile(r"[(\[{]")
 _LITDATA_STRUCTURE = ("data_spec", "data_format", "types")
 
 
-class Structure(NamedTuple):
+class PrintedStructure(NamedTuple):
     """One side of an error. `settings` are what the library compares beside the tree."""
 
     contract: Contract
@@ -31,19 +31,19 @@ class Notation(NamedTuple):
     """`start` is a regular expression for how its text starts."""
 
     start: str
-    read: Callable[[Scanner], Structure]
+    read: Callable[[Scanner], PrintedStructure]
 
 
-def _read_tree(scanner: Scanner) -> Structure:
+def _read_tree(scanner: Scanner) -> PrintedStructure:
     reader = torch_repr if scanner.peek(_TORCH_TREE) else bracket_repr
-    return Structure(Contract(reader.read(scanner)))
+    return PrintedStructure(Contract(reader.read(scanner)))
 
 
-def _read_brackets(scanner: Scanner) -> Structure:
-    return Structure(Contract(bracket_repr.read(scanner)))
+def _read_brackets(scanner: Scanner) -> PrintedStructure:
+    return PrintedStructure(Contract(bracket_repr.read(scanner)))
 
 
-def _read_python(scanner: Scanner) -> Structure:
+def _read_python(scanner: Scanner) -> PrintedStructure:
     """A tree as Python prints it. All that is no tuple, list or dict counts as a leaf."""
 
     def nodes(value: Any) -> Iterator[Node]:
@@ -57,20 +57,22 @@ def _read_python(scanner: Scanner) -> Structure:
         for child in value.values() if isinstance(value, dict) else value:
             yield from nodes(child)
 
-    return Structure(Contract(tree_of(list(nodes(_take_value(scanner))), none_is_leaf=False)))
+    return PrintedStructure(
+        Contract(tree_of(list(nodes(_take_value(scanner))), none_is_leaf=False))
+    )
 
 
-def _read_keys(scanner: Scanner) -> Structure:
+def _read_keys(scanner: Scanner) -> PrintedStructure:
     """A list of keys, or a dict of which only the keys matter."""
-    return Structure(Contract(_dict_of_leaves(scanner)))
+    return PrintedStructure(Contract(_dict_of_leaves(scanner)))
 
 
-def _read_keywords(scanner: Scanner) -> Structure:
+def _read_keywords(scanner: Scanner) -> PrintedStructure:
     call = [Node(TUPLE, 2), Node(TUPLE, 0)]
-    return Structure(Contract(_dict_of_leaves(scanner, *call)))
+    return PrintedStructure(Contract(_dict_of_leaves(scanner, *call)))
 
 
-def _read_litdata_config(scanner: Scanner) -> Structure:
+def _read_litdata_config(scanner: Scanner) -> PrintedStructure:
     config = _take_value(scanner)
     if not isinstance(config, dict) or not isinstance(text := config.get("data_spec"), str):
         raise scanner.error("LitData's config has no data_spec")
@@ -81,7 +83,9 @@ def _read_litdata_config(scanner: Scanner) -> Structure:
     encodings: Any = config.get("data_format")
     is_listed = is_names(encodings) and len(encodings) == tree.num_leaves
     contract = Contract(tree, role="sample", leaves=[*map(Encoded, encodings)] if is_listed else ())
-    return Structure(contract, {k: v for k, v in config.items() if k not in _LITDATA_STRUCTURE})
+    return PrintedStructure(
+        contract, {k: v for k, v in config.items() if k not in _LITDATA_STRUCTURE}
+    )
 
 
 def _dict_of_leaves(scanner: Scanner, *before: Node) -> TreeSpec:

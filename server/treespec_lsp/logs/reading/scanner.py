@@ -36,7 +36,7 @@ class Stream:
     @cached_property
     def line_break(self) -> re.Pattern[str]:
         """A line break, with the prefix that an error's lines have here, whatever its numbers."""
-        found = {it[1].rstrip() for it in islice(_BEFORE_ERROR.finditer(self.text), 50)}
+        found = {match[1].rstrip() for match in islice(_BEFORE_ERROR.finditer(self.text), 50)}
         shapes = {re.sub(r"\d+", r"\\d++", re.escape(prefix)) for prefix in found}
         return re.compile(f"\n(?:{'|'.join(sorted(shapes, key=len, reverse=True))})?")
 

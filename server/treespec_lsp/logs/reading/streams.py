@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from treespec_lsp.logs.reading.scanner import Stream
 
-_TERMINAL_CODE = re.compile(
+TERMINAL_CODE = re.compile(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])"
 )
 _LINE_END = re.compile(r"\r?\n|\r")
@@ -40,14 +40,21 @@ def split_streams(log: str) -> Iterator[Stream]:
         if process != continued and _STARTS_ERROR.search(line):
             continued = process
         by_process.setdefault(process, []).append((number, line))
-    for each in [*by_process.values(), lines] if len(by_process) > 1 else [lines]:
-        yield Stream("\n".join(line for _, line in each), [number for number, _ in each] or [1])
+    if len(by_process) > 1:
+        yield from map(_stream, by_process.values())
+    yield _stream(lines)
+
+
+def _stream(lines: list[tuple[int, str]]) -> Stream:
+    return Stream("\n".join(line for _, line in lines), [number for number, _ in lines] or [1])
 
 
 def _plain_lines(log: str) -> Iterator[tuple[int, str]]:
     unfinished: dict[str, list[str]] = {}
     number = 0
     for number, line in enumerate(log.removeprefix("\ufeff").split("\n"), 1):
+        if not line:
+            continue
         channel, text, is_finished = _unwrap(line.rstrip("\r"))
         if not is_finished:
             unfinished.setdefault(channel, []).append(text)
@@ -64,7 +71,7 @@ def _split_lines(text: str) -> list[str]:
     if text.isprintable():
         return [text]
     # Web pages and chats turn spaces into no-break spaces.
-    return _LINE_END.split(_TERMINAL_CODE.sub("", text).replace("\xa0", " "))
+    return _LINE_END.split(TERMINAL_CODE.sub("", text).replace("\xa0", " "))
 
 
 def _unwrap(line: str) -> tuple[str, str, bool]:

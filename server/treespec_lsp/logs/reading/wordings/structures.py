@@ -1,45 +1,6 @@
-"""The errors that we know, by the words of the libraries that raise them. One row is one wording.
+"""The errors about containers: two trees that differ, or a class that is no container."""
 
-In a template, a space is any white space and `...` any text. `{expected}` and `{found}` are printed
-structures, in the notation after a colon or else in any library's own. Other fields are `DETAILS`.
-"""
-
-from typing import Literal, NamedTuple
-
-Cause = Literal[
-    "call-mismatch",
-    "keyword-mismatch",
-    "structure-mismatch",
-    "prefix-mismatch",
-    "key-mismatch",
-    "worker-mismatch",
-    "leaf-count-mismatch",
-    "guard-failed",
-    "unknown-serialized-name",
-    "unknown-operator",
-    "unregistered-class",
-    "no-serialized-name",
-    "no-flatten-with-keys",
-]
-CALL_CAUSES = ("call-mismatch", "keyword-mismatch")
-
-DETAILS = {
-    "name": r"[^\s`{}][^\n`{}]{0,500}?(?<!\s)",
-    "class": r"<class '[^'\n]{1,500}'>",
-    "count": r"\d{1,12}",
-    "guard": r"[^\n{][^\n]{0,2000}",
-    "input": r"[^\s{][^\n]{0,500}?(?<!\s)",
-}
-
-
-class Wording(NamedTuple):
-    """`sides` say what the expected and the found structure are, to someone who reads the error."""
-
-    library: str
-    cause: Cause
-    template: str
-    sides: tuple[str, str] | None = None
-
+from treespec_lsp.logs.reading.wordings.record import Wording, row
 
 _CALL = ("the exported program's inputs", "the call")
 _TANGENTS = ("the primals", "the tangents")
@@ -47,7 +8,7 @@ _COTANGENTS = ("the function's output", "the cotangents")
 _DICTS = ("a dict in the first tree", "the dict at its place in the other")
 
 # fmt: off
-WORDINGS = [Wording(*row) for row in (
+ROWS = [Wording(*fields) for fields in (
     ("torch", "call-mismatch",
      "Trying to flatten user inputs...{expected}...but actually got...{found}", _CALL),
     ("torch", "call-mismatch",
@@ -72,14 +33,6 @@ WORDINGS = [Wording(*row) for row in (
      ("the outputs", "out_dims")),
     ("torch", "leaf-count-mismatch",
      "`leaves` has length {count} but the spec refers to a pytree that holds...items ({expected}"),
-    ("torch", "guard-failed", "Guard failed: {guard}"),
-    ("torch", "guard-failed", "Expected input at {input} to be {guard}"),
-    ("torch", "guard-failed", "Expected input {input} = {count} to be {guard}"),
-    ("torch", "guard-failed", "number of dimensions in input at {input} (expected {guard}"),
-    ("torch", "unknown-serialized-name", "Deserializing {name} in pytree is not registered"),
-    ("torch", "unknown-serialized-name",
-     "Can't deserialize TreeSpec of namedtuple class {name} because"),
-    ("torch", "unknown-operator", "We failed to resolve {name} to an operator"),
     ("torch", "unregistered-class", "Unsupported input type {class}"),
     ("torch", "unregistered-class", "inputs with type `{class}` is not supported"),
     ("torch", "unregistered-class", "Found {class} in output, which is not a known type"),
@@ -117,8 +70,6 @@ WORDINGS = [Wording(*row) for row in (
      "Dict key mismatch; expected keys: {expected:keys}; dict: {found:keys}", _DICTS),
     ("JAX", "key-mismatch",
      "Dict key mismatch; expected keys: {expected:keys}; present keys: {found:keys}", _DICTS),
-    ("JAX", "unknown-serialized-name",
-     "Cannot deserialize a PyTreeDef containing an unregistered type `{name}`"),
     ("JAX", "no-serialized-name",
      "Cannot serialize PyTreeDef containing an unregistered type `{class}`"),
 
@@ -129,20 +80,30 @@ WORDINGS = [Wording(*row) for row in (
      "The config isn't consistent between chunks...{expected:litdata}; {found:litdata}",
      ("what the first worker wrote", "what a later one wrote")),
 )]
+
+# JAX names only the node at which two trees part. Older releases say no more than that.
+_FIRST_TREE = "Where the first tree has"
+ROWS += [
+    row("JAX", "structure-mismatch",
+        "node type mismatch: expected type: <class '{name}'>, value: {value}",
+        _FIRST_TREE + " a {name}, the other has `{value}`.",
+        "Convert that part of one tree, so that both have the same class there."),
+    row("JAX", "structure-mismatch",
+        "Named tuple type mismatch: expected type: <class '{name}'>, tuple: {value}",
+        _FIRST_TREE + " the namedtuple {name}, the other has `{value}`."),
+    row("JAX", "structure-mismatch", "node data: {wanted} != {given}; value:",
+        "Two nodes of one class differ in their keys or static data: `{wanted}` and `{given}`."),
+    row("JAX", "structure-mismatch", "arity mismatch: {given} != {count};",
+        _FIRST_TREE + " a container of length {count}, the other has one of length {given}."),
+    row("JAX", "structure-mismatch", "ValueError: Expected {name}, got {value}",
+        _FIRST_TREE + " the type {name}, the other has `{value}`.",
+        raised_in=("flatten_up_to",)),
+
+    Wording("Orbax", "checkpoint-mismatch",
+            "restore item and on-disk value metadata tree structures do not match"),
+    row("Orbax", "checkpoint-mismatch",
+        "Requested shape: {given} is not compatible with the stored shape: {wanted}. Truncating",
+        "An array has the shape {wanted} in the checkpoint, and {given} in the target.",
+        "Build the target with the sizes of the model that was saved."),
+]
 # fmt: on
-
-OTHER_PAIR = Wording("", "structure-mismatch", "{expected}...{found}")
-"""Stands for two printed structures among words that no row has."""
-
-_IN_PROSE = "JAX's own message names the place where the trees differ"
-HINTS = {
-    "We ran into an error when deserializing": "torch logs the cause as a warning above that "
-    "error, so include it, or run `treespec check` on the file",
-    "pytree structure error": _IN_PROSE,
-    "pytree node metadata": _IN_PROSE,
-    "pytree structure, but they differ": _IN_PROSE,
-    "they have the following structural differences": _IN_PROSE,
-    "does not match the input pytree it was called with": _IN_PROSE,
-    "But the tree structures differ": _IN_PROSE,
-}
-"""What to say of a log that has these words, if no row matches."""
