@@ -11,7 +11,7 @@ _LANGUAGES = {"py": "python", "toml": "toml", "json": "json", "treespec": "json"
 _INTRODUCTION = (
     "An **error** means that loading or rebuilding fails, or silently loses data. A **warning** "
     "means that it works only if something holds that the checker cannot see. The `rules` "
-    "[setting](settings.md) changes a rule's level. This page is written by `make docs` from the "
+    "[setting](reference/settings.md) changes a rule's level. This page is written by `make docs` from the "
     "records that `treespec explain` prints."
 )
 
