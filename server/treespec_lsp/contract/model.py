@@ -29,6 +29,8 @@ class Constraints(NamedTuple):
             guards use and the tree does not store.
         is_normal: The contract is a stored signature's, and so in normal form. The work on guards
             has a limit, so doing it again could give other guards than the model's.
+        exported_minimums: The minimum of each size as it was exported, also where the runtime does
+            not check it. A normal form has none.
     """
 
     ranges: Mapping[Expression, Range] = {}
@@ -36,6 +38,7 @@ class Constraints(NamedTuple):
     has_ties: bool = True
     leaf_names: Sequence[str | None] = ()
     is_normal: bool = False
+    exported_minimums: Mapping[Expression, int] = {}
 
 
 class Call(NamedTuple):
@@ -80,6 +83,10 @@ class Contract:
 
     def leaf(self, number: int) -> Leaf:
         return self.leaves[number] if self.leaves else UNKNOWN
+
+    def leaf_at(self, index: int) -> Leaf:
+        """What is known of the leaf that is the node `index`."""
+        return self.leaf(self.extents.leaves_before[index])
 
     def leaf_index(self, number: int) -> int:
         """The node of the leaf with this flat index."""

@@ -172,3 +172,13 @@ def test_every_program_takes_its_own_tree(path):
 
     assert fit(inputs, given_call(inputs), TORCH) == []
     assert fit(inputs, GivenCall([], {"no_such": None}), TORCH) != []
+
+
+def test_a_dict_inside_a_dataclass_keeps_its_order(treespec):
+    good = ROOT / "examples/good"
+    old, new = (inputs_in((good / name).read_bytes()) for name in ("model.pt2", "reordered.pt2"))
+
+    outcome = treespec("diff", good / "model.pt2", good / "reordered.pt2", "--caller=python")
+
+    assert [misfit.kind for misfit in fit(new, given_call(old), TORCH)] == ["key-order"]
+    assert outcome.status == 1

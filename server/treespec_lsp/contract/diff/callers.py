@@ -69,6 +69,5 @@ def _takes_order(pair: ContractPair, before: int, after: int, runtime: Runtime) 
         return False
     if before == old.call.kwargs:
         return runtime.takes_keywords_in_any_order
-    stored = [outline(new, child) for child in new.extents.children(after)]
     given = [outline(old, child) for child in old.extents.children(before)]
-    return runtime.takes_key_order(new.nodes[after], stored, given)
+    return runtime.takes_key_order(new, after, given)

@@ -6,7 +6,7 @@ from typing import Any
 from treespec_core._internal import LEAF, NONE, Node, UnresolvedRecord, UnresolvedTuple
 from treespec_lsp.contract.fit.given import Given, GivenNode, GivenObject, GivenScalar
 from treespec_lsp.contract.fit.misfits import Misfit, MisfitKind, Placed, closest
-from treespec_lsp.contract.fit.runtimes import Runtime, outline, plain_type
+from treespec_lsp.contract.fit.runtimes import Runtime, outline
 from treespec_lsp.contract.model import Contract
 
 
@@ -27,7 +27,7 @@ class ContainerWalk:
         if isinstance(given, GivenObject):
             return self._object(at, node, given)
         if isinstance(given, GivenNode):
-            if node is not LEAF and plain_type(node) == plain_type(given.node):
+            if node is not LEAF and self._runtime.takes_type(self._inputs, at.node, given.node):
                 return self._container(at, node, given)
             self._report("wrong-type", at)
         elif given is None or (node.kind is NONE and given == GivenScalar(None)):
@@ -104,9 +104,10 @@ class ContainerWalk:
 
     def _check_order(self, at: Placed, node: Node, given_names: Sequence[Any]) -> None:
         """A value has to fit under its own key anyway, so the contract can stand in for it."""
-        stored = [outline(self._inputs, child) for child in self._inputs.extents.children(at.node)]
-        by_name = dict(zip(node.kind.names(node) or (), stored, strict=True))
-        if not self._runtime.takes_key_order(node, stored, [by_name[key] for key in given_names]):
+        children = self._inputs.extents.children(at.node)
+        by_name = dict(zip(node.kind.names(node) or (), children, strict=True))
+        given = [outline(self._inputs, by_name[name]) for name in given_names]
+        if not self._runtime.takes_key_order(self._inputs, at.node, given):
             self._report("key-order", at)
 
     def _report(self, kind: MisfitKind, at: Placed) -> None:

@@ -29,7 +29,9 @@ _SIZE_MISFITS: dict[DemandKind, MisfitKind] = {
 }
 
 
-class _Size(NamedTuple):
+class PairedSize(NamedTuple):
+    """A size as the contract has it, and as the call does."""
+
     at: Placed
     wanted: Dimension
     given: GivenSize
@@ -38,12 +40,11 @@ class _Size(NamedTuple):
 def leaf_misfits(
     inputs: Contract, leaves: Sequence[Placed], runtime: Runtime, is_strict: bool
 ) -> Iterator[Misfit]:
-    sizes: list[_Size] = []
+    sizes: list[PairedSize] = []
     for at in sorted(leaves, key=lambda leaf: leaf.node):
-        leaf = inputs.leaf(inputs.extents.leaves_before[at.node])
-        for kind in _faults(leaf, at.given, runtime, is_strict):
+        for kind in _faults(inputs.leaf_at(at.node), at.given, runtime, is_strict):
             yield Misfit(kind, *at)
-        sizes += _paired_sizes(leaf, at)
+        sizes += paired_sizes(inputs, at)
     yield from _size_misfits(inputs, sizes)
 
 
@@ -85,18 +86,19 @@ def _tensor_faults(leaf: Tensor, given: GivenTensor) -> Iterator[MisfitKind]:
         yield "rank"
 
 
-def _paired_sizes(leaf: Leaf, at: Placed) -> Iterator[_Size]:
+def paired_sizes(inputs: Contract, at: Placed) -> Iterator[PairedSize]:
+    leaf = inputs.leaf_at(at.node)
     wanted = sizes_of(leaf)
     match leaf, at.given:
         case Tensor(), GivenTensor(_, [*sizes]) if len(sizes) == len(wanted):
             for axis, size in enumerate(sizes):
                 if size is not None:
-                    yield _Size(at, wanted[axis], GivenSize(at.node, axis, size))
+                    yield PairedSize(at, wanted[axis], GivenSize(at.node, axis, size))
         case Number(), GivenScalar(int(value)) if wanted:
-            yield _Size(at, wanted[0], GivenSize(at.node, None, int(value)))
+            yield PairedSize(at, wanted[0], GivenSize(at.node, None, int(value)))
 
 
-def _size_misfits(inputs: Contract, sizes: Sequence[_Size]) -> Iterator[Misfit]:
+def _size_misfits(inputs: Contract, sizes: Sequence[PairedSize]) -> Iterator[Misfit]:
     """One for each size at most, and none that only follows from another."""
     solved = SizeDemands(inputs.constraints, [Slot(size.wanted, size.given.size) for size in sizes])
     failed = [

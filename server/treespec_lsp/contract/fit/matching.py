@@ -38,14 +38,21 @@ def fit(
         call: For ExecuTorch, its `args` are the items of the one list that the runtime takes.
         is_strict: Whether to refuse what works only for some values, such as a tensor for a number.
     """
-    if runtime.name == "executorch":
-        misfits, leaves = _fit_flat_list(inputs, call)
-    elif runtime.name == "aotinductor":
-        misfits, leaves = _fit_compiled(inputs, call, runtime)
-    else:
-        walk = ContainerWalk(inputs, runtime, paired_arguments(inputs, call))
-        misfits, leaves = [*argument_misfits(inputs, call, runtime), *walk.misfits], walk.leaves
+    misfits, leaves = fit_structure(inputs, call, runtime)
     return [*misfits, *leaf_misfits(inputs, leaves, runtime, is_strict)]
+
+
+def fit_structure(
+    inputs: Contract, call: GivenCall, runtime: Runtime
+) -> tuple[list[Misfit], list[Placed]]:
+    """The misfits of the arguments and containers, and where the runtime puts each leaf."""
+    if runtime.name == "executorch":
+        return _fit_flat_list(inputs, call)
+    walk = ContainerWalk(inputs, runtime, paired_arguments(inputs, call))
+    misfits = [*argument_misfits(inputs, call, runtime), *walk.misfits]
+    if runtime.name == "aotinductor":
+        return _as_compiled(inputs, call, misfits, walk.leaves)
+    return misfits, walk.leaves
 
 
 def _fit_flat_list(inputs: Contract, call: GivenCall) -> tuple[list[Misfit], list[Placed]]:
@@ -59,21 +66,19 @@ def _fit_flat_list(inputs: Contract, call: GivenCall) -> tuple[list[Misfit], lis
     return walk.misfits, walk.leaves
 
 
-def _fit_compiled(
-    inputs: Contract, call: GivenCall, runtime: Runtime
+def _as_compiled(
+    inputs: Contract, call: GivenCall, found: list[Misfit], leaves: list[Placed]
 ) -> tuple[list[Misfit], list[Placed]]:
     """AOTInductor compares only the keywords, and then takes the tensors in the order given."""
-    walk = ContainerWalk(inputs, runtime, paired_arguments(inputs, call))
-    found = [*argument_misfits(inputs, call, runtime), *walk.misfits]
     certain = [misfit for misfit in found if misfit.kind in _FAULTS_WHEN_COMPILED]
     if certain or not found:
-        return certain, walk.leaves
+        return certain, leaves
     tensors = _tensors_in_order(inputs, call)
     if tensors is None or not inputs.leaves or UNKNOWN in inputs.leaves:
-        return [], walk.leaves
+        return [], leaves
     wanted = [number for number, leaf in enumerate(inputs.leaves) if isinstance(leaf, Tensor)]
     if len(tensors) != len(wanted):
-        return found, walk.leaves
+        return found, leaves
     return [], [
         Placed(inputs.leaf_index(number), path, tensor)
         for number, (path, tensor) in zip(wanted, tensors, strict=True)

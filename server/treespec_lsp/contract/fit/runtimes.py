@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
-from treespec_core._internal import TORCH_SIZE, Node
+from treespec_core._internal import TORCH_SIZE, Node, UnresolvedTuple
 from treespec_lsp.contract.model import Contract
 from treespec_lsp.contract.program import Origin, ProgramFacts
 
@@ -11,11 +11,6 @@ RuntimeName: TypeAlias = Literal["torch", "aotinductor", "executorch", "jax"]
 Outline: TypeAlias = list[tuple[object, ...]]
 
 _RUNTIMES: dict[Origin, RuntimeName] = {"aotinductor": "aotinductor", "jax-export": "jax"}
-_PLAIN_TYPES = {
-    TORCH_SIZE.type: tuple,
-    "torch.fx.immutable_collections.immutable_list": list,
-    "torch.fx.immutable_collections.immutable_dict": dict,
-}
 
 
 class Runtime(NamedTuple):
@@ -35,18 +30,25 @@ class Runtime(NamedTuple):
     @property
     def takes_equal_numbers(self) -> bool:
         """Whether 3.0 may stand for a fixed 3, and a number for a tensor with no axes."""
-        return self.name in ("torch", "jax") and not self._is_torch_before(2, 9)
+        return self.name == "torch" and not self._is_torch_before(2, 9)
 
-    def takes_key_order(
-        self, node: Node, stored: Sequence[Outline], given: Sequence[Outline]
-    ) -> bool:
-        """Whether a mapping may have its keys in another order, with its values as outlined."""
-        if plain_type(node) is not dict:
-            return False
-        if self.name == "jax":
+    def takes_type(self, contract: Contract, index: int, given: Node) -> bool:
+        """Whether a container of the `given` type may stand for the contract's node."""
+        node = contract.nodes[index]
+        if node.kind.type == given.kind.type:
             return True
+        return _plain_type(node) == _plain_type(given) and _is_in_plain_containers(contract, index)
+
+    def takes_key_order(self, contract: Contract, index: int, given: Sequence[Outline]) -> bool:
+        """Whether a mapping may have its keys in another order, with its values as outlined."""
+        if contract.nodes[index].kind.type is not dict:
+            return False
+        if self.name != "torch":
+            return self.name == "jax"
+        if self._is_torch_before(2, 10) or not _is_in_plain_containers(contract, index):
+            return False
         # torch compares the structures of the values by position, and then finds them by key.
-        return self.name == "torch" and not self._is_torch_before(2, 10) and stored == given
+        return given == [outline(contract, child) for child in contract.extents.children(index)]
 
     def _is_torch_before(self, major: int, minor: int) -> bool:
         return self.name == "torch" and self.release is not None and self.release < (major, minor)
@@ -58,15 +60,22 @@ def runtime_of(facts: ProgramFacts, release: tuple[int, int] | None = None) -> R
     return Runtime(name, release)
 
 
-def plain_type(node: Node) -> object:
-    """The node's type, or the built-in one that torch takes for it."""
-    return _PLAIN_TYPES.get(node.kind.type, node.kind.type)
-
-
 def outline(contract: Contract, root: int) -> Outline:
     """What torch compares of a subtree: all but the order of the keys of plain dicts."""
     rows: Outline = []
     for node in contract.nodes[root : contract.extents.ends[root]]:
-        kind = plain_type(node)
+        kind = _plain_type(node)
         rows.append((kind, node.arity, set(node.context) if kind is dict else node.context))
     return rows
+
+
+def _plain_type(node: Node) -> object:
+    return tuple if node.kind is TORCH_SIZE else node.kind.type
+
+
+def _is_in_plain_containers(contract: Contract, index: int) -> bool:
+    """Inside any other container, such as a dataclass, torch demands the very same structure."""
+    kinds = (contract.nodes[above].kind for above in contract.extents.lineage(index)[:-1])
+    return all(
+        kind.type in (dict, list, tuple) or isinstance(kind, UnresolvedTuple) for kind in kinds
+    )

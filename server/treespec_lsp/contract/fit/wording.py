@@ -21,6 +21,7 @@ from treespec_lsp.contract.sizes.expressions import spell
 
 _MOST_LISTED = 8
 _MOST_CLAUSES = 6
+_OF_ONE_KEYWORD = ("positional-by-keyword", "unknown-keyword", "keyword-in-flat-list")
 _EXPORT_AGAIN = "or export the model again"
 _OTHER_SIZES = f"{_EXPORT_AGAIN} with other `dynamic_shapes`"
 _ONLY_KEYWORDS = "the model has only the keywords of its example call"
@@ -47,6 +48,18 @@ def live_message(misfit: Misfit, inputs: Contract) -> str:
                 f"{place}: is {size.size}, but {label(inputs, other.node)} has {other.size}{axis}"
             )
     return f"{place}: {_size_fault(misfit, inputs)}"
+
+
+def misfit_label(misfit: Misfit, inputs: Contract) -> str:
+    """The input, the key or the keyword at fault. It is empty for the call as a whole."""
+    if misfit.kind in _OF_ONE_KEYWORD:
+        return str(misfit.path[0])
+    if inputs.call and misfit.node in (0, inputs.call.args, inputs.call.kwargs):
+        return ""
+    where = label(inputs, misfit.node)
+    if misfit.kind == "field-was-none":
+        return f"{where}.{misfit.path[-1]}"
+    return f"{where}[{quote(misfit.path[-1])}]" if misfit.kind == "unknown-key" else where
 
 
 def misfit_help(misfit: Misfit, inputs: Contract) -> str | None:
@@ -121,10 +134,13 @@ def _of_value(misfit: Misfit, inputs: Contract) -> str:
         case "key-order", _, _:
             return f"the keys of {where} are in another order than at export"
         case "field-was-none", _, _:
-            return f"{where}.{misfit.path[-1]} is set, but was None at export"
+            return f"{misfit_label(misfit, inputs)} is set, but was None at export"
         case "other-context", GivenNode(other), _:
             stored = quote(node.context)
             return f"{where} has the context {quote(other.context)}; the model takes {stored}"
+        case "wrong-type", GivenOpaque(class_name), _ if node.kind.is_custom:
+            takes = _describe_node(node)
+            return f"{where} is an unregistered {class_name}; the model takes {takes}"
         case "constant", given, _:
             return f"{where} is {_describe(given)}, but was fixed to {leaf} at export"
         case "dtype", GivenTensor(dtype), Tensor():
@@ -166,9 +182,7 @@ def _size_name(size: GivenSize, inputs: Contract) -> str:
 
 
 def _leaf(misfit: Misfit, inputs: Contract) -> Leaf | None:
-    if inputs.nodes[misfit.node] is not LEAF:
-        return None
-    return inputs.leaf(inputs.extents.leaves_before[misfit.node])
+    return inputs.leaf_at(misfit.node) if inputs.nodes[misfit.node] is LEAF else None
 
 
 def _expected(misfit: Misfit, inputs: Contract) -> str:
