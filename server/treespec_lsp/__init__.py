@@ -10,19 +10,44 @@ from treespec_lsp.diagnostics import Diagnostic, Report
 from treespec_lsp.text.ranges import Position
 from treespec_lsp.version import __version__
 
-__all__ = ["Config", "Diagnostic", "Position", "Report", "SettingsError", "__version__", "check"]
+__all__ = [
+    "CallError",
+    "CallProblem",
+    "Config",
+    "Diagnostic",
+    "Position",
+    "Report",
+    "SettingsError",
+    "Signature",
+    "SignatureChange",
+    "SignatureDiff",
+    "SignatureLeaf",
+    "__version__",
+    "check",
+    "diff",
+    "signature",
+]
 
 if _typing.TYPE_CHECKING:
+    from treespec_lsp.api.diffs import SignatureChange, SignatureDiff, diff
+    from treespec_lsp.api.errors import CallError, CallProblem
+    from treespec_lsp.api.signatures import Signature, SignatureLeaf, signature
     from treespec_lsp.checker import check
 else:
+    _MODULES = {
+        "check": "checker",
+        **dict.fromkeys(["CallError", "CallProblem"], "api.errors"),
+        **dict.fromkeys(["Signature", "SignatureLeaf", "signature"], "api.signatures"),
+        **dict.fromkeys(["SignatureChange", "SignatureDiff", "diff"], "api.diffs"),
+    }
 
     def __getattr__(name: str) -> object:
-        """`check` imports every rule and reader, which a command does only if it needs them."""
-        if name != "check":
+        """These import every rule and reader, which a command does only if it needs them."""
+        if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from treespec_lsp.checker import check
+        from importlib import import_module
 
-        return check
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

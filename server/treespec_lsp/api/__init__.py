@@ -1,0 +1,1 @@
+"""`signature` and `diff` for Python callers. The package `treespec_lsp` exports their names."""
