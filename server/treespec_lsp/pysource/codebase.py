@@ -102,13 +102,11 @@ class Codebase:
         found: T = self.once(Codebase._reuse_or_do, True, work, name, *args)
         return found
 
-    def scan(self, test: Callable[..., T] | None, *args: Any) -> dict[PythonFile, T]:
+    def scan(self, test: Callable[..., T], *args: Hashable) -> dict[PythonFile, T]:
         """The true results of `test(source, *args)` in the workspace, in the order of the files.
 
         After an edit, only the files that changed are tested.
         """
-        if test is None:  # TEMPORARY: until model_calls has moved to `may_have_subclass`.
-            return self.scan(*args)
         return self.scan_up_to(sys.maxsize, test, *args) or {}
 
     def scan_up_to(

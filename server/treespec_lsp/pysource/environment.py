@@ -115,19 +115,23 @@ def _configured_environment(config: Config, setting: str) -> Environment:
 def _behind_shim(shim: Path, root: Path) -> Path:
     """The interpreter that a shim of pyenv would start in the folder `root`."""
     pyenv = shim.parents[1]
-    files = [*(it / ".python-version" for it in (root, *root.parents)), pyenv / "version"]
+    files = [*(parent / ".python-version" for parent in (root, *root.parents)), pyenv / "version"]
     listed = os.environ.get("PYENV_VERSION") or next(filter(None, map(_read, files)), "")
     versions = re.sub(r"#.*", "", listed).replace(":", " ").split() or ["system"]
     for version in versions:
         if version == "system":
-            others = (it for it in os.get_exec_path() if Path(it) != shim.parent)
+            others = (entry for entry in os.get_exec_path() if Path(entry) != shim.parent)
             folders, search_path = [], os.pathsep.join(others)
         else:
             # "3.12" stands for the latest 3.12 that is installed.
             releases = pyenv.glob(f"versions/{glob.escape(version)}.[0-9]*")
-            folders = sorted(releases, key=lambda it: [*map(int, re.findall(r"\d+", it.name))])
+            folders = sorted(
+                releases, key=lambda release: [*map(int, re.findall(r"\d+", release.name))]
+            )
             folders.append(pyenv / "versions" / version)
-            search_path = os.pathsep.join(f"{it / 'bin'}{os.pathsep}{it}" for it in folders[::-1])
+            search_path = os.pathsep.join(
+                f"{release / 'bin'}{os.pathsep}{release}" for release in folders[::-1]
+            )
         if found := shutil.which(shim.name.removesuffix(".bat"), path=search_path):
             return Path(found)
     raise SettingsError(
@@ -193,7 +197,7 @@ def _site_folders(prefix: Path, version: str) -> list[Path]:
 def _user_site_folders(version: str, sites: list[Path]) -> list[Path]:
     """Where `pip install --user` puts packages, on each system."""
     named = (re.fullmatch(r"python(3\.\d+)", site.parent.name) for site in sites)
-    version = version if version != "3." else next((it[1] for it in named if it), "")
+    version = version if version != "3." else next((match[1] for match in named if match), "")
     if not version or os.environ.get("PYTHONNOUSERSITE"):
         return []
     base, home = os.environ.get("PYTHONUSERBASE"), os.path.expanduser("~")

@@ -62,14 +62,3 @@ def imports_on_loading(file: PythonFile, package: str) -> list[str]:
             if isinstance(node, ast.Import | ast.ImportFrom):
                 found += [imported_name(node, alias, package) for alias in node.names]
     return found
-
-
-# TEMPORARY: until model_calls has moved to `files_run_by_entry`.
-class _Uses:
-    imports: list[tuple[str, None]]
-
-
-def uses_of(body: list[ast.Import | ast.ImportFrom], module: str, is_package: bool) -> _Uses:
-    uses, package = _Uses(), module if is_package else module.rpartition(".")[0]
-    uses.imports = [(imported_name(body[0], alias, package), None) for alias in body[0].names]
-    return uses

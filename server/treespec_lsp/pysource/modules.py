@@ -162,10 +162,10 @@ class Finder:
     def package_files(self, package: str) -> dict[Path, str]:
         """The files of an installed package, with their module names."""
         if package not in self._packages:
-            location = self.find(package)
+            location = self.find(package) or Location()
             self._packages[package] = {
                 path: _module_name(path.relative_to(folder), package)
-                for folder in (location.folders if location else ())
+                for folder in location.folders
                 if not self.is_workspace(folder)
                 for path in walk(folder)
                 if path.suffix == ".py"

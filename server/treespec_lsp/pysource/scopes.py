@@ -69,7 +69,9 @@ class Scopes:
 
     def bindings_at(self, place: ast.AST, name: str) -> list[ast.AST]:
         by_scope = self._bindings_of(name)
-        return next((by_scope[it] for it in self._visible_from(place) if it in by_scope), [])
+        return next(
+            (by_scope[scope] for scope in self._visible_from(place) if scope in by_scope), []
+        )
 
     def bound_in(self, scope: Scope, name: str) -> list[ast.AST]:
         return self._bindings_of(name).get(scope, [])
@@ -95,11 +97,11 @@ class Scopes:
         """The function's own `return` statements. `None` for a generator or a coroutine."""
         kinds = ast.Return | ast.Yield | ast.YieldFrom
         own = [
-            it
-            for it in ast.walk(function)
-            if isinstance(it, kinds) and self.scope_of(it) is function
+            node
+            for node in ast.walk(function)
+            if isinstance(node, kinds) and self.scope_of(node) is function
         ]
-        found = [it for it in own if isinstance(it, ast.Return)]
+        found = [node for node in own if isinstance(node, ast.Return)]
         return found if len(found) == len(own) and isinstance(function, ast.FunctionDef) else None
 
     def mentions(self, function: Function) -> Sequence[ast.expr]:
@@ -113,7 +115,9 @@ class Scopes:
         for each in pending:
             if self._is_guarded(each):
                 return True
-            functions = {it for it, _ in self.ancestors(each) if isinstance(it, Function)} - seen
+            functions = {
+                outer for outer, _ in self.ancestors(each) if isinstance(outer, Function)
+            } - seen
             seen |= functions
             pending += [use for function in functions for use in self.mentions(function)]
         return False
@@ -127,7 +131,7 @@ class Scopes:
         for parent, child in self.ancestors(node):
             guards: list[ast.expr] = []
             if isinstance(parent, ast.Try | ast.TryStar):
-                caught = {it.type and last_name(it.type) for it in parent.handlers}
+                caught = {handler.type and last_name(handler.type) for handler in parent.handlers}
                 if caught - {"KeyboardInterrupt"} and child in parent.body:
                     return True
             elif isinstance(parent, ast.With | ast.AsyncWith):
@@ -164,7 +168,7 @@ class Scopes:
                 found[self.scope_of(node)].append(node)
             for statement in self._declarations.get(name, ()):
                 own, *outer = self._visible_from(statement)
-                owner = next((it for it in outer if it in found), self.tree)
+                owner = next((scope for scope in outer if scope in found), self.tree)
                 moved = found.pop(own, [])
                 found[self.tree if isinstance(statement, ast.Global) else owner] += moved
             self._bindings[name] = dict(found)

@@ -210,10 +210,6 @@ class PythonFile:
         return failure
 
 
-# TEMPORARY: until model_calls has moved to the new name.
-Source = PythonFile
-
-
 class SourceNode(NamedTuple):
     """A statement or expression, with the file that it is in."""
 

@@ -8,7 +8,7 @@ _STRING_OR_COMMENT = re.compile(
     rb"""'(?:''(?:[^'\\]++|\\[\s\S]|'(?!''))*+''|(?:[^'\\\n]++|\\[\s\S])*+)'"""
 )
 _STATEMENT_START = re.compile(rb"\n(?=[A-Za-z_@\x80-\xff])")
-_LITERAL_ALL = re.compile(rb"""__all__ *= *[\[(](?:\s*["']\w+["'],?)*+\s*[\])] *$""", re.MULTILINE)
+_LITERAL_ALL = re.compile(rb"""^__all__ *= *[\[(](?:\s*["']\w+["'],?)*+\s*[\])] *$""", re.MULTILINE)
 _WORD_BYTES = bytes(
     byte if byte > 127 or chr(byte).isalnum() or byte == ord("_") else ord(" ")
     for byte in range(256)
@@ -68,6 +68,8 @@ def defines_class(data: bytes, word: bytes) -> bool:
 def may_export(data: bytes, name: str) -> bool:
     """Whether `import *` from this code may give `name`."""
     word = as_bytes(name)
+    if data.count(b"__all__") > 1:
+        data = without_comments(data)
     if data.count(b"__all__") == 1 and (listed := _LITERAL_ALL.search(data, data.find(b"__all__"))):
         return word in words_of(listed[0])
     return b"import *" in data or b"globals()" in data or has_word(data, word)

@@ -76,10 +76,16 @@ def registering_call(
         function = "register_pytree_node_class"
     keywords = {row.name_keyword: name, **({"namespace": namespace} if namespace else {})}
     arguments = [cls.qualname, *(() if function else row.node_arguments)]
-    arguments += (f"{key}={json.dumps(it, ensure_ascii=False)}" for key, it in keywords.items())
+    arguments += (
+        f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in keywords.items()
+    )
     source = codebase.source(cls.place.path)
     body = source.tree.body if source.tree else []
-    earlier = [it for it in body if source.is_notebook or it.lineno <= cls.place.start.line]
+    earlier = [
+        statement
+        for statement in body
+        if source.is_notebook or statement.lineno <= cls.place.start.line
+    ]
     imports = [each for each in earlier if isinstance(each, ast.Import | ast.ImportFrom)]
     alias = _imported_as(row.module, imports)
     code = f"{alias or row.module}.{function or row.node_function}({', '.join(arguments)})"
@@ -89,7 +95,7 @@ def registering_call(
     if not (function and earlier and _can_edit(codebase, source)) or "<locals>" in cls.qualname:
         return AddCall(code, needed)
     last = earlier[-1]
-    first_line = min(it.lineno for it in (last, *getattr(last, "decorator_list", ())))
+    first_line = min(node.lineno for node in (last, *getattr(last, "decorator_list", ())))
     lines = first_line, last.end_lineno or last.lineno
     return AddCall(code, needed, source.path, *lines, imports[-1].end_lineno if imports else None)
 
@@ -101,10 +107,11 @@ def naming_keyword(codebase: Codebase, found: TypeRegistration, name: str) -> Ad
     if place is None or place != found.place or found.cls is None:
         return AddKeyword(code)
     source = codebase.source(place.path)
-    for node in ast.walk(source.tree) if source.tree and _can_edit(codebase, source) else ():
+    if not _can_edit(codebase, source):
+        return AddKeyword(code)
+    for node in source.scopes.calls:
         if (
-            isinstance(node, ast.Call)
-            and node.func.lineno == place.start.line
+            node.func.lineno == place.start.line
             and source.place(node) == place
             and node.args
             and ast.unparse(node.args[0]).endswith(found.cls.name)

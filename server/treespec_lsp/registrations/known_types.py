@@ -339,7 +339,7 @@ class KnownTypes:
         for namespace in (question.namespace, ""):
             if found := entries.get((registry, namespace, name)):
                 return Registered(question, "snapshot", found)
-        elsewhere = next((it for it in entries.values() if it.name == name), None)
+        elsewhere = next((entry for entry in entries.values() if entry.name == name), None)
         usual = library_facts.usual_registration(name) if registry == "torch" else None
         known = [*REGISTRIES[registry].built_in_names, *self.names(registry, question.namespace)]
         close = tuple(map(NearMiss, unregistered.near_misses(name, known)))
@@ -348,7 +348,9 @@ class KnownTypes:
 
     def _declaration(self, name: str) -> str | None:
         matches = (
-            it for it in self.config.known_types if it == name or fnmatch.fnmatchcase(name, it)
+            pattern
+            for pattern in self.config.known_types
+            if pattern == name or fnmatch.fnmatchcase(name, pattern)
         )
         return next(matches, None)
 
@@ -357,7 +359,8 @@ class KnownTypes:
         return any(
             self._declaration(f"{module}{mark}{qualname}") is not None for mark in ".:"
         ) or any(
-            it.cls and (it.cls.module, it.cls.qualname) == (module, qualname) for it in entries
+            entry.cls and (entry.cls.module, entry.cls.qualname) == (module, qualname)
+            for entry in entries
         )
 
     def _is_out_of_sight(self, module: str) -> bool:

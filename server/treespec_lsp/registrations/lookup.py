@@ -32,7 +32,7 @@ def find(evidence: Evidence, question: Question) -> Registered | Conditional | N
     for stage in evidence.gather():
         has_tried_functions = stage is Stage.FUNCTIONS_TOO
         claims = claims_on_name(evidence, question)
-        if claims and (has_tried_functions or any(it.is_on_import for it in claims)):
+        if claims and (has_tried_functions or any(claim.is_on_import for claim in claims)):
             return _answer(question, claims)
         if has_tried_functions and (cache := _exported_cache(evidence, question)):
             return Conditional(question, cache)
@@ -71,9 +71,14 @@ def visible(claims: Iterable[Claim], question: Question) -> list[Claim]:
 def adopted(codebase: Codebase, claims: Iterable[Claim]) -> Iterator[Claim]:
     """What each call of `register_from` takes over from another library."""
     claims = list(claims)
-    for adoption in (it for it in claims if it.adopts):
+    for adoption in (claim for claim in claims if claim.adopts):
         into, taken = adoption.registration, set()
-        offered = (it for at in adoption.adopts for it in claims if it.registration.registry == at)
+        offered = [
+            claim
+            for registry in adoption.adopts
+            for claim in claims
+            if claim.registration.registry == registry
+        ]
         for claim in offered:
             old, cls = claim.registration, claim.registration.cls
             is_chosen = adoption.is_of_every_class or adoption.is_of(cls)
@@ -105,12 +110,14 @@ def registrations_of(codebase: Codebase, cls: ClassInfo) -> ClassRegistrations:
     if cls.place and codebase.finder.is_workspace(cls.place.path):
         evidence.add_file(cls.place.path)
     claims = [*evidence.gather_all().claims, *adopted(codebase, evidence.claims)]
-    found = sorted((it for it in claims if it.is_of(cls) and not it.adopts), key=_preference)
-    unsure = [it for it in claims if _may_be_of_unseen(codebase, it, [cls])]
-    uncertain = {it.registration.registry for it in unsure}
+    found = sorted(
+        (claim for claim in claims if claim.is_of(cls) and not claim.adopts), key=_preference
+    )
+    unsure = [claim for claim in claims if _may_be_of_unseen(codebase, claim, [cls])]
+    uncertain = {claim.registration.registry for claim in unsure}
     if is_cache(codebase, cls) or evidence.why_incomplete():
         uncertain.add("torch")
-    return ClassRegistrations(tuple(it.registration for it in found), frozenset(uncertain))
+    return ClassRegistrations(tuple(claim.registration for claim in found), frozenset(uncertain))
 
 
 def is_cache(codebase: Codebase, cls: ClassInfo) -> bool:
@@ -121,7 +128,9 @@ def is_cache(codebase: Codebase, cls: ClassInfo) -> bool:
 
 
 def _matching(claims: Iterable[Claim], question: Question) -> list[Claim]:
-    return visible((it for it in claims if it.registration.name == question.name), question)
+    return visible(
+        (claim for claim in claims if claim.registration.name == question.name), question
+    )
 
 
 def _from_own_module(evidence: Evidence, question: Question) -> list[Claim]:
@@ -131,8 +140,8 @@ def _from_own_module(evidence: Evidence, question: Question) -> list[Claim]:
         # A global registration is not enough for a namespace, in which another may override it.
         is_own = any(
             cls.place
-            and (it.path, it.registration.namespace) == (cls.place.path, question.namespace)
-            for it in claims
+            and (claim.path, claim.registration.namespace) == (cls.place.path, question.namespace)
+            for claim in claims
         )
         if is_own and question.name in (cls.dotted, f"{cls.module}:{cls.qualname}"):
             words = as_bytes(cls.module), as_bytes(cls.name)
@@ -144,7 +153,7 @@ def _from_own_module(evidence: Evidence, question: Question) -> list[Claim]:
 def _from_spelling(evidence: Evidence, question: Question) -> list[Claim]:
     """The name is spelled in a statement that registers it on import."""
     claims = _matching(dict.fromkeys(evidence.claims_where_spelled()), question)
-    return claims if any(it.is_literal and it.is_on_import for it in claims) else []
+    return claims if any(claim.is_literal and claim.is_on_import for claim in claims) else []
 
 
 def _preference(claim: Claim) -> tuple[object, ...]:
@@ -182,7 +191,9 @@ def _answer(question: Question, claims: list[Claim]) -> Registered | Conditional
 
 def _exported_cache(evidence: Evidence, question: Question) -> TypeRegistration | None:
     codebase, exporter = evidence.codebase, library_facts.CACHE_EXPORTER
-    for cls in evidence.home.classes if question.registry == "torch" else ():
+    if question.registry != "torch":
+        return None
+    for cls in evidence.home.classes:
         if question.name == f"{cls.module}:{cls.qualname}" and is_cache(codebase, cls):
             location = codebase.finder.find(exporter)
             if location is None and codebase.finder.find("transformers"):
@@ -227,7 +238,7 @@ def _uncertain(evidence: Evidence, question: Question) -> Conditional | None:
 
 def _may_give(class_name: str, name: str) -> bool:
     """Whether the last word of `name` is the class's in any case, perhaps with an affix."""
-    word, stem = (last_word(it).replace("_", "").lower() for it in (name, class_name))
+    word, stem = (last_word(text).replace("_", "").lower() for text in (name, class_name))
     return word == stem or (len(stem) >= 3 and (word.startswith(stem) or word.endswith(stem)))
 
 
@@ -241,7 +252,8 @@ def _may_be_of_unseen(codebase: Codebase, claim: Claim, classes: list[ClassInfo]
     if claim.base:
         return any(last_word(base) == claim.base for cls in classes for base in cls.bases)
     # A loop over the members of a module, as with `inspect.getmembers`.
-    source, paths = codebase.source(found.place.path), [it.place.path for it in classes if it.place]
+    source = codebase.source(found.place.path)
+    paths = [cls.place.path for cls in classes if cls.place]
     return claim.is_on_import and any(
         path == source.path or has_word(source.uncommented, as_bytes(path.stem)) for path in paths
     )

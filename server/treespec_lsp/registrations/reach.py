@@ -248,18 +248,3 @@ def _names_in_all(file: PythonFile) -> list[str]:
     """The words in a package's `__all__`, of which `import *` imports those that are modules."""
     found = re.search(rb"^__all__\b.*?=([^])]*)", file.uncommented, re.MULTILINE)
     return re.findall(r"\w+", found[1].decode(errors="replace")) if found else []
-
-
-# TEMPORARY: until model_calls has moved to `is_registered_at` and `files_run_by_entry`.
-from treespec_lsp.registrations import loaders as _loaders  # noqa: E402
-
-HIDDEN_IMPORTERS = _loaders._HIDDEN_IMPORTERS
-IMPORTERS = ("importlib.import_module", "builtins.__import__")
-__all__ = ["ScriptSoFar", "find_entry"]
-
-
-def imported_by(call: ast.Call, package: str) -> list[str] | None:
-    from treespec_lsp.pysource.scopes import Scopes
-    from treespec_lsp.pysource.steps import _Names
-
-    return _Names(Scopes(ast.Module([], [])), package)._imported_by(call) or None

@@ -110,7 +110,9 @@ def _absent_module(process: Process, name: str) -> Resolved:
             if not module.is_complete or re.search(rb"sys\.m(odules|eta_path)|__path__", code):
                 return UNRESOLVED
             rest = ".".join(parts[length:])
-            if any(type(it) is External for it in options(module.variables.get(rest, MISSING))):
+            if any(
+                type(option) is External for option in options(module.variables.get(rest, MISSING))
+            ):
                 return UNRESOLVED
             meant = f"{parent}:{rest}" if parts[length] in module.variables else None
             return _missing(Missing("submodule", parts[length], parent, meant))

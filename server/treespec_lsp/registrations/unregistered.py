@@ -36,7 +36,7 @@ def explain(
     if name == library_facts.NO_NAME:
         return Unregistered(question, answers.Placeholder())
     classes = list({cls.identity: cls for cls in evidence.classes}.values())
-    cls = max(classes, key=lambda it: _fit(it, shape), default=None)
+    cls = max(classes, key=lambda each: _fit(each, shape), default=None)
     info = replace(_diagnose(evidence, question, cls), is_ambiguous=len(classes) > 1)
     tied = [
         other
@@ -57,9 +57,12 @@ def explain(
         info = replace(info, other_fixes=_fixes_for(evidence, question, tied))
     known = dict.fromkeys([*declared, *_names_of_caches(evidence, question)])
     known.update(
-        (it.registration.name or "", it.registration.place) for it in _named(evidence, question)
+        (claim.registration.name or "", claim.registration.place)
+        for claim in _named(evidence, question)
     )
-    close = info.near_misses or tuple(NearMiss(it, known[it]) for it in near_misses(name, known))
+    close = info.near_misses or tuple(
+        NearMiss(other, known[other]) for other in near_misses(name, known)
+    )
     # A library's class is not the user's to register, so a similar name is the likelier cure.
     is_vague = isinstance(reason, answers.NotFound | answers.OtherName) or (
         isinstance(reason, answers.ClassNotRegistered) and reason.is_installed
@@ -113,7 +116,9 @@ def _fit(cls: ClassInfo, shape: NodeShape | None) -> tuple[bool, int, bool]:
 
 def _named(evidence: Evidence, question: Question) -> list[Claim]:
     """In reverse, so that a dict made of them keeps the first claim on each name."""
-    return [it for it in lookup.visible(evidence.claims, question) if it.registration.name][::-1]
+    return [
+        claim for claim in lookup.visible(evidence.claims, question) if claim.registration.name
+    ][::-1]
 
 
 def _names_of_caches(evidence: Evidence, question: Question) -> list[str]:
@@ -123,24 +128,24 @@ def _names_of_caches(evidence: Evidence, question: Question) -> list[str]:
     found = [f"{cls.module}:{cls.qualname}" for cls in caches if question.registry == "torch"]
     prefix = f"{package_of(question.name)}."
     return found and found + [
-        it for it in library_facts.REGISTERED_ELSEWHERE if it.startswith(prefix)
+        other for other in library_facts.REGISTERED_ELSEWHERE if other.startswith(prefix)
     ]
 
 
 def _diagnose(evidence: Evidence, question: Question, cls: ClassInfo | None) -> Unregistered:
     codebase, finder = evidence.codebase, evidence.codebase.finder
     name, registry, namespace = question.name, question.registry, question.namespace
-    claims = [it for it in evidence.claims if not it.adopts]
+    claims = [claim for claim in evidence.claims if not claim.adopts]
 
     def with_call(reason: Reason, cls: ClassInfo | None) -> Unregistered:
         fix = edits.registering_call(codebase, cls, name, registry, namespace) if cls else None
         return Unregistered(question, reason, cls, fix=fix)
 
-    same_name = [it.registration for it in claims if it.registration.name == name]
+    same_name = [claim.registration for claim in claims if claim.registration.name == name]
     for found in same_name:
         if found.registry == registry:
             return with_call(answers.OtherNamespace(found), found.cls or cls)
-    same_class = [it for it in claims if it.is_of(cls)]
+    same_class = [claim for claim in claims if claim.is_of(cls)]
     for claim in lookup.visible(same_class, question):
         found = claim.registration
         if found.name is not None:
@@ -150,12 +155,12 @@ def _diagnose(evidence: Evidence, question: Question, cls: ClassInfo | None) -> 
             fix = edits.naming_keyword(codebase, found, name)
             fix = edits.AddKeyword(fix.code) if found.is_constant else fix
             return Unregistered(question, answers.NoName(found, found.is_constant), cls, fix=fix)
-    for found in (*same_name, *(it.registration for it in same_class)):
+    for found in (*same_name, *(claim.registration for claim in same_class)):
         if found.registry != registry:
             return with_call(answers.OtherRegistry(found), found.cls or cls)
     usual = library_facts.usual_registration(name) if registry == "torch" else None
     package = package_of((usual.module if usual else None) or name)
-    is_prefix = any(package_of(it.registration.name or "") == package for it in claims)
+    is_prefix = any(package_of(claim.registration.name or "") == package for claim in claims)
     is_package = package.isidentifier() and package not in (name, "__main__")
     is_absent = is_package and (usual or not is_prefix) and finder.find(package) is None
     if cls and cls.place and not (is_absent and usual):
@@ -164,9 +169,11 @@ def _diagnose(evidence: Evidence, question: Question, cls: ClassInfo | None) -> 
         environment = None if finder.environment.is_our_own else finder.environment.prefix
         return Unregistered(question, answers.PackageAbsent(package, environment, usual))
     computed = (
-        it.registration.place
-        for it in lookup.visible(claims, question)
-        if it.registration.is_name_computed and it.is_on_import and finder.is_workspace(it.path)
+        claim.registration.place
+        for claim in lookup.visible(claims, question)
+        if claim.registration.is_name_computed
+        and claim.is_on_import
+        and finder.is_workspace(claim.path)
     )
     return Unregistered(question, answers.NotFound(next(computed, None)))
 
@@ -177,7 +184,7 @@ def _unread_file(evidence: Evidence) -> answers.UnreadFile | None:
     suspects = list(codebase.scan(_may_hide, *words)) if evidence.word else []
     suspects += [codebase.source(path) for path in evidence.files]
     suspects += codebase.scan(_cannot_be_opened)
-    found = (answers.UnreadFile(it.path, it.failure) for it in suspects if it.failure)
+    found = (answers.UnreadFile(file.path, file.failure) for file in suspects if file.failure)
     return next(found, None)
 
 

@@ -61,7 +61,9 @@ def check(spec: Spec, project: Project) -> Iterator[Finding]:
         )
         message = f"{len(claims)} classes are registered as {quote(info.name, 160)}: {listed}"
         hint = f"give each class a name of its own; {_OUTCOMES[spec.notation]}"
-        related = [it for each in claims for it in related_source(each.place, "registered here")]
+        related = [
+            link for each in claims for link in related_source(each.place, "registered here")
+        ]
         for site in spec.sites(node, reference.at):
             yield Finding(RULE, site, message, hint, related=related)
 

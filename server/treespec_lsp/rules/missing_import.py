@@ -59,8 +59,9 @@ RULE = Rule(
 
 def check(spec: Spec, project: Project) -> Iterator[Finding]:
     places: dict[TypeInfo, Site | Span] = {}
-    for node, reference, info in named_types(spec, project) if project.config.entry else ():
-        places.setdefault(info, next(iter(spec.sites(node, reference.at))))
+    if project.config.entry:
+        for node, reference, info in named_types(spec, project):
+            places.setdefault(info, next(iter(spec.sites(node, reference.at))))
     return _not_reached(spec, places, project)
 
 
@@ -82,8 +83,8 @@ def _not_reached(
     spec: Spec, places: "dict[TypeInfo, Site | Span]", project: Project
 ) -> Iterator[Finding]:
     verdicts = {info: entry_reaches(spec, project, info) for info in places}
-    yield from (_finding(places[it], it, project) for it in places if verdicts[it] is False)
-    if reached := [it for it in places if verdicts[it]]:
+    yield from (_finding(places[info], info, project) for info in places if verdicts[info] is False)
+    if reached := [info for info in places if verdicts[info]]:
         from treespec_lsp.rules.model_calls.load_before_import import early_loads
 
         for info, load in early_loads(spec, project, reached).items():

@@ -106,9 +106,11 @@ def check_program(program: LocatedProgram, project: Project) -> Iterator[Finding
         if not (found.missing and (failure := import_failure(found.missing))):
             continue
         named = list(named_types(spec, project))
-        own = next((it for it in named if it.info.cls and it.info.cls.qualname == qualname), None)
+        own = next(
+            (each for each in named if each.info.cls and each.info.cls.qualname == qualname), None
+        )
         # A package that is absent or only declared is one fault, which its type has shown already.
-        is_unseen = any(it.info.registration is None for it in named)
+        is_unseen = any(each.info.registration is None for each in named)
         if found.missing.kind == "module" and own is None and is_unseen:
             continue
         cls = own.info.cls if own else None

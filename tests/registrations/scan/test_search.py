@@ -146,6 +146,7 @@ def test_a_search_that_hits_a_limit_gives_unknown(tmp_path, monkeypatch, files):
 COMMENTS = (
     "# TODO: globals() sys.modules[ __path__ setattr( exec( vars() LazyModule PreTrainedModel\n"
     "# pytree.register_pytree_node(Lost, serialized_type_name='shop.Lost') import shop.Gone\n"
+    "# __all__ = []\n"
 )
 
 

@@ -27,16 +27,21 @@ _EXPECTS_FAILURE = re.compile(
 
 def specs_in_strings(text: str) -> list[SpecText]:
     file, found = Embedding(text), dict[str, SpecText]()
-    tokens = [it for it in tokens_of(text) if it.type not in (tokenize.COMMENT, tokenize.NL)]
+    tokens = [
+        token for token in tokens_of(text) if token.type not in (tokenize.COMMENT, tokenize.NL)
+    ]
     is_left_alone = _in_code_that_expects_failure(text, tokens)
     for is_string, run in groupby(
-        range(len(tokens)), lambda it: tokens[it].type == tokenize.STRING
+        range(len(tokens)), lambda index: tokens[index].type == tokenize.STRING
     ):
         first, *others = run
         last = others[-1] if others else first
         if not (is_string and first) or is_left_alone[first]:
             continue
-        before, after = tokens[first - 1], "".join(it.text for it in tokens[last + 1 : last + 2])
+        before, after = (
+            tokens[first - 1],
+            "".join(token.text for token in tokens[last + 1 : last + 2]),
+        )
         is_docstring = before.type in (tokenize.NEWLINE, tokenize.INDENT, tokenize.DEDENT)
         if is_docstring or after in _OPERATORS or before.text in _OPERATORS - {"["}:
             continue
@@ -71,15 +76,15 @@ def _in_code_that_expects_failure(text: str, tokens: list[Token]) -> list[bool]:
 
 
 def _pieces(literals: list[Token]) -> list[Piece]:
-    """None if one of the literals is bytes, or is formatted."""
+    """Empty if one of the literals is bytes, or is formatted."""
     pieces = []
     for token in literals:
         if (opening := _OPENING.match(token.text)) is None:
             return []
         start, end = opening.end(), len(token.text) - len(opening[2])
         escapes = None if opening[1].lower() == "r" else _ESCAPES[opening[2][0]]
-        for found in _CONTINUATION.finditer(token.text, start, end) if escapes else ():
-            if found[1]:
+        for found in _CONTINUATION.finditer(token.text, start, end):
+            if escapes and found[1]:
                 pieces.append(Piece(token.start + start, token.start + found.start(), escapes))
                 start = found.end()
         pieces.append(Piece(token.start + start, token.start + end, escapes))

@@ -22,7 +22,7 @@ def tokens_of(text: str) -> Iterator[Token]:
     lines = io.StringIO(text, newline="").readlines()
     starts = [0, *accumulate(map(len, lines))]
     # The tokenizer takes no lone CR for the end of a line.
-    ended = (it[:-1] + "\n" if it.endswith("\r") else it for it in lines)
+    ended = (line[:-1] + "\n" if line.endswith("\r") else line for line in lines)
     with suppress(tokenize.TokenError, SyntaxError, ValueError, SystemError):
         for token in tokenize.generate_tokens(lambda: next(ended, "")):
             line, column = token.start

@@ -193,7 +193,7 @@ def _enum_member(cls: Class, name: str) -> Instance | None:
     if value is MISSING or name[0] == "_" or isinstance(value, Function) or not cls.is_enum:
         return None
     earlier = list(cls.variables.items())[: list(cls.variables).index(name)]
-    may_be_alias = any(are_equal(only(value), only(it)) is not False for _, it in earlier)
+    may_be_alias = any(are_equal(only(value), only(member)) is not False for _, member in earlier)
     is_converted = inherited(cls, "__new__") is not MISSING or isinstance(value, tuple)
     return Instance(
         cls,

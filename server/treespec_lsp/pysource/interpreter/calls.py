@@ -45,7 +45,7 @@ def call_if_useful(callee: Value, given: CallSite, *, is_statement: bool = False
     frame = given.frame
     # An imported function that is called for its effect is worth reading the import.
     is_for_effect = is_statement and not frame.is_function
-    is_for_effect &= frame.start.is_import and all(it.is_cheap for it in lazy_parts(callee))
+    is_for_effect &= frame.start.is_import and all(lazy.is_cheap for lazy in lazy_parts(callee))
     is_useful = not lazy_parts(callee) or is_for_effect or _looks_useful(given)
     if isinstance(callee, Method) or (is_useful and not frame.is_lazy):
         return call(callee, given)
@@ -127,7 +127,9 @@ def _is_worth_following(function: Function, given: CallSite) -> bool:
         return True
     if not given.frame.start.is_import:
         # Each function gets a trial of its own, to which only known arguments could add.
-        is_informed = any(isinstance(it, str | bool | tuple | list | Lazy) for it in given.values)
+        is_informed = any(
+            isinstance(value, str | bool | tuple | list | Lazy) for value in given.values
+        )
         if is_own and not is_informed:
             return False
     elif is_own and len(machine.active_functions) < (_NEAR_THE_TOP if is_short else 1):
@@ -144,7 +146,9 @@ def _is_given_a_class(given: CallSite) -> bool:
 def _call_one(callee: Value, given: CallSite) -> Value:
     machine = given.frame.machine
     if isinstance(callee, External | Method):  # These go through what they are given.
-        machine.spend_steps(sum(len(it) for it in given.args if isinstance(it, list | dict)) // 2)
+        machine.spend_steps(
+            sum(len(value) for value in given.args if isinstance(value, list | dict)) // 2
+        )
     if isinstance(callee, External | Function):
         result = machine.observer.intercept(callee, given)
         if result is not MISSING:

@@ -55,7 +55,7 @@ def _linearize(orders: list[list[_Ancestor]]) -> list[_Ancestor]:
     """Python's method resolution order, which is known as C3."""
     found: list[_Ancestor] = []
     while orders := [order for order in orders if order]:
-        free = (it[0] for it in orders if not any(it[0] in other[1:] for other in orders))
+        free = (order[0] for order in orders if not any(order[0] in other[1:] for other in orders))
         found.append(head := next(free, orders[0][0]))
         orders = [[each for each in order if each != head] for order in orders]
     return found

@@ -60,7 +60,7 @@ class DictView:
 def elements(value: Value) -> list[Value]:
     """What iterating over `value` gives."""
     found = [_elements(option) for option in options(value) or [UNKNOWN]]
-    return found[0] if len(found) == 1 else [LOOSE, *(it for each in found for it in each)]
+    return found[0] if len(found) == 1 else [LOOSE, *(item for each in found for item in each)]
 
 
 def _elements(value: Value) -> list[Value]:
@@ -94,7 +94,9 @@ def limited(items: list[Value]) -> list[Value]:
 
 def any_item(items: Iterable[Value]) -> Value:
     """An item at an unknown place. One that can be changed is listed, so that a change shows."""
-    mutable = (it for item in items for it in parts(item) if isinstance(it, list | dict | Instance))
+    mutable = (
+        part for item in items for part in parts(item) if isinstance(part, list | dict | Instance)
+    )
     return either([*mutable, UNKNOWN])
 
 
@@ -134,7 +136,7 @@ def store(table: dict[Any, Value], key: Value, value: Value, log: ChangeLog) -> 
 
     def merge(repeats: bool) -> bool:
         joined = either([old, table.get(key, MISSING)])
-        is_new = repeats and joined is not old and not any(it is UNKNOWN for it in parts(old))
+        is_new = repeats and joined is not old and not any(part is UNKNOWN for part in parts(old))
         table[key] = or_unknown(joined) if is_new else joined
         return is_new
 
@@ -175,14 +177,18 @@ def look_up(table: Table, key: Value, default: Value = MISSING) -> Value:
     found = (
         value
         for other, value in list(table.items())
-        if other is not LOOSE and any(are_equal(key, it) is not False for it in options(other))
+        if other is not LOOSE
+        and any(are_equal(key, option) is not False for option in options(other))
     )
     return either([*found, default])
 
 
 def update(table: Table, source: Value, log: ChangeLog) -> None:
     """`table.update(source)`."""
-    sources = [DictView(it, "items") if isinstance(it, dict) else it for it in options(source)]
+    sources = [
+        DictView(option, "items") if isinstance(option, dict) else option
+        for option in options(source)
+    ]
     pairs = elements(either(sources))
     first = certain(pairs)
     for key, value in map(_pair, first):
@@ -208,7 +214,7 @@ def assume_changed(values: Iterable[Value], seen: set[int] | None = None) -> Non
         match value:
             case list():
                 held = possible(value)
-                value[:] = [LOOSE, *(it for it in held if it is not UNKNOWN), UNKNOWN]
+                value[:] = [LOOSE, *(item for item in held if item is not UNKNOWN), UNKNOWN]
             case dict():
                 held = list(value.values())
                 value.update({LOOSE: LOOSE, UNKNOWN: or_unknown(value.get(UNKNOWN, MISSING))})
@@ -237,7 +243,7 @@ def for_each(iterable: Value, frame: Frame, run_round: Callable[[Value, bool], F
     items, log = elements(iterable), machine.changes
     first, exits = certain(items), 0
     rest = items[len(first) :]
-    lists = [(it, list(it)) for it in options(iterable) if type(it) is list]
+    lists = [(option, list(option)) for option in options(iterable) if type(option) is list]
     for position, item in enumerate(first):
         machine.spend_steps()
         if exits:

@@ -91,15 +91,24 @@ def _skip(scope: Frame, node: Statement, given: list[Value]) -> list[tuple[Varia
             if name in found.shared_names:
                 variables = scope.module.variables if variables is None else variables
                 variables[name] = or_unknown(variables.get(name, UNKNOWN))
-        for each in _functions(reached, found.names) if len(pending) <= _MOST_FUNCTIONS else ():
+        if len(pending) > _MOST_FUNCTIONS:
+            continue
+        for each in _functions(reached, found.names):
             if each.node not in seen:
                 seen.add(each.node)
                 pending.append((each.scope, each.node))
     for value in reached:
         if isinstance(value, Class | Instance):
-            read += [(value.variables, it, as_it_is_now(v)) for it, v in value.variables.items()]
+            read += [
+                (value.variables, name, as_it_is_now(v)) for name, v in value.variables.items()
+            ]
     if writes:
-        held = (it for each in reached if isinstance(each, Class) for it in each.variables.values())
+        held = (
+            member
+            for each in reached
+            if isinstance(each, Class)
+            for member in each.variables.values()
+        )
         assume_changed([*reached, *held])
     return read
 
@@ -113,7 +122,7 @@ def _functions(values: Iterable[Value], names: set[str]) -> Iterable[Function]:
             yield value
         elif isinstance(value, Class):
             for owner in (value, *own_ancestors(value)):
-                methods = (it for name, it in owner.variables.items() if name in names)
+                methods = (member for name, member in owner.variables.items() if name in names)
                 yield from (each for each in methods if isinstance(each, Function))
 
 

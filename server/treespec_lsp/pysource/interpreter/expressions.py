@@ -58,6 +58,50 @@ def evaluate(node: ast.expr, frame: Frame, *, is_statement: bool = False) -> Val
             callee, args = _callee(node.func, frame), tuple(evaluate_all(node.args, frame))
             given = CallSite(frame, node, args, keywords(node, frame))
             return calls.call_if_useful(callee, given, is_statement=is_statement)
+        case ast.Lambda():
+            return define_function(node, frame)
+        case ast.NamedExpr():
+            value = evaluate(node.value, frame)
+            while frame.is_comprehension and frame.parent:
+                frame = frame.parent
+            assign(node.target, value, frame)
+            return value
+        case ast.Yield() | ast.YieldFrom():
+            value = evaluate(node.value, frame) if node.value else None
+            items = [value] if isinstance(node, ast.Yield) else elements(value)
+            containers.replace_from(frame.yielded, len(frame.yielded), items, machine.changes)
+            return UNKNOWN
+        case ast.Await():
+            return evaluate(node.value, frame)
+        case ast.BinOp() | ast.UnaryOp() | ast.BoolOp() | ast.Compare() | ast.IfExp():
+            return _evaluate_operator(node, frame)
+    return _evaluate_text_or_container(node, frame)
+
+
+def _evaluate_operator(
+    node: ast.BinOp | ast.UnaryOp | ast.BoolOp | ast.Compare | ast.IfExp, frame: Frame
+) -> Value:
+    match node:
+        case ast.BinOp():
+            left = evaluate(node.left, frame)
+            return operators.combine(node.op, left, evaluate(node.right, frame))
+        case ast.UnaryOp():
+            return lift(partial(operators.unary, node.op), evaluate(node.operand, frame))
+        case ast.BoolOp():
+            return _evaluate_boolean(node.values, isinstance(node.op, ast.Or), frame)
+        case ast.Compare():
+            operands = evaluate(node.left, frame), evaluate(node.comparators[0], frame)
+            for each in node.comparators[1:]:
+                _maybe(each, frame)
+            return lift(operators.compare, node.ops[0], *operands) if not node.ops[1:] else UNKNOWN
+    verdict = decide(node.test, frame)
+    if verdict is None:
+        return either([_maybe(node.body, frame), _maybe(node.orelse, frame)])
+    return evaluate(node.body if verdict else node.orelse, frame)
+
+
+def _evaluate_text_or_container(node: ast.expr, frame: Frame) -> Value:
+    match node:
         case ast.JoinedStr():
             text: Value = ""
             for part in node.values:
@@ -67,9 +111,6 @@ def evaluate(node: ast.expr, frame: Frame, *, is_statement: bool = False) -> Val
             value = evaluate(node.value, frame)
             spec = evaluate(node.format_spec, frame) if node.format_spec else ""
             return lift(operators.formatted, node.conversion, value, spec)
-        case ast.BinOp():
-            left = evaluate(node.left, frame)
-            return operators.combine(node.op, left, evaluate(node.right, frame))
         case ast.Tuple():
             return tuple(evaluate_all(node.elts, frame))
         case ast.List():
@@ -78,32 +119,6 @@ def evaluate(node: ast.expr, frame: Frame, *, is_statement: bool = False) -> Val
             return [LOOSE, *evaluate_all(node.elts, frame)]
         case ast.Dict():
             return _evaluate_dict(node, frame)
-        case ast.Subscript():
-            return operators.subscript(evaluate(node.value, frame), evaluate(node.slice, frame))
-        case ast.Slice():
-            bounds = (node.lower, node.upper, node.step)
-            return lift(slice, *(evaluate(each, frame) if each else None for each in bounds))
-        case ast.IfExp():
-            if (verdict := decide(node.test, frame)) is None:
-                return either([_maybe(node.body, frame), _maybe(node.orelse, frame)])
-            return evaluate(node.body if verdict else node.orelse, frame)
-        case ast.BoolOp():
-            return _evaluate_boolean(node.values, isinstance(node.op, ast.Or), frame)
-        case ast.UnaryOp():
-            return lift(partial(operators.unary, node.op), evaluate(node.operand, frame))
-        case ast.Compare():
-            operands = evaluate(node.left, frame), evaluate(node.comparators[0], frame)
-            for each in node.comparators[1:]:
-                _maybe(each, frame)
-            return lift(operators.compare, node.ops[0], *operands) if not node.ops[1:] else UNKNOWN
-        case ast.Lambda():
-            return define_function(node, frame)
-        case ast.NamedExpr():
-            value = evaluate(node.value, frame)
-            while frame.is_comprehension and frame.parent:
-                frame = frame.parent
-            assign(node.target, value, frame)
-            return value
         case ast.ListComp() | ast.SetComp() | ast.GeneratorExp():
             return _evaluate_comprehension(node, frame)
         case ast.DictComp():
@@ -112,12 +127,11 @@ def evaluate(node: ast.expr, frame: Frame, *, is_statement: bool = False) -> Val
             table: Table = {}
             containers.update(table, pairs, ChangeLog())
             return table
-        case ast.Yield() | ast.YieldFrom():
-            value = evaluate(node.value, frame) if node.value else None
-            items = [value] if isinstance(node, ast.Yield) else elements(value)
-            containers.replace_from(frame.yielded, len(frame.yielded), items, machine.changes)
-        case ast.Await():
-            return evaluate(node.value, frame)
+        case ast.Subscript():
+            return operators.subscript(evaluate(node.value, frame), evaluate(node.slice, frame))
+        case ast.Slice():
+            bounds = (node.lower, node.upper, node.step)
+            return lift(slice, *(evaluate(each, frame) if each else None for each in bounds))
     return UNKNOWN
 
 
@@ -168,7 +182,9 @@ def assign(target: ast.expr, value: Value, frame: Frame) -> None:
         case ast.Tuple() | ast.List():
             stars = (n for n, each in enumerate(target.elts) if isinstance(each, ast.Starred))
             count, star = len(target.elts), next(stars, None)
-            unpacked = lift(lambda it: tuple(operators.unpack(elements(it), count, star)), value)
+            unpacked = lift(
+                lambda items: tuple(operators.unpack(elements(items), count, star)), value
+            )
             for position, each in enumerate(target.elts):
                 item = MISSING if value is MISSING else operators.subscript(unpacked, position)
                 assign(each.value if isinstance(each, ast.Starred) else each, item, frame)
@@ -236,7 +252,11 @@ def _callee(node: ast.expr, frame: Frame) -> Value:
 def _to_be_changed(owner: Value, frame: Frame) -> Sequence[Value]:
     """The options of `owner`. Only the workspace's imports are read for the sake of a change."""
     waiting = lazy_parts(owner)
-    if frame.module.is_workspace and frame.start.is_import and all(it.is_cheap for it in waiting):
+    if (
+        frame.module.is_workspace
+        and frame.start.is_import
+        and all(lazy.is_cheap for lazy in waiting)
+    ):
         return options(owner)
     assume_changed(waiting)
     return parts(owner)

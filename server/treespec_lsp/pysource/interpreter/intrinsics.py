@@ -67,7 +67,9 @@ def call_external(callee: External, call: CallSite) -> Value:
     if result is MISSING and call.is_exact:
         result = _inspect(name, call)
     if result is MISSING:
-        assume_changed(it for it in call.values if name not in _READERS or isinstance(it, OneShot))
+        assume_changed(
+            value for value in call.values if name not in _READERS or isinstance(value, OneShot)
+        )
     return UNKNOWN if result is MISSING else result
 
 
@@ -120,14 +122,16 @@ def _iterate(name: str, call: CallSite) -> Value:
         case "sorted":
             return _sorted(elements(first), call)
         case "itertools.chain":
-            return OneShot(containers.limited([it for each in call.args for it in elements(each)]))
+            return OneShot(
+                containers.limited([item for each in call.args for item in elements(each)])
+            )
         case "zip":
             return _zip([elements(each) for each in call.args])
         case "enumerate" if call.args:
             items, start = elements(first), only(call.get(1, "start", default=0))
             numbers = range(start, start + len(certain(items))) if isinstance(start, int) else ()
             counted = list(zip(numbers, items, strict=False))
-            rest = [it if it is LOOSE else (UNKNOWN, it) for it in items[len(counted) :]]
+            rest = [item if item is LOOSE else (UNKNOWN, item) for item in items[len(counted) :]]
             return OneShot([*counted, *rest])
         case "range":
             return lift(_range, *call.args)
@@ -150,7 +154,7 @@ def _inspect(name: str, call: CallSite) -> Value:
         case "isinstance":
             return lift(_is_instance, first, call.get(1))
         case "type":
-            return lift(lambda it: it.cls if isinstance(it, Instance) else UNKNOWN, first)
+            return lift(lambda value: value.cls if isinstance(value, Instance) else UNKNOWN, first)
         case "importlib.import_module" if isinstance(module := only(first), str):
             if not module.startswith("."):
                 return machine.import_module(module, call.frame.module)
@@ -166,7 +170,7 @@ def call_method(method: Method, call: CallSite) -> Value:
         return _call_string_method(receiver, method.name, call) if call.is_exact else UNKNOWN
     if isinstance(receiver, Class):
         # Those of other modules depend on what the process has imported so far.
-        known = [it for it in call.frame.start.module.classes if receiver in it.ancestors[:1]]
+        known = [cls for cls in call.frame.start.module.classes if receiver in cls.ancestors[:1]]
         return [LOOSE, *known, UnknownSubclass(receiver)]
     if isinstance(receiver, list) and call.is_exact:
         result = _call_list_method(receiver, method.name, call)
@@ -181,11 +185,11 @@ def _call_list_method(items: list[Value], name: str, call: CallSite) -> Value:
     """The methods of a set too."""
     log, is_exact = call.frame.machine.changes, LOOSE not in items
     start, tail, result = 0, [LOOSE, *possible(items)], None
-    match name, *map(only if name in ("insert", "pop") else lambda it: it, call.args[:1]):
+    match name, *map(only if name in ("insert", "pop") else lambda value: value, call.args[:1]):
         case "append" | "add", item:
             start, tail = len(items), [item]
         case "extend" | "update", _:
-            start, tail = len(items), [it for each in call.args for it in elements(each)]
+            start, tail = len(items), [item for each in call.args for item in elements(each)]
         case "insert", int(index) if is_exact:
             start = len(items[:index])
             tail = [call.get(1), *items[start:]]
@@ -264,7 +268,7 @@ def _zip(columns: list[list[Value]]) -> OneShot:
         return OneShot(rows)
     for position, rest in enumerate(rests):
         others = [containers.any_item(each) for each in rests]
-        pairs = ((*others[:position], it, *others[position + 1 :]) for it in possible(rest))
+        pairs = ((*others[:position], item, *others[position + 1 :]) for item in possible(rest))
         rows += [LOOSE, *pairs]
     return OneShot(containers.limited(rows))
 

@@ -71,8 +71,12 @@ def combine(operation: ast.operator, left: Value, right: Value) -> Value:
         if is_sum and isinstance(left, str) and isinstance(right, str):
             return short(left + right)
         if is_sum and (isinstance(left, tuple | list) or isinstance(right, tuple | list)):
-            sides = [it if isinstance(it, tuple | list) else None for it in (left, right)]
-            items = [it for side in sides for it in ([LOOSE, UNKNOWN] if side is None else side)]
+            sides = [
+                operand if isinstance(operand, tuple | list) else None for operand in (left, right)
+            ]
+            items = [
+                item for side in sides for item in ([LOOSE, UNKNOWN] if side is None else side)
+            ]
             return (tuple if tuple in map(type, sides) else list)(limited(items))
         if isinstance(operation, ast.BitOr) and isinstance(left, dict):
             update(joined := dict(left), right, ChangeLog())

@@ -73,7 +73,7 @@ class Process:
         if source and source.tree:
             self._run_top_level(source, source.tree.body, Start(module))
             if module.deferred:  # Its calls and decorators may fill what looks empty now.
-                assume_changed(it for it in module.variables.values() if it in ([], {}))
+                assume_changed(value for value in module.variables.values() if value in ([], {}))
         else:
             module.is_complete = not file and not location.is_compiled
         return module
@@ -147,7 +147,9 @@ class Process:
         found = []
         for option in options(value):
             inside = self._read_external(option) if isinstance(option, External) and hops else []
-            found += [each for it in inside for each in self.definitions(it, hops - 1)] or [option]
+            found += [each for inner in inside for each in self.definitions(inner, hops - 1)] or [
+                option
+            ]
         return found
 
     def call(self, callee: Value, call: CallSite) -> Value:

@@ -65,52 +65,18 @@ def _run(node: ast.stmt, frame: Frame) -> Flow:
     match node:
         case ast.Expr():
             evaluate(node.value, frame, is_statement=True)
-        case ast.Assign():
-            value = evaluate(node.value, frame)
-            for target in node.targets:
-                assign(target, value if parts(value) else UNKNOWN, frame)
-        case ast.FunctionDef() | ast.AsyncFunctionDef():
-            bind(node.name, define_function(node, frame), frame)
+        case ast.Assert():
+            evaluate(node.test, frame)
         case ast.If():
             return _run_if(node, frame)
-        case ast.Import() | ast.ImportFrom():
-            _run_import(node, frame)
-        case ast.AnnAssign():
-            if frame.owner and not frame.is_function and isinstance(node.target, ast.Name):
-                frame.owner.annotations[node.target.id] = node.annotation
-            if node.value:
-                assign(node.target, evaluate(node.value, frame), frame)
-        case ast.AugAssign():
-            _run_augmented(node, frame)
-        case ast.Delete():
-            for target in node.targets:
-                assign(target, MISSING, frame)
-        case ast.ClassDef():
-            bind(node.name, _define_class(node, frame), frame)
         case ast.For() | ast.AsyncFor() | ast.While():
             return _run_loop(node, frame)
         case ast.Try() | ast.TryStar():
-            for handler in node.handlers:
-                if handler.name:
-                    bind(handler.name, UNKNOWN, frame)
-            flow = _run_try(node.body, node.orelse, [it.body for it in node.handlers], frame)
-            final = run_block(node.finalbody, frame)
-            return final & ~NEXT | (flow if final & NEXT else 0)
+            return _run_try_statement(node, frame)
         case ast.With() | ast.AsyncWith():
             return _run_with(node, frame)
         case ast.Match():
-            containers.assume_changed([evaluate(node.subject, frame)])
-            for each in (it for case in node.cases for it in ast.walk(case.pattern)):
-                if name := getattr(each, "name", None) or getattr(each, "rest", None):
-                    bind(name, UNKNOWN, frame)
-            return _run_one_of([*(case.body for case in node.cases), []], frame)
-        case ast.Global():
-            frame.shared.update(dict.fromkeys(node.names, frame.module.variables))
-        case ast.Nonlocal():
-            for name in node.names:
-                frame.shared[name] = attributes.holder_of(name, frame.parent) or {}
-        case ast.Assert():
-            evaluate(node.test, frame)
+            return _run_match(node, frame)
         case ast.Return():
             frame.results.append(evaluate(node.value, frame) if node.value else None)
             return RETURN
@@ -120,7 +86,60 @@ def _run(node: ast.stmt, frame: Frame) -> Flow:
             return BREAK
         case ast.Continue():
             return CONTINUE
+        case _:
+            _run_binding(node, frame)
     return NEXT
+
+
+def _run_binding(node: ast.stmt, frame: Frame) -> None:
+    match node:
+        case ast.Assign():
+            value = evaluate(node.value, frame)
+            for target in node.targets:
+                assign(target, value if parts(value) else UNKNOWN, frame)
+        case ast.FunctionDef() | ast.AsyncFunctionDef():
+            bind(node.name, define_function(node, frame), frame)
+        case ast.ClassDef():
+            bind(node.name, _define_class(node, frame), frame)
+        case ast.Import() | ast.ImportFrom():
+            _run_import(node, frame)
+        case ast.AnnAssign():
+            _run_annotated(node, frame)
+        case ast.AugAssign():
+            _run_augmented(node, frame)
+        case ast.Delete():
+            for target in node.targets:
+                assign(target, MISSING, frame)
+        case ast.Global():
+            frame.shared.update(dict.fromkeys(node.names, frame.module.variables))
+        case ast.Nonlocal():
+            for name in node.names:
+                frame.shared[name] = attributes.holder_of(name, frame.parent) or {}
+
+
+def _run_annotated(node: ast.AnnAssign, frame: Frame) -> None:
+    if frame.owner and not frame.is_function and isinstance(node.target, ast.Name):
+        frame.owner.annotations[node.target.id] = node.annotation
+    if node.value:
+        assign(node.target, evaluate(node.value, frame), frame)
+
+
+def _run_try_statement(node: ast.Try | ast.TryStar, frame: Frame) -> Flow:
+    for handler in node.handlers:
+        if handler.name:
+            bind(handler.name, UNKNOWN, frame)
+    flow = _run_try(node.body, node.orelse, [handler.body for handler in node.handlers], frame)
+    final = run_block(node.finalbody, frame)
+    return final & ~NEXT | (flow if final & NEXT else 0)
+
+
+def _run_match(node: ast.Match, frame: Frame) -> Flow:
+    containers.assume_changed([evaluate(node.subject, frame)])
+    for case in node.cases:
+        for pattern in ast.walk(case.pattern):
+            if name := getattr(pattern, "name", None) or getattr(pattern, "rest", None):
+                bind(name, UNKNOWN, frame)
+    return _run_one_of([*(case.body for case in node.cases), []], frame)
 
 
 def _run_augmented(node: ast.AugAssign, frame: Frame) -> None:
@@ -174,7 +193,9 @@ def _run_one_of(
     for flow, _ in ends:
         flows |= flow
     for end in going_on:
-        for name in [name for name, it in end.items() if it is not variables.get(name, MISSING)]:
+        for name in [
+            name for name, value in end.items() if value is not variables.get(name, MISSING)
+        ]:
             variables[name] = either(each[name] for each in going_on if name in each)
     return flows
 
@@ -292,7 +313,9 @@ def _import_all(origin: str, frame: Frame) -> None:
 
     def replaced(name: str, old: Value) -> Value:
         new = attributes.star_imported(alone, name, machine)
-        return either([old, *(it for it in options(new) if not isinstance(it, External))])
+        return either(
+            [old, *(option for option in options(new) if not isinstance(option, External))]
+        )
 
     for name, old in list(frame.variables.items()):
         if module.is_workspace and isinstance(old, str) and not name.startswith("_"):

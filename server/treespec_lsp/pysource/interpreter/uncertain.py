@@ -129,5 +129,8 @@ def as_it_is_now(value: Value) -> Value:
 
 def _distinct(values: Iterable[Value]) -> list[Value]:
     by_value = str, int, External, UnknownValue
-    keyed = {(type(it), it) if isinstance(it, by_value) else id(it): it for it in values}
+    keyed = {
+        (type(value), value) if isinstance(value, by_value) else id(value): value
+        for value in values
+    }
     return list(keyed.values())

@@ -107,7 +107,9 @@ def usual_registration(name: str) -> TypeRegistration | None:
 
 
 def is_model_output(bases: Sequence[str]) -> bool:
-    return any(it.rpartition(".")[2] == OUTPUT_LIBRARIES.get(it.partition(".")[0]) for it in bases)
+    return any(
+        base.rpartition(".")[2] == OUTPUT_LIBRARIES.get(base.partition(".")[0]) for base in bases
+    )
 
 
 def is_unread_output(base: str) -> bool:
@@ -121,7 +123,9 @@ def has_no_fields(base: str) -> bool:
 
 def is_cache(dotted: str, bases: Sequence[str], is_beside_a_model: bool) -> bool:
     """Whether the exporter of transformers takes the class for a cache."""
-    if any(it.startswith("transformers.") and it.endswith("Cache") for it in (dotted, *bases)):
+    if any(
+        name.startswith("transformers.") and name.endswith("Cache") for name in (dotted, *bases)
+    ):
         return dotted != "transformers.cache_utils.Cache" or bool(bases)
     return dotted.endswith("Cache") and is_beside_a_model
 

@@ -1,7 +1,7 @@
 """Watches the interpreter, and notes what each call of a registering function claims."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -35,7 +35,7 @@ _STEPS_FOR_A_NAME = 500
 _MOST_REWARDS = 100_000
 _OPERATOR_FUNCTIONS = frozenset(
     {f"torch.library.{name}" for name in ("custom_op", "define", "triton_op")}
-    | {"torch._custom_ops.custom_op"}
+    | {"torch._custom_ops.custom_op", "torch._library.custom_ops.custom_op"}
 )
 _OPERATOR_NAME = re.compile(r"\s*(?:(\w+)::)?(\w+)")
 
@@ -134,7 +134,10 @@ class RegistrationObserver:
         namespace = call.get(None, "namespace")
         if namespace is None:
             namespace = UNKNOWN if "**" in call.keywords else getattr(callee, "tag", "")
-        namespaces = [it or "" if isinstance(it, str | None) else None for it in options(namespace)]
+        namespaces = [
+            option or "" if isinstance(option, str | None) else None
+            for option in options(namespace)
+        ]
         if registry not in ("native", "optree"):
             namespaces = [""]
         match registrar.effect:
@@ -150,11 +153,7 @@ class RegistrationObserver:
                 self._withdraw(only(subject), only(namespace), call)
                 return UNKNOWN
             case "adopt":
-                adopted = ADOPTED.get(only(subject)) if isinstance(only(subject), str) else None
-                adoption = Sighting(registry, call, None, None, namespace=[*namespaces, None][0])
-                for cls in [it for arg in possible(call.args[1:]) for it in options(arg)] or [None]:
-                    if adopted:
-                        self._add(replace(adoption, cls=cls, adopts=adopted))
+                self._adopt(registry, only(subject), next(iter(namespaces), None), call)
                 return UNKNOWN
         layout, has_keys = _layout(registrar, callee, call), _has_keys(registrar, call)
         for cls in options(subject) or [UNKNOWN]:
@@ -164,20 +163,33 @@ class RegistrationObserver:
                     self._add(Sighting(registry, call, name, cls, layout, each, *facts))
         return None if registry in ("torch", "litdata") else subject
 
+    def _adopt(
+        self, registry: Registry, library: Value, namespace: str | None, call: CallSite
+    ) -> None:
+        """`register_from(library, *classes)`."""
+        if not isinstance(library, str) or library not in ADOPTED:
+            return
+        named = [cls for argument in possible(call.args[1:]) for cls in options(argument)]
+        for cls in named or [None]:
+            self._add(
+                Sighting(registry, call, None, cls, namespace=namespace, adopts=ADOPTED[library])
+            )
+
     def _add(self, sighting: Sighting) -> None:
         self.sightings.append(sighting)
         if isinstance(sighting.name, str) and len(self.sightings) < _MOST_REWARDS:
             sighting.call.frame.machine.spend_steps(-_STEPS_FOR_A_NAME)
 
     def _withdraw(self, cls: Value, namespace: Value, call: CallSite) -> None:
-        """Only what the same import registered is sure to be gone."""
+        """Takes back a registration, if the same import made it. Any other may come later."""
         start = call.frame.start
         if isinstance(cls, Class) and start.is_import:
             gone = ("native", cls, namespace, start)
             self.sightings = [
-                it
-                for it in self.sightings
-                if (it.registry, it.cls, it.namespace, it.call.frame.start) != gone
+                sighting
+                for sighting in self.sightings
+                if (sighting.registry, sighting.cls, sighting.namespace, sighting.call.frame.start)
+                != gone
             ]
 
 
@@ -190,7 +202,7 @@ def _is_selected(codebase: Codebase, path: Path) -> bool:
 
 
 def _helpers_spelled_in(codebase: Codebase, path: Path) -> search.Words:
-    """With only these, a summary outlasts a new helper that none of its files uses."""
+    """A summary depends on these alone, so a new helper elsewhere does not make it stale."""
     return codebase.once(_helpers_of, path)
 
 

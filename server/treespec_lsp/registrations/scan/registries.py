@@ -52,7 +52,9 @@ class RegistryFacts:
 
 def _node_functions(*modules: str) -> dict[str, Registrar]:
     names = ("register_pytree_node", "_register_pytree_node", "_private_register_pytree_node")
-    return {f"{it}.{name}": Registrar("json", keys=False) for it in modules for name in names}
+    return {
+        f"{module}.{name}": Registrar("json", keys=False) for module in modules for name in names
+    }
 
 
 def _of_the_engine(**functions: Registrar) -> dict[str, Registrar]:
@@ -106,7 +108,9 @@ REGISTRIES: dict[Registry, RegistryFacts] = {
         _LITDATA,
         {**_node_functions(_LITDATA), f"{_LITDATA}._register_namedtuple": Registrar("namedtuple")},
         frozenset(
-            it for it in BUILT_IN_NAMES["torch"] if it.startswith(("builtins.", "collections."))
+            name
+            for name in BUILT_IN_NAMES["torch"]
+            if name.startswith(("builtins.", "collections."))
         ),
         functions_by_kind={"namedtuple": "_register_namedtuple"},
     ),

@@ -56,7 +56,7 @@ _OUTPUT_BASE = re.compile(rb"class \w+\([^)]*?(\w*Output\w*)")
 # Where naming a class can set off a registration: among bases, as a decorator, in a statement of
 # the module itself, before an alias, and before an attribute.
 _CLASS_USE = re.compile(
-    rb"\n(?:[ \t]*+(?:class \w+[(\[][^:]*|@.*|\w+ = [\w.]+$)|(?!from |import |def |class )\w.*)",
+    rb"\n(?:[ \t]*+(?:class \w+[(\[](?:[^:#]++|#.*+)*+|@.*|\w+ = [\w.]+$)|(?!from |import |def |class )\w.*)",
     re.MULTILINE,
 )
 _ALIAS_OR_OWNER = re.compile(rb"(?<![A-Za-z0-9_])(_*[A-Z]\w*+)(?:\.| as )")
@@ -305,7 +305,7 @@ def _spelled_registering_words(data: bytes, with_engine: bool) -> Words:
 
 def _output_bases(source: PythonFile) -> Words:
     data = source.data
-    is_likely = b"Output" in data and any(it.encode() in data for it in OUTPUT_LIBRARIES)
+    is_likely = b"Output" in data and any(library.encode() in data for library in OUTPUT_LIBRARIES)
     return frozenset(_OUTPUT_BASE.findall(data) if is_likely else ())
 
 
@@ -323,9 +323,17 @@ def _imported(source: PythonFile, offers: frozenset[tuple[bytes, Words]]) -> Wor
     """The offered names that `source` spells along with the module that offers them."""
     data, imports = source.data, words_of(source.derived(_import_text))
     is_few = len(offers) <= _MANY_WORDS
-    used = {it: names for it, names in offers if it in imports or (is_few and it + b"." in data)}
+    used = {
+        module: names
+        for module, names in offers
+        if module in imports or (is_few and module + b"." in data)
+    }
     offered: Words = frozenset().union(*used.values())
-    if used and b"import *" in data and any(it + b" import *" in data for it in (*used, b".")):
+    if (
+        used
+        and b"import *" in data
+        and any(module + b" import *" in data for module in (*used, b"."))
+    ):
         return offered
     is_spelled = len(offered) > _MANY_WORDS or any(word in data for word in offered)
     return offered & words_of(data) if is_spelled else frozenset()

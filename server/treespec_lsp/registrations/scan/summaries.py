@@ -89,14 +89,19 @@ def summarise_workspace_module(reader: Reader, name: str, location: Location) ->
     observer = RegistrationObserver(reader, with_search=True)
     process = Process(reader, observer)
     module = process.load(name, location)
-    # A module that it imports may keep a list of classes, for a function of its to register.
+    # An imported module may keep a list of classes, which one of its functions registers.
     others = [
-        it for it in process.modules.values() if it is not module and _is_selected(it, observer)
+        other
+        for other in process.modules.values()
+        if other is not module and _is_selected(other, observer)
     ]
-    for each in [module, *(it for it in others if any(map(_keeps_a_class, it.variables.values())))]:
+    for each in [
+        module,
+        *(other for other in others if any(map(_keeps_a_class, other.variables.values()))),
+    ]:
         process.try_entry_points(each)
     # What importing another selected module registers is in that module's own summary.
-    starts = ((it, it.call.frame.start) for it in observer.sightings)
+    starts = ((sighting, sighting.call.frame.start) for sighting in observer.sightings)
     own = [
         sighting
         for sighting, start in starts
@@ -157,14 +162,14 @@ def split_path(reader: Reader, name: str) -> tuple[str, list[Location], list[str
 def describe(cls: Class) -> ClassInfo:
     bases = cls.ancestor_names
     has_known_bases = classes.has_known_ancestors(cls, library_facts.has_no_fields)
-    kinds = [it.kind for it in (cls, *classes.own_ancestors(cls)) if it.kind != "class"]
+    kinds = [owner.kind for owner in (cls, *classes.own_ancestors(cls)) if owner.kind != "class"]
     kind: ClassKind = kinds[0] if kinds else "class" if has_known_bases else "unknown"
     if library_facts.is_model_output(bases):
         kind = "model-output"
     elif cls.is_enum:
         kind = "enum"
     found = classes.all_fields(cls) if has_known_bases and kind != "enum" else None
-    fields = tuple(Field(it, need) for it, need in (found or {}).items() if need is not None)
+    fields = tuple(Field(name, need) for name, need in (found or {}).items() if need is not None)
     positional = classes.positional_fields(cls)
     return ClassInfo(
         cls.module_name,
@@ -189,7 +194,7 @@ def _summary(process: Process, sightings: list[Sighting], defined: list[Class]) 
 
 def _claim(process: Process, sighting: Sighting) -> Claim:
     frame, name, value = sighting.call.frame, sighting.name, sighting.cls
-    cls = next((it for it in process.definitions(value) if isinstance(it, Class)), None)
+    cls = next((option for option in process.definitions(value) if isinstance(option, Class)), None)
     statement, function = frame.outermost_call or sighting.call.code, frame.start.function
     has_windows = (
         frame.module.name == library_facts.CACHE_MODULE
@@ -249,7 +254,7 @@ def _trigger(start: Start) -> Trigger:
         return AsScript(module) if start.is_script else OnImport(module)
     needs_arguments = not start.function.defaults.keys() >= set(calls.parameters(start.function))
     callee = re.sub(r"^__main__\.|\.__(post_)?init__$", "", start.function.dotted)
-    return OnCall(module, f"{callee}({'...' * needs_arguments})", needs_arguments)
+    return OnCall(module, f"{callee}(...)" if needs_arguments else f"{callee}()", needs_arguments)
 
 
 def _is_selected(module: Module, observer: RegistrationObserver) -> bool:
@@ -263,7 +268,7 @@ def _keeps_a_class(value: Value, depth: int = 3) -> bool:
         items = list(value.variables.values())
     elif isinstance(value, list | tuple | dict):
         items = [*value, *(value.values() if isinstance(value, dict) else ())]
-        if any(type(it) is Class or (type(it) is Lazy and it.is_cheap) for it in items):
+        if any(type(item) is Class or (type(item) is Lazy and item.is_cheap) for item in items):
             return True
     else:
         return False

@@ -44,7 +44,7 @@ def capture(config: Config, steps: Sequence[str], timeout: float) -> dict[str, A
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         report_path, log_path = Path(folder, "report.json"), Path(folder, "output.txt")
         roots = [str(root) for root in source_folders(config)]
-        registries = {it: REGISTRIES[it].module for it in ("torch", "litdata")}
+        registries = {registry: REGISTRIES[registry].module for registry in ("torch", "litdata")}
         request = json.dumps(
             {"report": str(report_path), "roots": roots, "steps": steps, "registries": registries}
         )
@@ -96,9 +96,14 @@ def _document(report: dict[str, Any], steps: Sequence[str]) -> dict[str, Any]:
             and seen["name"] != library_facts.NO_NAME
             and seen["name"] not in REGISTRIES[seen["registry"]].built_in_names
         ]
-        return sorted(found, key=lambda it: (it["dialect"], it["namespace"], it["name"]))
+        return sorted(
+            found,
+            key=lambda entry: (entry["dialect"], entry["namespace"], entry["name"]),
+        )
 
-    operators = (it for it in report["operators"] if not is_torchs_own(it["name"]))
+    operators = (
+        operator for operator in report["operators"] if not is_torchs_own(operator["name"])
+    )
     return {
         "format": FORMAT,
         "version": VERSION,
@@ -106,7 +111,7 @@ def _document(report: dict[str, Any], steps: Sequence[str]) -> dict[str, Any]:
         "versions": report["versions"],
         "types": entries("native", "torch"),
         "litdata_types": entries("litdata"),
-        "operators": sorted(operators, key=lambda it: it["name"]),
+        "operators": sorted(operators, key=lambda operator: operator["name"]),
     }
 
 
@@ -123,7 +128,11 @@ def _entry(seen: dict[str, Any]) -> dict[str, Any]:
     }
     if metaclass == library_facts.RENAMING_METACLASS:
         entry["renamed_fields"] = dict(library_facts.RENAMED_FIELDS)
-    return {**entry, **{it: seen[it] for it in ("import", "call") if it in seen}, "class": cls}
+    return {
+        **entry,
+        **{key: seen[key] for key in ("import", "call") if key in seen},
+        "class": cls,
+    }
 
 
 def _layout(seen: dict[str, Any], bases: list[str]) -> Layout:

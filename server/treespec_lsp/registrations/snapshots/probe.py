@@ -37,9 +37,9 @@ def main(request: dict[str, Any]) -> None:
         report(doing=doing)
         try:
             target: Any = importlib.import_module(module)
-            for name in function.split(".") if function else ():
-                target = getattr(target, name)
             if function:
+                for name in function.split("."):
+                    target = getattr(target, name)
                 target()
             for name in _operators():
                 operators.setdefault(name, {"name": name, **origin})
@@ -59,8 +59,10 @@ def main(request: dict[str, Any]) -> None:
 
 
 def _explain(error: BaseException) -> str:
-    frames = [it for it in traceback.extract_tb(error.__traceback__) if it.filename[0] != "<"]
-    frames = [it for it in frames if it.filename != importlib.__file__]
+    frames = [
+        frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename[0] != "<"
+    ]
+    frames = [frame for frame in frames if frame.filename != importlib.__file__]
     place = f" ({frames[-1].filename}:{frames[-1].lineno})" if frames else ""
     return f"{type(error).__name__}: {error}{place}"
 
@@ -69,7 +71,9 @@ def _torch_like_types(modules: dict[str, str]) -> Iterator[tuple[type, dict[str,
     """The types of torch's registry, and of each copy of it, by the module that holds it."""
     for registry, module in modules.items():
         pytree: Any = sys.modules.get(module)
-        for name, cls in list(pytree.SERIALIZED_TYPE_TO_PYTHON_TYPE.items()) if pytree else ():
+        if pytree is None:
+            continue
+        for name, cls in list(pytree.SERIALIZED_TYPE_TO_PYTHON_TYPE.items()):
             if cls in pytree.SUPPORTED_NODES and isinstance(cls, type) and isinstance(name, str):
                 codec = pytree.SUPPORTED_SERIALIZED_TYPES[cls].from_dumpable_context
                 entry = {"name": name, "registry": registry, "namespace": ""}
@@ -94,7 +98,9 @@ def _function(function: Any) -> dict[str, Any]:
 def _native_types() -> Iterator[tuple[type, dict[str, Any]]]:
     """Every release of the engine keeps this table under this name."""
     registry: Any = sys.modules.get("treespec_core._registry")
-    for (namespace, name), found in list(registry._by_name.items()) if registry else ():
+    if registry is None:
+        return
+    for (namespace, name), found in list(registry._by_name.items()):
         entry = {"name": name, "registry": "native", "namespace": namespace}
         yield found.entry.type, {**entry, "kind": type(found.kind).__name__}
 
@@ -118,14 +124,20 @@ def _describe(cls: type) -> dict[str, Any]:
         "module": cls.__module__,
         "qualname": cls.__qualname__,
         "kind": kind,
-        "bases": [f"{it.__module__}.{it.__qualname__}" for it in cls.__mro__[1:]],
+        "bases": [f"{base.__module__}.{base.__qualname__}" for base in cls.__mro__[1:]],
         "metaclass": type(cls).__name__,
     }
     if kind == "namedtuple" or dataclasses.is_dataclass(cls):
         constructor = cls.__new__ if kind == "namedtuple" else cls.__init__  # type: ignore[misc]
         parameters = list(inspect.signature(constructor).parameters.values())[1:]
-        if all(it.kind not in (it.VAR_KEYWORD, it.VAR_POSITIONAL) for it in parameters):
-            fields = [{"name": it.name, "required": it.default is it.empty} for it in parameters]
+        if all(
+            parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
+            for parameter in parameters
+        ):
+            fields = [
+                {"name": parameter.name, "required": parameter.default is parameter.empty}
+                for parameter in parameters
+            ]
             described["fields"] = fields
     own_fields = dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ()
     if derived := [field.name for field in own_fields if not field.init]:

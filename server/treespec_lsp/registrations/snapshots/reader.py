@@ -47,7 +47,7 @@ def read_snapshot(path: Path) -> Snapshot:
     listed = [(entry["dialect"], entry) for entry in document["types"]]
     listed += [(registry, entry) for key, registry in later.items() for entry in document[key]]
     found = [_registration(registry, entry) for registry, entry in listed]
-    entries = {(it.registry, it.namespace, it.name or ""): it for it in found}
+    entries = {(entry.registry, entry.namespace, entry.name or ""): entry for entry in found}
     return Snapshot(entries, frozenset({"native", "torch", *later.values()}))
 
 
@@ -68,7 +68,7 @@ def _registration(registry: Registry, entry: dict[str, Any]) -> TypeRegistration
     if registry == "operator":
         return TypeRegistration(entry["name"], registry, trigger)
     cls = entry["class"]
-    fields = tuple(Field(it["name"], it["required"]) for it in cls.get("fields", ()))
+    fields = tuple(Field(field["name"], field["required"]) for field in cls.get("fields", ()))
     return TypeRegistration(
         entry["name"],
         registry,

@@ -55,7 +55,9 @@ def type_info(spec: Spec, reference: Reference, types: KnownTypes) -> TypeInfo:
     if info.status == "unregistered" and info.is_ambiguous:
         from treespec_lsp.registrations.unregistered import NodeShape
 
-        nodes = (it for it, each in references(spec, reference.role) if each.name == reference.name)
+        nodes = (
+            node for node, each in references(spec, reference.role) if each.name == reference.name
+        )
         if (node := next(nodes, None)) is not None:
             listed = spec.facts.namedtuple_fields.get(reference.name)
             names = listed.names if listed else _names_in(node.value)

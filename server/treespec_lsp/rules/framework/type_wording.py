@@ -182,7 +182,7 @@ def _absence(info: Unregistered) -> str:
             place = where(found.place, root)
             return f"it is registered only in namespace {found.namespace!r} ({place})"
         case answers.OtherRegistry(found):
-            has, needs = (REGISTRIES[it.registry].library for it in (found, question))
+            has, needs = (REGISTRIES[side.registry].library for side in (found, question))
             place = where(found.place, root)
             return f"it is registered only with {has} ({place}), and {needs} loads this spec"
         case answers.ClassNotRegistered() if info.cls:
