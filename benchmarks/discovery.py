@@ -1,6 +1,6 @@
 """Times finding a type beside its peers, as whole processes: `python benchmarks/discovery.py`.
 
-Nothing is kept between runs, so each is cold but for the operating system's file cache.
+Each runs with `--no-cache`, so it is cold but for the operating system's file cache.
 """
 
 import json
@@ -21,6 +21,7 @@ from check import CHECK, compare
 from treespec_lsp import Config
 from treespec_lsp.registrations import KnownTypes
 
+COLD_CHECK = [*CHECK, "--no-cache", "spec.json"]
 FILES = 5_000
 OUTPUTS = (
     "transformers.modeling_outputs.BaseModelOutput",
@@ -62,13 +63,13 @@ def main() -> None:
             write_spec(folder, output, "[]")
             module, _, cls = output.rpartition(".")
             peer = [sys.executable, "-c", f"import {module}"]
-            compare(f"`{cls}`, against importing its module", [*CHECK, "spec.json"], peer, folder)
+            compare(f"`{cls}`, against importing its module", COLD_CHECK, peer, folder)
         write_workspace(folder)
         peer = [sys.executable, "-c", _PARSE_ALL]
         for kind, type_name in NAMES.items():
             write_spec(folder, type_name, "null")
             work = f"{kind} in a workspace of {FILES:,} files, against parsing them"
-            compare(work, [*CHECK, "spec.json"], peer, folder)
+            compare(work, COLD_CHECK, peer, folder)
     with tempfile.TemporaryDirectory() as name:
         editing(Path(name))
 

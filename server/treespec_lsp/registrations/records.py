@@ -56,7 +56,7 @@ class ClassInfo:
     derived_fields: tuple[str, ...] = ()
     bases: tuple[str, ...] = field(default=(), compare=False)
     attributes: frozenset[str] = field(default=frozenset(), compare=False)
-    positional_fields: tuple[str, ...] | None = None
+    positional_fields: tuple[str, ...] | None = field(default=None, compare=False)
 
     @property
     def name(self) -> str:

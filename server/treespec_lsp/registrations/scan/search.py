@@ -56,7 +56,8 @@ _OUTPUT_BASE = re.compile(rb"class \w+\([^)]*?(\w*Output\w*)")
 # Where naming a class can set off a registration: among bases, as a decorator, in a statement of
 # the module itself, before an alias, and before an attribute.
 _CLASS_USE = re.compile(
-    rb"\n(?:[ \t]*+(?:class \w+[(\[](?:[^:#]++|#.*+)*+|@.*|\w+ = [\w.]+$)|(?!from |import |def |class )\w.*)",
+    rb"\n(?:[ \t]*+(?:class \w+[(\[](?:[^:#]++|#.*+)*+|@.*|\w+ = [\w.]+$)"
+    rb"|(?!from |import |def |class )\w.*)",
     re.MULTILINE,
 )
 _ALIAS_OR_OWNER = re.compile(rb"(?<![A-Za-z0-9_])(_*[A-Z]\w*+)(?:\.| as )")
