@@ -8,10 +8,8 @@ import { SHOP } from "./samples";
 import { eventually, Workbench, which } from "./workbench";
 
 const UNREGISTERED = "NotImplementedError: Deserializing shop.Batch in pytree is not registered.\n";
-const OF_JAX = readFileSync(
-  path.resolve(__dirname, "../../tests/data/logs/jax-dict-key-a.log"),
-  "utf8",
-);
+const data = (name: string) => readFileSync(path.resolve(__dirname, "../../tests/data", name));
+const OF_JAX = data("logs/jax-dict-key-a.log").toString();
 
 describe("Explain Error", () => {
   const code = new Workbench();
@@ -51,6 +49,18 @@ describe("Explain Error", () => {
     await code.run("Treespec: Explain Error");
     await code.notification(/Treespec cannot explain this.*It read the clipboard/).waitFor();
     await code.run("Notifications: Clear All Notifications");
+  });
+
+  test("it finds the model, and offers the failing line", async () => {
+    code.write("dyn.pte", data("pte/dyn.pte"));
+    const script = code.write("serve.py", 'method = load("dyn.pte")\nmethod.execute(inputs)\n');
+    const frames = `Traceback (most recent call last):\n  File "${script}", line 2, in <module>\n`;
+    await copy(frames + data("logs/executorch/constant.log"));
+    await code.run("Treespec: Explain Error");
+    await code.view.getByText("The model is taken to be dyn.pte").waitFor();
+    await code.screenshot("explain-model");
+    await code.view.getByRole("link", { name: "Go to the failing line: serve.py:2" }).click();
+    await code.page.locator('[id="status.editor.selection"]', { hasText: "Ln 2," }).waitFor();
   });
 
   test("four runs share one pane, and text from the log stays text", async () => {

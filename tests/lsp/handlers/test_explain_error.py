@@ -1,7 +1,12 @@
+import re
+import shutil
+
 import pytest
 
+from tests.building import ROOT
 from tests.lsp.client import ResponseError
 
+LOGS = ROOT / "tests/data/logs"
 SOURCE = """\
 import dataclasses, torch
 
@@ -39,3 +44,28 @@ def test_text_from_the_log_is_no_markup(client):
 def test_an_unknown_error_is_refused_with_a_sentence(client):
     with pytest.raises(ResponseError, match="found no error about a treespec"):
         explain(client, "ZeroDivisionError")
+
+
+def test_the_model_and_the_failing_line_come_from_the_traceback(client, project):
+    shutil.copy(ROOT / "tests/data/pte/dyn.pte", project)
+    (project / "serve.py").write_bytes(b'method = load("dyn.pte")\nmethod.execute(inputs)\n')
+    frames = 'Traceback (most recent call last):\n  File "serve.py", line 2, in <module>\n'
+    log = frames + (LOGS / "executorch/constant.log").read_text("utf-8")
+
+    answer = explain(client, log, project.as_uri())
+
+    assert "The model is taken to be `dyn.pte`." in answer["markdown"]
+    assert answer["failingLine"]["uri"] == (project / "serve.py").as_uri()
+    assert answer["failingLine"]["range"]["start"]["line"] == 1
+
+
+def test_no_page_names_a_flag_of_ours(client, project):
+    pages = []
+    for log in LOGS.rglob("*.log"):
+        try:
+            pages.append(explain(client, log.read_text("utf-8"), project.as_uri())["markdown"])
+        except ResponseError as error:
+            pages.append(str(error))
+
+    assert len(pages) > 30
+    assert [page for page in pages if re.search(r"[\s`]--[a-z]", page)] == []
