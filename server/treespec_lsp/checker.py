@@ -12,6 +12,7 @@ from treespec_lsp.config import Config, StrPath
 from treespec_lsp.diagnostics import Report
 from treespec_lsp.formats.code.python_files import PythonDocument
 from treespec_lsp.formats.common.records import Document
+from treespec_lsp.loading.release import ReleaseNumber, release_name
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.selection.paths import FileSelector
 from treespec_lsp.settings import SettingsFinder, as_config
@@ -58,12 +59,27 @@ class CheckOutcome:
 
     Attributes:
         signature_specs: How many of the report's specs are only those of stored signatures.
+        lacks_release: Whether a model of torch's was met with no release to check it against.
+        unknown_releases: Those that the settings name, and that could not be checked.
     """
 
     report: Report = field(default_factory=Report)
     signature_specs: int = 0
     python_files: int = 0
-    notes: list[str] = field(default_factory=list)
+    lacks_release: bool = False
+    unknown_releases: set[ReleaseNumber] = field(default_factory=set)
+
+    @property
+    def notes(self) -> list[str]:
+        """What was not checked, for the summary."""
+        notes = [
+            f"torch {release_name(number)} is neither in the table of releases nor installed, so "
+            "it was not checked."
+            for number in sorted(self.unknown_releases)
+        ]
+        if self.lacks_release:
+            notes.append("No torch release was checked: none is installed. Name one with --torch.")
+        return notes
 
     def add(self, documents: Iterable[Document], project: Project) -> None:
         """Check the documents of one file."""
@@ -74,6 +90,9 @@ class CheckOutcome:
             self.report.diagnostics += analysis.diagnostics
             self.report.omitted += analysis.omitted
             self.signature_specs += sum(not spec.is_loaded for spec in analysis.specs)
+            if document.is_archive or document.graph:
+                self.lacks_release |= not project.target.numbers
+                self.unknown_releases.update(project.target.unknown)
             is_counted = True
             is_python |= isinstance(document, PythonDocument)
         self.report.files += is_counted

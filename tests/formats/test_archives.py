@@ -186,7 +186,7 @@ def test_only_the_members_needed_are_read_from_a_five_gigabyte_zip64():
             archive.writestr(name, data)
     file.seek(0)
 
-    (document,) = read_stream("large.pt2", file)
+    document, _ = read_stream("large.pt2", file)
 
     assert file.size > size
     assert len(document.contents.specs) == 2

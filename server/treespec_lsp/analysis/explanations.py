@@ -39,10 +39,11 @@ def _blocks(rule: Rule, heading: str) -> Iterator[str]:
     ):
         yield f"{heading}# {title}"
         yield "\n".join(_wrap(item, "- ") for item in items)
-    yield f"{heading}# Example"
-    yield from _files("With the fault", rule.bad)
-    changed = {name: text for name, text in rule.good.items() if rule.bad.get(name) != text}
-    yield from _files("Fixed", changed or rule.good)
+    if rule.bad:  # A fault of an archive cannot be shown as text.
+        yield f"{heading}# Example"
+        yield from _files("With the fault", rule.bad)
+        changed = {name: text for name, text in rule.good.items() if rule.bad.get(name) != text}
+        yield from _files("Fixed", changed or rule.good)
     yield f"Related: {', '.join(f'`{name}`' for name in rule.related)}."
 
 

@@ -38,11 +38,12 @@ _PICKLE = Obstacle(
 )
 
 
-def read_file(path: str, *, named: bool = True) -> Iterator[Document]:
+def read_file(path: str, *, named: bool = True, with_checksums: bool = False) -> Iterator[Document]:
     """The documents of a file. Whatever goes wrong is an obstacle in one of them.
 
     A file that is not `named` was met in a walk. It gives nothing if it is not ours, and
-    trouble with it counts only if its name, or the chunks beside it, promise a spec.
+    trouble with it counts only if its name, or the chunks beside it, promise a spec. With
+    `with_checksums`, every byte of a model's archive is read, and `Archive.damaged` is filled.
     """
     if "\0" in path:  # One file may name another so, but no such file can exist.
         return
@@ -50,7 +51,7 @@ def read_file(path: str, *, named: bool = True) -> Iterator[Document]:
         # Opening a named pipe would wait for a writer, but for this flag.
         with open(path, "rb", _BUFFER_BYTES, opener=_open_without_waiting) as stream:
             if stat.S_ISREG(os.fstat(stream.fileno()).st_mode):
-                yield from read_stream(path, stream, named=named)
+                yield from read_stream(path, stream, named=named, with_checksums=with_checksums)
                 return
         obstacle = Obstacle("unreadable", "this is not a regular file", "pass a stream as `-`")
     except OSError as error:
@@ -61,7 +62,9 @@ def read_file(path: str, *, named: bool = True) -> Iterator[Document]:
         yield blocked(path, None, obstacle)
 
 
-def read_stream(path: str, stream: BinaryIO, *, named: bool = True) -> Iterator[Document]:
+def read_stream(
+    path: str, stream: BinaryIO, *, named: bool = True, with_checksums: bool = False
+) -> Iterator[Document]:
     """As `read_file`, for a seekable stream that stands at its start."""
     if is_python(path):
         yield from read_python(path, stream, named)
@@ -69,6 +72,10 @@ def read_stream(path: str, stream: BinaryIO, *, named: bool = True) -> Iterator[
     found = has_text = False
     for document in _read_by_content(path, stream, named):
         has_text = has_text or bool(document.text)
+        if with_checksums and document.archive and document.is_archive:
+            from treespec_lsp.formats.pt2.checksums import damaged_members
+
+            document.archive = document.archive._replace(damaged=damaged_members(stream))
         if is_worth_telling(document, named):
             found = True
             yield document
@@ -82,7 +89,7 @@ def read_stream(path: str, stream: BinaryIO, *, named: bool = True) -> Iterator[
 
 def is_worth_telling(document: Document, named: bool) -> bool:
     programs, obstacles, errors = document.contents
-    if programs or errors or (named and obstacles):
+    if programs or errors or document.archive or (named and obstacles):
         return True
     is_damaged = any(obstacle.kind != "no-spec" for obstacle in obstacles)
     return is_damaged and bool(document.member or document.text or promises_spec(document.path))

@@ -10,6 +10,7 @@ from treespec_lsp.project_cache.workers import Workers, workers_in
 from treespec_lsp.specs.spec import Spec
 
 if TYPE_CHECKING:
+    from treespec_lsp.loading.target import Target
     from treespec_lsp.registrations import KnownTypes
 
 
@@ -31,6 +32,13 @@ class Project:
         from treespec_lsp.registrations import KnownTypes
 
         return self._types or KnownTypes(self.config)
+
+    @cached_property
+    def target(self) -> "Target":
+        """The torch that has to load the files. Ask only about a model of torch's."""
+        from treespec_lsp.loading.target import target_of
+
+        return target_of(self.config)
 
     def specs_in(self, path: Path) -> list[Spec]:
         """The specs of another file; none if it cannot be read."""

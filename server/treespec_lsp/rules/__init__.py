@@ -14,6 +14,7 @@ from treespec_lsp.rules import (
     invalid_context,
     invalid_json,
     limit_exceeded,
+    loading,
     missing_import,
     no_treespec,
     schema_violation,
@@ -52,8 +53,11 @@ _MODULES = (
 )
 
 RULES: dict[str, Rule] = {
-    rule.name: rule for rule in (*(module.RULE for module in _MODULES), *MODEL_CALL_RULES)
+    rule.name: rule
+    for rule in (*(module.RULE for module in _MODULES), *loading.RULES, *MODEL_CALL_RULES)
 }
 
 # `class_fields` is no rule: it compares nodes with their classes, and reports under four others.
-CHECKS: list[Check] = [check for module in (*_MODULES, class_fields) for check in module.CHECKS]
+CHECKS: list[Check] = [
+    check for module in (*_MODULES, class_fields, loading) for check in module.CHECKS
+]

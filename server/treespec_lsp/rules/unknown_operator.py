@@ -1,28 +1,18 @@
-import json
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from treespec_core._internal import quote
 from treespec_lsp.project_cache.project import Project
-from treespec_lsp.rules.framework.example_specs import LEAF, node, spec
 from treespec_lsp.rules.framework.loading import entry_reaches, named_operators
 from treespec_lsp.rules.framework.named_types import related_source
 from treespec_lsp.rules.framework.records import Finding, ProgramCheck, Rule
+from treespec_lsp.rules.loading.examples import program_file
 from treespec_lsp.specs.programs import LocatedProgram
 
+if TYPE_CHECKING:
+    from treespec_lsp.registrations import TypeInfo
 
-def _program() -> dict[str, str]:
-    call = node(
-        "builtins.tuple", "null", node("builtins.tuple", "null", LEAF), node("builtins.dict", "[]")
-    )
-    signature = {
-        key: " ".join(spec(it).split()) for key, it in (("in_spec", call), ("out_spec", LEAF))
-    }
-    module = {
-        "graph": {"nodes": [{"target": "torch.ops.shop.boost.default"}]},
-        "module_call_graph": [{"fqn": "", "signature": signature}],
-    }
-    return {"model.json": json.dumps({"graph_module": module}, indent=2)}
-
+_PROGRAM = program_file("shop.boost.default")
 
 RULE = Rule(
     name="unknown-operator",
@@ -36,10 +26,12 @@ RULE = Rule(
     triggers=[
         "No `custom_op`, `triton_op` or `define` call with that name was found.",
         "The definition is in a function that no import calls.",
+        "The definition is in a module of torch's that has to be imported by name.",
     ],
     common_situations=[
         "A model uses an operator of torchvision or of another C++ extension.",
         "The operator was defined in the export script, which is gone.",
+        "A model was quantized with PT2E, and calls `quantized_decomposed`.",
     ],
     solutions=[
         "Import the package that defines it before loading, and add the name, as in "
@@ -48,9 +40,9 @@ RULE = Rule(
     ],
     prevention=["Define operators at the top of a module that the serving code imports."],
     related=["missing-import"],
-    bad=_program(),
+    bad=_PROGRAM,
     good={
-        **_program(),
+        **_PROGRAM,
         "shop.py": 'import torch\n\ntorch.library.define("shop::boost", "(Tensor x) -> Tensor")\n',
     },
 )
@@ -60,23 +52,31 @@ def check_program(program: LocatedProgram, project: Project) -> Iterator[Finding
     spec = program.specs[0]
     for span, info in named_operators(program, project):
         is_judged = entry_reaches(spec, project, info) is not None
-        if (
-            info.status == "registered"
-            or is_judged
-            or project.types.is_decided_by_snapshot("operator")
-        ):
+        if is_judged or project.types.is_decided_by_snapshot("operator"):
             continue
-        from treespec_lsp.rules.framework.type_wording import advice, cause
+        if fault := _fault(info):
+            verdict, hint = fault
+            place = info.registration.place if info.registration else None
+            related = related_source(place, "the definition")
+            message = f"the operator {quote(info.name, 160)} {verdict}"
+            yield Finding(RULE, span, message, hint, (), related, info.name, spec=spec)
 
-        verdict = (
-            f"is {cause(info)}"
-            if info.status == "conditional"
-            else "is not defined in any Python source"
+
+def _fault(info: "TypeInfo") -> tuple[str, str | None] | None:
+    """What is wrong with the operator, and the way out."""
+    if info.status == "registered":
+        module = (info.registration and info.registration.module) or ""
+        if not module.startswith("torch."):
+            return None
+        return (
+            f"is defined in {module}, which torch does not import by itself",
+            f"add `import {module}` before the load, and set 'entry' to have that checked",
         )
-        place = info.registration.place if info.registration else None
-        related = related_source(place, "the definition")
-        message = f"the operator {quote(info.name, 160)} {verdict}"
-        yield Finding(RULE, span, message, advice(info), (), related, info.name, spec=spec)
+    from treespec_lsp.rules.framework.type_wording import advice, cause
+
+    if info.status == "conditional":
+        return f"is {cause(info)}", advice(info)
+    return "is not defined in any Python source", advice(info)
 
 
 CHECKS = [ProgramCheck(check_program, is_about_loading=True)]

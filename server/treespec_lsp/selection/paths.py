@@ -34,16 +34,17 @@ class SelectedFile(NamedTuple):
     project: Project
     data: bytes | None = None
 
-    def documents(self) -> Iterator[Document]:
+    def documents(self, *, with_checksums: bool = False) -> Iterator[Document]:
         """Raises `RemoteError` for a URL that cannot be read."""
+        options = {"named": self.named, "with_checksums": with_checksums}
         if self.data is not None:
-            return read_stream(self.path, io.BytesIO(self.data), named=self.named)
+            return read_stream(self.path, io.BytesIO(self.data), **options)
         if not isinstance(self.path, Url):
-            return read_file(self.path, named=self.named)
+            return read_file(self.path, **options)
         from treespec_lsp.remote.reading import open_url
 
         with open_url(self.path) as stream:
-            return iter(list(read_stream(str(self.path), stream, named=self.named)))
+            return iter(list(read_stream(str(self.path), stream, **options)))
 
 
 @dataclass

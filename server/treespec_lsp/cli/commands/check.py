@@ -37,6 +37,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     shared.add_output_format(parser, _FORMATS)
     shared.add_colour(parser)
     parser.add_argument("--fix", action="store_true", help="apply the fixes that keep meaning")
+    parser.add_argument(
+        "--weights", action="store_true", help="also read every byte against its checksum"
+    )
     parser.add_argument("--error-on-warning", action="store_true", help="exit 1 for warnings too")
     parser.add_argument(
         "--skip-unrelated", action="store_true", help="skip named files that hold no spec"
@@ -62,7 +65,7 @@ def run(options: argparse.Namespace) -> int:
     )
     if options.fix:
         is_complete &= _fix(files)
-    outcome, all_were_read = _check(files)
+    outcome, all_were_read = _check(files, options.weights)
     report = outcome.report
     is_complete &= all_were_read
     renderer = import_module(f"treespec_lsp.cli.output.{options.output_format}")
@@ -71,8 +74,11 @@ def run(options: argparse.Namespace) -> int:
     has_checked = skip_unrelated or _has_checked_something(outcome, files)
     if not has_checked and is_complete and not report.diagnostics:
         _say_what_was_found(outcome, ", ".join(paths))
-    if has_checked and options.output_format in ("full", "concise", "github"):
+    has_summary = has_checked and options.output_format in ("full", "concise", "github")
+    if has_summary:
         write_lines(_summary(report, Palette(sys.stderr, options.color), options.fix), sys.stderr)
+    if has_summary or outcome.unknown_releases:
+        write_lines(outcome.notes, sys.stderr)
     if ignored.paths:
         write_lines([_ignored_note(ignored)], sys.stderr)
     if not (has_checked and is_complete):
@@ -81,13 +87,13 @@ def run(options: argparse.Namespace) -> int:
     return FAULTS if "error" in severities or (severities and options.error_on_warning) else FINE
 
 
-def _check(files: list[SelectedFile]) -> tuple[CheckOutcome, bool]:
+def _check(files: list[SelectedFile], with_weights: bool) -> tuple[CheckOutcome, bool]:
     """Also gives whether every file could be read. A URL that cannot is reported."""
     outcome, all_were_read = CheckOutcome(), True
     with collector_paused():
         for file in with_progress(files):
             try:
-                documents = file.documents()
+                documents = file.documents(with_checksums=with_weights)
             except OSError as error:
                 complain(message_of(error))
                 all_were_read = False

@@ -11,7 +11,7 @@ _OWN_NAMESPACES = frozenset(
     | {"debugprims", "export", "flex_lib", "fsdp", "higher_order", "inductor", "inductor_prims"}
     | {"mkl", "mkldnn", "mkldnn_prepacked", "onednn", "onnx", "onnx_symbolic", "prim", "prims"}
     | {"profiler", "quantization", "quantized", "rngprims", "sparse", "static_runtime", "streams"}
-    | {"symm_mem"}
+    | {"symm_mem", "coor", "mempool"}
 )
 _OPERATOR = re.compile(r'"torch\.ops\.(?!aten\.)(\w+)\.(\w+)[\w.]*"')
 # A node calls its target, and a higher-order one may call an operator that it is given.

@@ -8,6 +8,9 @@ from typing import Literal, NamedTuple
 from treespec_lsp.contract.leaves import NO_TENSOR, Leaf
 from treespec_lsp.contract.model import Constraints, Contract, Role
 from treespec_lsp.contract.program import Origin, ProgramFacts, spec_name
+from treespec_lsp.formats.common.archives import Archive, RuntimeParts, UnpackFault
+from treespec_lsp.formats.common.archives import PickledName as PickledName
+from treespec_lsp.formats.common.columns import Column
 from treespec_lsp.formats.common.operators import operators_in
 from treespec_lsp.text.embedding import Embedding
 from treespec_lsp.text.json_reader import JsonText, Value
@@ -94,13 +97,6 @@ class SpecText(NamedTuple):
     is_cut: bool = False
 
 
-class PickledName(NamedTuple):
-    """A class or function that a pickle imports."""
-
-    module: str
-    qualname: str
-
-
 class FoundProgram(NamedTuple):
     """A program as its reader finds it. Where no spec is serialized, the reader makes a contract.
 
@@ -142,14 +138,9 @@ def lone_tree(tree: SpecText | Contract, origin: Origin = "lone-spec") -> FoundP
 
 
 class Obstacle(NamedTuple):
-    """Why a file, or a part of it, gave no spec.
+    """Why a file, or a part of it, gave no spec."""
 
-    An archive that is `badly-packed` gave its specs, but its own loader would refuse it.
-    """
-
-    kind: Literal[
-        "unreadable", "too-large", "no-spec", "badly-packed", "invalid", "unknown-version"
-    ]
+    kind: Literal["unreadable", "too-large", "no-spec", "invalid", "unknown-version"]
     message: str
     hint: str | None = None
     span: Span = Span(0, 0)
@@ -173,13 +164,31 @@ class Contents(NamedTuple):
 
 @dataclass
 class Document:
-    """A file's text, or that of one member of an archive. Offsets count in `text`."""
+    """A file's text, or that of one member of an archive. Offsets count in `text`.
+
+    Attributes:
+        archive: The facts of the model's archive that it is from, if all of its specs were read.
+            The archive's last document has no member and no text, and stands for the whole.
+        runtime_parts: What the ExecuTorch program that it is from needs.
+    """
 
     path: str
     member: str | None = None
     text: str = ""
     contents: Contents = field(default_factory=Contents)
     encoding: str = "utf-8"
+    archive: Archive | None = None
+    runtime_parts: RuntimeParts | None = None
+
+    @property
+    def is_archive(self) -> bool:
+        """Whether it stands for a model's whole archive."""
+        return self.archive is not None and self.member is None
+
+    @cached_property
+    def graph(self) -> Column:
+        """The whole JSON, if the text is an exported program; otherwise no value."""
+        return Column(each.graph.data for each in self.contents.programs if each.graph)
 
     @cached_property
     def operators(self) -> dict[str, Span]:
@@ -194,8 +203,7 @@ class Document:
     @property
     def is_fully_read(self) -> bool:
         """Whether nothing around the specs was damaged or out of reach."""
-        is_blocked = any(each.kind != "badly-packed" for each in self.contents.obstacles)
-        return not (is_blocked or self.contents.errors)
+        return not (self.contents.obstacles or self.contents.errors)
 
     def encode(self, text: str) -> bytes:
         """`text` in this file's encoding."""
@@ -214,6 +222,17 @@ def without_text(path: str, programs: Sequence[FoundProgram]) -> Document:
 
 def blocked(path: str, member: str | None, obstacle: Obstacle) -> Document:
     return Document(path, member, contents=Contents(obstacles=[obstacle]))
+
+
+def cannot_unpack(fault: UnpackFault) -> Obstacle:
+    if fault == "encrypted":
+        hint = "torch cannot load it either; pack it without a password"
+        return Obstacle("unreadable", "the archive is encrypted", hint)
+    if fault == "compression":
+        message = "the member is compressed by a method that torch cannot read"
+        return Obstacle("unreadable", message, "use deflate, or none")
+    message = "the member is damaged: its contents do not match its stated size and checksum"
+    return Obstacle("unreadable", message, RE_EXPORT_HINT)
 
 
 def too_large(size: int) -> Obstacle:

@@ -1,24 +1,20 @@
 """A `.pt2` zip archive. Only its directory, its specs and a few small members are read."""
 
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import BinaryIO
 
+from treespec_lsp.formats.common.archives import COMPILED_FOLDER, marked_folder
 from treespec_lsp.formats.common.records import (
     RE_EXPORT_HINT,
     Contents,
     Document,
     Obstacle,
     blocked,
+    cannot_unpack,
 )
-from treespec_lsp.formats.pt2 import packing, sample_inputs
-from treespec_lsp.formats.pt2.zip_members import (
-    DAMAGE,
-    ENCRYPTED,
-    is_encrypted,
-    member_name,
-    unpack,
-)
+from treespec_lsp.formats.pt2.facts import archive_facts
+from treespec_lsp.formats.pt2.zip_members import DAMAGE, listed_fault, member_name, unpack
 from treespec_lsp.formats.pytorch import aotinductor, exported_program
 from treespec_lsp.formats.texts import read_encoded
 
@@ -31,51 +27,55 @@ _CHECKPOINT = Obstacle(
 )
 
 
-def read(path: str, stream: BinaryIO) -> Iterator[Document]:
-    """A document for each member with specs, and then one if torch would refuse the packing."""
+def read(path: str, stream: BinaryIO) -> list[Document]:
+    """A document for each member with specs, and then one for the archive, if it is a model's."""
     try:
         archive = zipfile.ZipFile(stream)
     except DAMAGE:
         message = "the zip archive is truncated or damaged: its directory cannot be read"
-        yield blocked(path, None, Obstacle("unreadable", message, RE_EXPORT_HINT))
-        return
+        return [blocked(path, None, Obstacle("unreadable", message, RE_EXPORT_HINT))]
     entries = {member_name(info): info for info in archive.infolist()}
-    top = packing.top_folder(entries)
+    top = marked_folder(list(entries))
     members = [name for name in entries if _may_hold_specs(name, top)]
-    # Of the programs whose specs would share a name, the first keeps it.
+    if not members and any(name.rpartition("/")[2] == "data.pkl" for name in entries):
+        return [blocked(path, None, _CHECKPOINT)]
+    if any(listed_fault(entries[name]) == "encrypted" for name in members):
+        return [blocked(path, None, cannot_unpack("encrypted"))]
+
+    # Of the programs that would share a name, the first keeps it.
     members.sort(key=lambda name: (not name.endswith(".json"), name.endswith(_FORWARD), name))
-    is_export = any(name.endswith("archive_format") for name in entries)
-    if any(is_encrypted(entries[name]) for name in members):
-        yield blocked(path, None, ENCRYPTED)
-        return
+    documents = [_read_member(path, archive, entries[name], top is not None) for name in members]
+    _rename_repeated_programs(documents)
+    has_programs = any(document.contents.programs for document in documents)
+    is_model = has_programs or top is not None or path.lower().endswith(".pt2")
+    if not (is_model and all(document.is_fully_read for document in documents)):
+        return documents
+    if not members and not any(map(_is_misplaced_program, entries)):
+        return [blocked(path, None, _NO_PROGRAM)]
+
+    facts = archive_facts(archive, documents)
+    samples = {parts.member: parts.samples for parts in facts.exported}
+    for document in documents:
+        document.archive = facts
+        if document.member in samples:
+            main, *submodules = document.contents.programs
+            main = main._replace(pickled_names=samples[document.member].names)
+            document.contents = document.contents._replace(programs=[main, *submodules])
+    return [*documents, Document(path, archive=facts)]
+
+
+def _rename_repeated_programs(documents: Sequence[Document]) -> None:
     taken: set[str] = set()
-    fault, is_intact = None, True
-    for name in members:
-        document = _read_member(path, archive, entries[name], is_export)
-        prefix = "forward" if name.endswith(_FORWARD) else "aotinductor"
+    for document in documents:
+        prefix = "forward" if (document.member or "").endswith(_FORWARD) else "aotinductor"
         programs = [
             program.renamed(f"{prefix}/{program.name}".rstrip("/"))
             if program.name in taken
             else program
             for program in document.contents.programs
         ]
-        samples = entries.get(sample_inputs.member_for(name)) if name.endswith(".json") else None
-        if programs and samples:
-            pickled = sample_inputs.pickled_names(archive, samples)
-            programs[0] = programs[0]._replace(pickled_names=pickled)
         document.contents = document.contents._replace(programs=programs)
         taken.update(program.name for program in programs)
-        is_intact &= document.is_fully_read
-        if programs and name.endswith(".json") and document.encoding != "utf-8":
-            fault = packing.encoding_fault(name)
-        yield document
-    if not members and any(name.rpartition("/")[2] == "data.pkl" for name in entries):
-        fault = _CHECKPOINT
-    elif is_intact and (taken or is_export or path.lower().endswith(".pt2")):
-        has_program = members or any(map(_is_misplaced_program, entries))
-        fault = fault or (packing.packing_fault(archive) if has_program else _NO_PROGRAM)
-    if fault:
-        yield blocked(path, None, fault)
 
 
 def _may_hold_specs(name: str, top: str | None = None) -> bool:
@@ -85,7 +85,7 @@ def _may_hold_specs(name: str, top: str | None = None) -> bool:
         return top is None or not name.startswith(top) or name.startswith(top + folder)
 
     if aotinductor.MEMBER.search(name):
-        return is_in(packing.COMPILED) and not name.endswith(".kernel.cpp")
+        return is_in(COMPILED_FOLDER) and not name.endswith(".kernel.cpp")
     return is_in("models/") and bool(exported_program.MEMBER.search(name))
 
 

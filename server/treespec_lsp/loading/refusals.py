@@ -1,0 +1,170 @@
+"""Why a release of torch will not load a file."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from treespec_lsp.formats.common.archives import Archive
+from treespec_lsp.formats.common.columns import Column
+from treespec_lsp.formats.common.json_container import pick
+from treespec_lsp.loading.graph import ATEN, ExportedGraph
+from treespec_lsp.loading.release import Release, ReleaseNumber
+from treespec_lsp.loading.table import known_releases
+
+# What a loader does that none of its files lists, by the first release that does it.
+_FIRST_TO_READ = {"flat": (0, 0), "pickled": (2, 8), "raw": (2, 9), "compiled": (2, 6)}
+_FIRST_TO_READ_PACKAGE_IN_FOLDER = (2, 8)
+_FIRST_TO_IGNORE_UNKNOWN_FIELDS = (2, 9)
+_FIRST_TO_MISREAD_OLD_CONTROL_FLOW = (2, 8)
+_FIRST_TO_COUNT_BRACKETS = (2, 7)
+_FIRST_TO_REPLAY_ASSERTIONS = (2, 9)
+
+# Export writes these into sizes, and the loader knows only those in `Release.size_functions`.
+_GENERATED_FUNCTION = r"\b(?:OpaqueUnaryFn|BitwiseFn)_\w+"
+
+Cause = Literal[
+    "layout",
+    "package",
+    "schema",
+    "field",
+    "variant",
+    "dtype",
+    "operator",
+    "old-control-flow",
+    "verifier",
+    "submodule-name",
+    "size-function",
+]
+
+
+class Refusal(NamedTuple):
+    """`subject` is the version, name or number in the file that the loader fails at."""
+
+    cause: Cause
+    subject: str = ""
+
+
+def loading_releases(archive: Archive) -> list[ReleaseNumber]:
+    """The releases in the table that load it, given the right devices and imports."""
+    graphs = [ExportedGraph(parts.graph) for parts in archive.exported]
+    return [
+        number
+        for number, release in known_releases().items()
+        if not archive_refusal(archive, release)
+        and not any(graph_refusal(graph, release) for graph in graphs)
+    ]
+
+
+def archive_refusal(archive: Archive, release: Release) -> Refusal | None:
+    """What keeps the release from reaching the archive's programs."""
+    if archive.layout == "compiled":
+        first = _FIRST_TO_READ_PACKAGE_IN_FOLDER if archive.top else _FIRST_TO_READ["compiled"]
+        return Refusal("package") if release.number < first else None
+    if release.number < _FIRST_TO_READ[archive.layout]:
+        return Refusal("layout")
+    if archive.layout == "flat" and release.schema_version and "version" in archive.markers:
+        version = archive.markers["version"][:20].decode(errors="replace")
+        if version.partition(".")[0] != str(release.schema_version[0]):
+            return Refusal("schema", version)
+    return None
+
+
+def graph_refusal(graph: ExportedGraph, release: Release) -> Refusal | None:
+    """The first thing in a program that the release fails at."""
+    return next(_graph_refusals(graph, release), None)
+
+
+def _graph_refusals(graph: ExportedGraph, release: Release) -> Iterator[Refusal]:
+    written, read = graph.schema_version, release.schema_version
+    if written and read and written[0] != read[0] and written != (0, 0):
+        yield Refusal("schema", "{}.{}".format(*written))
+    yield from _unknown_to_schema(graph.root, release)
+    for target in graph.operators if release.operators else ():
+        if target.startswith(ATEN) and not release.has_operator(target.removeprefix(ATEN)):
+            yield Refusal("operator", target)
+    if release.number >= _FIRST_TO_MISREAD_OLD_CONTROL_FLOW:
+        yield from _old_control_flow(graph)
+    for verifier in graph.verifiers if release.verifiers else ():
+        if verifier and verifier not in release.verifiers:
+            yield Refusal("verifier", verifier)
+    yield from _unsplittable_names(graph, release)
+    yield from _unknown_size_functions(graph, release)
+
+
+def _unknown_to_schema(root: Column, release: Release) -> Iterator[Refusal]:
+    """Follows the release's schema through the JSON, as its loader does."""
+    pending = [(root, "ExportedProgram")]
+    while pending:
+        column, type_name = pending.pop()
+        container, _, item_type = type_name.partition(" ")
+        definition = release.schema.get(type_name.rpartition(" ")[2])
+        if not column or definition is None:
+            continue
+        if item_type:
+            pending.append(
+                (column.list_items if container == "list" else column.dict_values, item_type)
+            )
+        elif type_name == "ScalarType":
+            numbers = set(map(str, set(column.of_type(int))))
+            for number in sorted(numbers - definition.members.keys()):
+                yield Refusal("dtype", number)
+        elif definition.kind != "enum":
+            for key in sorted(column.keys):
+                member_type = definition.members.get(key)
+                if member_type is None and definition.kind == "union":
+                    yield Refusal("variant", key)
+                elif member_type is None and release.number < _FIRST_TO_IGNORE_UNKNOWN_FIELDS:
+                    yield Refusal("field", key)
+                elif member_type and member_type.rpartition(" ")[2] in release.schema:
+                    pending.append((column[key], member_type))
+
+
+def _old_control_flow(graph: ExportedGraph) -> Iterator[Refusal]:
+    """A node that does not say how it returns is taken to return one value, and not a list."""
+    targets = {name for name in graph.operators if name.startswith("torch.ops.higher_order.")}
+    for node in graph.calls_of(targets):
+        outputs = pick(node, list, "outputs") or []
+        is_list = len(outputs) == 1 and pick(outputs[0], list, "as_tensors") is not None
+        if is_list and not node.get("is_hop_single_tensor_return"):
+            yield Refusal("old-control-flow", node["target"])
+
+
+def _unknown_size_functions(graph: ExportedGraph, release: Release) -> Iterator[Refusal]:
+    """The loader reads any function, and fails once it has to work out the range of one."""
+    expressions = graph.symbolic_sizes
+    if release.number >= _FIRST_TO_REPLAY_ASSERTIONS:
+        expressions = expressions | graph.assertions
+    for expression in sorted(each for each in expressions if "Fn_" in each):
+        for function in re.findall(_GENERATED_FUNCTION, expression):
+            if function not in release.size_functions:
+                yield Refusal("size-function", function)
+
+
+def _unsplittable_names(graph: ExportedGraph, release: Release) -> Iterator[Refusal]:
+    """The loader cuts a node's modules at semicolons, and each into three parts at commas."""
+    counts_brackets = release.number >= _FIRST_TO_COUNT_BRACKETS
+    for stack in graph.submodule_records:
+        for record in stack.split(";"):
+            if _commas(record, counts_brackets) != 2:
+                yield Refusal("submodule-name", _name_at_fault(graph, record))
+
+
+def _commas(record: str, counts_brackets: bool) -> int:
+    """How many of them the loader cuts at."""
+    if not any(bracket in record for bracket in "()[]"):
+        return record.count(",")
+    if not counts_brackets:
+        return len(re.findall(r"(?<!\(),(?!\()", re.sub(r"\([^)\n]{0,999}\)", "", record)))
+    depth = commas = 0
+    for character in record:
+        depth += (character in "([") - (character in ")]")
+        commas += character == "," and depth == 0
+    return commas
+
+
+def _name_at_fault(graph: ExportedGraph, record: str) -> str:
+    """The program also lists its modules by name, where nothing can be mistaken for a separator."""
+    names = graph.root["graph_module"]["module_call_graph"].list_items["fqn"].of_type(str)
+    suspects = [name for name in names if re.search(r"[,;()\[\]]", name)]
+    inside = [name for name in suspects if name.partition(";")[0] in record]
+    return next(iter(inside or suspects), record)
