@@ -157,9 +157,21 @@ def test_the_server_uses_it_and_still_sees_changes(config, loaded):
 def test_a_change_to_our_own_code_starts_afresh(config, loaded, monkeypatch):
     answers(config)
     loaded.clear()
-    monkeypatch.setattr(kept_results, "_OWN_CODE", "another version")
+    stamp_of = kept_results.stamp_of
+
+    def with_one_longer_file(path):
+        return stamp_of(path)._replace(size=1) if path.endswith("lookup.py") else stamp_of(path)
+
+    monkeypatch.setattr(kept_results, "stamp_of", with_one_longer_file)
+    monkeypatch.setattr(kept_results, "own_code", kept_results.own_code.__wrapped__)
     answers(config)
     assert "acme.base" in loaded
+
+
+def test_a_server_that_outlives_an_upgrade_keeps_nothing(config, folder, monkeypatch):
+    monkeypatch.setattr("treespec_lsp.pysource.codebase._LOADED_NS", 0)
+    answers(config)
+    assert not folder.exists()
 
 
 DAMAGE = {

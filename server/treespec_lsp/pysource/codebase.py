@@ -10,19 +10,22 @@ from __future__ import annotations
 import os
 import re
 import sys
+import time
 from collections.abc import Callable, Hashable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from treespec_lsp.config import Config
 from treespec_lsp.files.paths import path_below
 from treespec_lsp.files.progress import working_on
 from treespec_lsp.pysource.environment import find_environment
-from treespec_lsp.pysource.kept_results import KeptResults
 from treespec_lsp.pysource.modules import Finder, Location
 from treespec_lsp.pysource.recent import Recent
 from treespec_lsp.pysource.source import PythonFile
+
+if TYPE_CHECKING:
+    from treespec_lsp.pysource.kept_results import KeptResults
 
 T = TypeVar("T")
 _Key = tuple[Any, ...]
@@ -32,6 +35,8 @@ _Outcome = tuple[Any, dict[_Key, Any]]
 _MOST_RESULTS = 5_000
 _MOST_SCANS = 200
 _NOT_COMPUTED = object()
+# A server may outlive an upgrade, after which its results are not those of the code on disk.
+_LOADED_NS = time.time_ns()
 
 
 class Codebase:
@@ -208,7 +213,11 @@ class Codebase:
     def _kept_results(self) -> KeptResults | None:
         if not self.config.cache:
             return None
-        return KeptResults(self.finder, (Codebase.source, _find, _find_all, _package_files))
+        from treespec_lsp.pysource.kept_results import KeptResults, own_code
+
+        code = own_code(_LOADED_NS)
+        questions = Codebase.source, _find, _find_all, _package_files
+        return KeptResults(code, self.finder, questions) if code else None
 
 
 class Reader:

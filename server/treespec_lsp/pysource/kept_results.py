@@ -8,7 +8,8 @@ import dataclasses
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -27,15 +28,18 @@ _SETTLING_NS = 2_000_000_000
 _OWN_PACKAGE = __name__.partition(".")[0]
 
 
-def _own_files(folder: str) -> Iterator[tuple[str, object]]:
-    for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(set(folders) - {"__pycache__"})
-        for name in sorted(names):
-            yield name, stamp_of(os.path.join(parent, name))
-
-
-# It is taken as the code is loaded, since a server may outlive an upgrade.
-_OWN_CODE = digest([__version__, sys.version, *_own_files(str(Path(__file__).parents[1]))])
+@cache
+def own_code(loaded_ns: int) -> str | None:
+    """A digest of our files and our Python. `None` if a file has changed since we were loaded."""
+    stamps = {}
+    for parent, folders, names in os.walk(Path(__file__).parents[1]):
+        folders[:] = [folder for folder in folders if folder != "__pycache__"]
+        for name in names:
+            path = os.path.join(parent, name)
+            stamps[path] = stamp_of(path)
+    if any(stamp is None or stamp.changed_ns > loaded_ns for stamp in stamps.values()):
+        return None
+    return digest([__version__, sys.version, sorted(stamps.items())])
 
 
 class _NotKept(Exception):
@@ -46,13 +50,16 @@ class KeptResults:
     """The entries of one environment.
 
     Args:
+        code: See `own_code`.
         questions: The only functions that an entry can name, each of them quick.
     """
 
-    def __init__(self, finder: Finder, questions: Sequence[Callable[..., object]]) -> None:
+    def __init__(
+        self, code: str, finder: Finder, questions: Sequence[Callable[..., object]]
+    ) -> None:
         self._disk = DiskCache()
         self._is_workspace = finder.is_workspace
-        self._environment = str(finder.environment.prefix)
+        self._key_start = [code, str(finder.environment.prefix)]
         self._questions = {question.__name__: question for question in questions}
         self._paths: dict[str, Path] = {}
 
@@ -89,7 +96,7 @@ class KeptResults:
             return
 
     def _key(self, work: Question) -> object:
-        return [_OWN_CODE, self._environment, work[0].__module__, *self._call(work)]
+        return [*self._key_start, work[0].__module__, *self._call(work)]
 
     def _call(self, question: Question) -> list[object]:
         return [question[0].__name__, *map(self._to_plain, question[1:])]
