@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from treespec_lsp.formats.common.records import PickledName
+from treespec_lsp.formats.common.archives import PickledName
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.registrations import Resolved, TypeInfo
 from treespec_lsp.registrations.answers import absent_package

@@ -68,7 +68,10 @@ class Codebase:
     def source(self, path: Path) -> PythonFile:
         if (known := self._sources.get(path)) is not None:
             return known
-        source, previous = PythonFile(path, self.overlays.get(path)), self._before_edit.get(path)
+        finder = self._finder
+        is_own = finder and finder.has_listed_workspace and path in finder.workspace_files
+        source = PythonFile(path, self.overlays.get(path), with_stamp=not is_own)
+        previous = self._before_edit.get(path)
         if previous and previous.is_read and previous.has_same_code(source):
             source = previous
         # Half-typed code is normal in an editor. What the file last said stands in meanwhile.

@@ -1,14 +1,10 @@
 """Finds a Python environment's import path by reading its files. Nothing is run."""
 
 import ast
-import glob
 import locale
-import logging
 import os
 import re
-import shutil
 import sys
-import sysconfig
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,11 +12,10 @@ from typing import Literal
 
 from treespec_lsp.config import Config, SettingsError, resolve_path
 
-_log = logging.getLogger(__name__)
-
 # The import hooks of editable installs: setuptools keeps a dict, and `editables` makes calls.
 _SETUPTOOLS_MAPPING = re.compile(r"^MAPPING\b[^=\n]*=\s*(\{.*\})\s*$", re.MULTILINE)
 _EDITABLES_MAPPING = re.compile(r"\.map_module(\(.*\))\s*$", re.MULTILINE)
+_OWN_LIBRARY = Path(ast.__file__).parent
 
 Origin = Literal["setting", "VIRTUAL_ENV", "CONDA_PREFIX", "project", "own"]
 
@@ -56,8 +51,7 @@ def find_environment(config: Config) -> Environment:
         if environment := _read_environment(resolve_path(config, prefix)):
             environment.origin = origin
             return environment
-    library = Path(sysconfig.get_path("stdlib"))
-    own = Environment(Path(sys.prefix), Path(sys.executable), library, origin="own")
+    own = Environment(Path(sys.prefix), Path(sys.executable), _OWN_LIBRARY, origin="own")
     # The first entry of sys.path is wherever we were started, which says nothing of the project.
     for entry in map(Path, sys.path):
         if entry.name in ("site-packages", "dist-packages"):
@@ -87,6 +81,8 @@ def _likely_prefixes(root: Path) -> Iterator[tuple[Origin, str | Path]]:
 
 
 def _configured_environment(config: Config, setting: str) -> Environment:
+    import shutil
+
     path = resolve_path(config, setting)
     if not os.path.lexists(path) and os.path.isfile(f"{path}.exe"):
         path = Path(f"{path}.exe")
@@ -114,6 +110,9 @@ def _configured_environment(config: Config, setting: str) -> Environment:
 
 def _behind_shim(shim: Path, root: Path) -> Path:
     """The interpreter that a shim of pyenv would start in the folder `root`."""
+    import glob
+    import shutil
+
     pyenv = shim.parents[1]
     files = [*(parent / ".python-version" for parent in (root, *root.parents)), pyenv / "version"]
     listed = os.environ.get("PYENV_VERSION") or next(filter(None, map(_read, files)), "")
@@ -172,7 +171,7 @@ def _read_environment(prefix: Path, interpreter: Path | None = None) -> Environm
     environment = Environment(
         prefix,
         interpreter or next(programs, prefix / names[0]),
-        next(libraries, Path(sysconfig.get_path("stdlib"))),
+        next(libraries, _OWN_LIBRARY),
     )
     for site in sites:
         _add_site_folder(environment, site)
@@ -230,7 +229,9 @@ def _redirects(hook: Path) -> Iterator[tuple[str, Path]]:
             path = Path(target)
             yield name, path.parent if path.stem == "__init__" else path.with_suffix("")
     except (SyntaxError, ValueError, TypeError, AttributeError) as error:
-        _log.info("skipping the editable install %s: %s", hook, error)
+        import logging
+
+        logging.getLogger(__name__).info("skipping the editable install %s: %s", hook, error)
 
 
 def _read_path_file(path: Path) -> str:

@@ -68,12 +68,12 @@ class _Parsed(NamedTuple):
 class PythonFile:
     """The code of a file, as UTF-8 with LF endings. A notebook's is its code cells in a row."""
 
-    def __init__(self, path: Path, text: str | None = None) -> None:
+    def __init__(self, path: Path, text: str | None = None, *, with_stamp: bool = True) -> None:
         """`path` is read when it is first needed, unless its unsaved `text` is given."""
         self.path = path
         self.is_notebook = path.suffix == ".ipynb"
-        # `None` unless the code is that of a file on disk.
-        self.stamp = stamp_of(path) if text is None else None
+        # Only results that rest on files with a stamp are kept between runs.
+        self.stamp = stamp_of(path) if with_stamp and text is None else None
         self._text = text
         self._derived: dict[tuple[Hashable, ...], Any] = {}
 

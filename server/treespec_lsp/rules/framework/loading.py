@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from treespec_lsp.formats.common.records import PickledName
+from treespec_lsp.formats.common.archives import PickledName
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.named_types import named_types
 from treespec_lsp.rules.framework.records import references
@@ -71,10 +71,13 @@ def is_registered_by_its_loader(spec: Spec, project: Project, info: TypeInfo) ->
 def pickled_classes(
     program: LocatedProgram, project: Project
 ) -> Iterator[tuple[PickledName, Resolved]]:
-    """What each name in the sample inputs leads to. `__main__` is the entry, if one is set."""
+    """What each name in the sample inputs leads to."""
     for name in program.found.pickled_names:
-        if name.module == "__main__" and project.config.entry is not None:
-            found = project.types.resolve_in_entry(name.qualname)
-        else:
-            found = project.types.resolve(*name)
-        yield name, found
+        yield name, resolve_pickled(name, project)
+
+
+def resolve_pickled(name: PickledName, project: Project) -> Resolved:
+    """What unpickling a name gives. `__main__` is the entry, if one is set."""
+    if name.module == "__main__" and project.config.entry is not None:
+        return project.types.resolve_in_entry(name.qualname)
+    return project.types.resolve(*name)
