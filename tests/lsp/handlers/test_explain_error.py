@@ -5,6 +5,7 @@ import pytest
 
 from tests.building import ROOT
 from tests.lsp.client import ResponseError
+from tests.lsp.handlers.test_workspace import environment
 
 LOGS = ROOT / "tests/data/logs"
 SOURCE = """\
@@ -16,6 +17,12 @@ class Frame:
 
 torch.export.register_dataclass(Frame, serialized_type_name="camera.Frame")
 """
+
+
+@pytest.fixture
+def client(connect, project, tmp_path):
+    """Its environment is empty, so that no installed library is read."""
+    return connect().initialize(project, options={"python": environment(tmp_path / "env", "")})
 
 
 def explain(client, text, uri=None):
