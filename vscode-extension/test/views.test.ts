@@ -107,6 +107,17 @@ describe("the views", () => {
     assert.equal(new Set(colours).size, 4);
   });
 
+  test("the needs stand under the signature", async () => {
+    await code.open("kwargs.pt2");
+    const printed = code.treespec("needs", "kwargs.pt2").trim().split("\n").slice(1);
+    await expectRows(
+      card("Needs").getByRole("row"),
+      printed.map((line) => line.trim().replace(/\s+/g, " ")),
+    );
+    await card("Needs").getByText("loads on").waitFor();
+    assert.equal(await code.view.locator("section").nth(1).getAttribute("aria-label"), "Needs");
+  });
+
   test("a long signature is folded, so that its outputs and its end are in sight", async () => {
     await code.open("cache.pt2");
     const text = card("Signature").locator("pre");

@@ -214,3 +214,14 @@ def test_what_a_file_does_not_record_is_listed_as_not_compared():
         of_file("other/executorch_edge.pt2"), NO_SOURCES
     )
     assert any("neither file records the names" in each for each in differences.not_compared.items)
+
+
+@pytest.mark.parametrize("name", ["pt2/kwargs.pt2", "other/executorch.pte"])
+def test_the_needs_are_those_of_the_command(treespec, name):
+    rows = [f"{row.label} {row.text}" for row in of_file(name).needs(NO_SOURCES).items]
+    printed = treespec("needs", CORPUS / name).out.strip().splitlines()[1:]
+    assert rows == [" ".join(line.split()) for line in printed] != []
+
+
+def test_a_bare_spec_has_no_needs():
+    assert of_text(dump([0])).needs(NO_SOURCES).total == 0

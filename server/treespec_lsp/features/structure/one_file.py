@@ -1,4 +1,4 @@
-"""What the structure view says of a file: its signature, problems, types and changes."""
+"""What the structure view says of a file: its signature, needs, problems, types and changes."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -8,6 +8,7 @@ from attrs import frozen
 from treespec_lsp.analysis.analyse import Analysis, analyse
 from treespec_lsp.analysis.change_report import compare_specs
 from treespec_lsp.analysis.needed_types import needed_types
+from treespec_lsp.analysis.needs import file_needs, needs_rows
 from treespec_lsp.analysis.signature_lines import file_signature
 from treespec_lsp.config import Config
 from treespec_lsp.contract.compare import PairingError
@@ -42,6 +43,12 @@ class ProblemRow:
     where: str
     place: Any
     is_missing_type: bool
+
+
+@frozen
+class NeedRow:
+    label: str
+    text: str
 
 
 @frozen
@@ -110,6 +117,13 @@ class FileStructure:
         lines = file_signature(specs, lambda _: project) if is_valid else []
         return Page(len(lines), lines[:MOST_SIGNATURE_LINES])
 
+    def needs(self, project: Project) -> Page[NeedRow]:
+        """The rows that `treespec needs` prints. Only a model has them."""
+        if not self._is_model:
+            return Page(0, [])
+        needs = file_needs([analysis.document for analysis in self.analyses], project)
+        return _capped([NeedRow(label, displayed(text)) for label, text in needs_rows(needs)])
+
     def problems(self, locate: Callable[[Span], object]) -> Page[ProblemRow]:
         """Errors first. `locate` gives each its `place`, in the terms of the editor."""
         found = [each for analysis in self.analyses for each in analysis.diagnostics]
@@ -159,6 +173,10 @@ class FileStructure:
             _capped([displayed(str(each)) for each in comparison.not_compared]),
             _capped(moves),
         )
+
+    @property
+    def _is_model(self) -> bool:
+        return any(spec.role == "input" and spec.is_loaded for spec in self.specs)
 
     def _require_comparable(self, side: str) -> None:
         documents = [analysis.document for analysis in self.analyses]

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from attrs import frozen
 from lsprotocol import types as lsp
 
+from treespec_lsp.config import Config
 from treespec_lsp.features.structure.baseline import baseline_standing
 from treespec_lsp.features.structure.one_file import ComparisonError, FileStructure
 from treespec_lsp.features.structure.one_spec import NodePath, Page, SpecStructure
@@ -15,6 +16,7 @@ from treespec_lsp.lsp.protocol.connection import invalid_params
 from treespec_lsp.lsp.state.documents import View, path_of
 from treespec_lsp.lsp.state.locations import FileTexts
 from treespec_lsp.lsp.state.session import Session
+from treespec_lsp.project_cache.project import Project
 from treespec_lsp.specs.located import LocatedSpec
 from treespec_lsp.text.lines import Span
 from treespec_lsp.text.ranges import FileRange
@@ -83,14 +85,15 @@ async def _structure(session: Session, params: FileParams) -> object:
 
     def describe(views: list[View]) -> object:
         file = _file(params.uri, views)
+        project = views[0].project if views else Project(Config())  # No view, nothing to look up.
         return {
-            "signature": file.signature(views[0].project) if views else _NO_ROWS,
-            "needs": _NO_ROWS,
-            "baseline": baseline_standing(path, views[0].project) if path and views else None,
+            "signature": file.signature(project),
+            "needs": file.needs(project),
+            "baseline": baseline_standing(path, project) if path else None,
             "hasExample": False,
             "specs": file.summaries(),
             "problems": file.problems(partial(_location, views)),
-            "types": file.needed_types(views[0].project, locate) if views else _NO_ROWS,
+            "types": file.needed_types(project, locate),
             "isText": _is_text(views) and all(isinstance(spec, LocatedSpec) for spec in file.specs),
         }
 
