@@ -24,7 +24,7 @@ WINDOWS_PYTHON := 3.11
 WINDOWS := build/windows/python
 
 .PHONY: demo test test-all test-pure test-asan test-newest test-windows test-peers test-editors \
-  editors kernel lint lint-extension format docs vsix bench fuzz
+  environments kernel lint lint-extension format docs vsix bench fuzz
 
 demo: $(VENV)/.base
 	$(VENV)/bin/treespec signature examples/versions/v1.pt2
@@ -75,11 +75,12 @@ test-peers: $(VENV)/.litdata
 	PATH="$(BIN):$$PATH" pytest -q --numprocesses 2 --dist loadfile tests/peers
 
 # Needs micromamba, npm and chromium.
-test-editors: $(VENV)/.test editors vsix
+test-editors: $(VENV)/.test $(EDITORS)/bin/code-server vsix
 	$(WITH_EDITORS) pytest -q tests/editors
 	cd $(EXTENSION) && $(WITH_EDITORS) npm run test:editor
 
-editors: $(EDITORS)/bin/code-server
+# Downloads ahead of time what the tests need outside $(VENV).
+environments: $(NEWEST)/.ready $(NEWEST)t/bin/python $(WINDOWS)/.ready $(EDITORS)/bin/code-server
 
 lint: $(VENV)/.lint
 	"$(BIN)/ruff" check
