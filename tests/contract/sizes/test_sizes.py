@@ -6,8 +6,8 @@ import random
 import pytest
 
 from treespec_lsp.contract.signature.guards import in_normal_form, shorten
-from treespec_lsp.contract.signature.multiples import Multiple, find_multiple, simplify
-from treespec_lsp.contract.sizes.algebra import evaluate, holds
+from treespec_lsp.contract.signature.multiples import Multiple, find_multiple, simplifier
+from treespec_lsp.contract.sizes.evaluation import evaluate, holds
 from treespec_lsp.contract.sizes.conditions import Range, normal_condition
 from treespec_lsp.contract.sizes.expressions import Symbol, Unreadable, spell
 from treespec_lsp.contract.sizes.parsing import parse
@@ -111,7 +111,7 @@ def test_knowing_of_multiples_changes_no_value(seed):
     stated = [spell(multiple.guard(it)) for it, multiple in multiples.items()]
     size, texts = number(rng, 3), [*stated, condition(rng)]
 
-    simpler = simplify(parse(size), multiples, ranges)
+    simpler = simplifier(multiples, ranges)(parse(size))
     narrowed, guards = shorten(ranges, in_normal_form(list(map(parse, texts))))
 
     for point in points:

@@ -10,13 +10,17 @@ from itertools import islice
 from typing import NamedTuple
 
 from treespec_lsp.contract.sizes.algebra import (
+    Rewrite,
+    Term,
     apply,
     from_terms,
-    holds,
-    replace_symbols,
+    once_for_each_operation,
+    symbol_replacer,
     terms_of,
 )
-from treespec_lsp.contract.sizes.conditions import Bounds, Range, compare, simplify_condition
+from treespec_lsp.contract.sizes.box import Box
+from treespec_lsp.contract.sizes.conditions import Range, compare
+from treespec_lsp.contract.sizes.evaluation import Point
 from treespec_lsp.contract.sizes.expressions import Expression, Operation, Symbol, symbols_in
 
 _MOST_SIZES_TRIED = 2048
@@ -38,14 +42,18 @@ def find_multiple(symbol: Symbol, within: Range, guards: Sequence[Expression]) -
     if within.low is None:
         return None
     tried = range(within.low, int(min(within.low + _MOST_SIZES_TRIED, within.bounds[1] + 1)))
-    allowed = (it for it in tried if False not in (holds(guard, {symbol: it}) for guard in guards))
+    allowed = (size for size in tried if False not in map(Point({symbol: size}).holds, guards))
     sizes = list(islice(allowed, _SIZES_COMPARED))
-    if (step := math.gcd(*(size - sizes[0] for size in sizes))) < 2:
+    step = math.gcd(*(size - sizes[0] for size in sizes))
+    if step < 2:
         return None
-    found, untried = Multiple(step, sizes[0] % step), within._replace(low=sizes[-1])
-    for other in (Multiple(step, rest) for rest in range(step) if rest != found.rest):
-        if not any(simplify(it, {symbol: other}, {symbol: untried}) is False for it in guards):
-            return None
+    found = Multiple(step, sizes[0] % step)
+    untried = {symbol: Range(sizes[-1], within.high)}
+    for rest in range(step):
+        if rest != found.rest:
+            simplify = simplifier({symbol: Multiple(step, rest)}, untried)
+            if not any(simplify(guard) is False for guard in guards):
+                return None
     return found
 
 
@@ -60,42 +68,51 @@ def stated_multiples(guards: Iterable[Expression]) -> dict[Symbol, Multiple]:
     return found
 
 
-def simplify(
-    expression: Expression, multiples: Mapping[Symbol, Multiple], ranges: Mapping[Symbol, Range]
-) -> Expression:
-    """A size or a guard that has the same value wherever `multiples` and `ranges` hold."""
-    if multiples.keys().isdisjoint(symbols_in(expression)):
-        return expression
-    box: dict[Symbol, Bounds] = {symbol: ends.bounds for symbol, ends in ranges.items()}
-    # Meanwhile each symbol stands for its number of steps.
-    sizes = {}
+def simplifier(multiples: Mapping[Symbol, Multiple], ranges: Mapping[Symbol, Range]) -> Rewrite:
+    """Simplifies a size or a guard, and keeps its value wherever `multiples` and `ranges` hold."""
+    # While an expression is simplified, each of these symbols stands for its number of steps.
+    sizes, step_ranges = {}, dict(ranges)
     for symbol, (step, rest) in multiples.items():
         sizes[symbol] = apply("+", apply("*", step, symbol), rest)
         low, high = ranges.get(symbol, Range())
-        box[symbol] = Range(
+        step_ranges[symbol] = Range(
             None if low is None else -((rest - low) // step),
             None if high is None else (high - rest) // step,
-        ).bounds
-    return _from_steps(simplify_condition(replace_symbols(expression, sizes), box), multiples)
+        )
+    to_steps, box, to_sizes = symbol_replacer(sizes), Box.of(step_ranges), _to_sizes(multiples)
+
+    def simplify(expression: Expression) -> Expression:
+        if multiples.keys().isdisjoint(symbols_in(expression)):
+            return expression
+        return to_sizes(box.simplify(to_steps(expression)))
+
+    return simplify
 
 
-def _from_steps(expression: Expression, multiples: Mapping[Symbol, Multiple]) -> Expression:
+def _to_sizes(multiples: Mapping[Symbol, Multiple]) -> Rewrite:
     """Back from numbers of steps to sizes: with steps of 16, `4*A` becomes `A // 4`."""
-    if isinstance(expression, Operation) and expression.operator not in ("+", "*"):
-        operands = (_from_steps(it, multiples) for it in expression.operands)
-        return apply(expression.operator, *operands)
-    if not isinstance(expression, Operation | Symbol):
-        return expression
-    products: list[tuple[tuple[Expression, ...], int | float]] = []
-    for factors, number in terms_of(expression).items():
+
+    @once_for_each_operation
+    def convert(expression: Expression) -> Expression:
+        if isinstance(expression, Operation) and expression.operator not in ("+", "*"):
+            return apply(expression.operator, *map(convert, expression.operands))
+        if not isinstance(expression, Operation | Symbol):
+            return expression
+        products = map(convert_product, terms_of(expression).items())
+        return from_terms(term for product in products for term in terms_of(product).items())
+
+    def convert_product(term: Term) -> Expression:
+        factors, number = term
         sizes = []
         for factor in factors:
-            if isinstance(factor, Symbol):
-                step, rest = multiples.get(factor, (1, 0))
-                shared = math.gcd(number, step) if isinstance(number, int) and not rest else 1
-                number = number // shared if shared > 1 else number
-                sizes.append(apply("//", factor, step // shared))
-            else:
-                sizes.append(_from_steps(factor, multiples))
-        products += terms_of(apply("*", number, *sizes)).items()
-    return from_terms(products)
+            if not isinstance(factor, Symbol):
+                sizes.append(convert(factor))
+                continue
+            step, rest = multiples.get(factor, (1, 0))
+            if isinstance(number, int) and not rest:
+                shared = math.gcd(number, step)
+                number, step = number // shared, step // shared
+            sizes.append(apply("//", factor, step))
+        return apply("*", number, *sizes)
+
+    return convert

@@ -5,13 +5,11 @@ guard equates with others is replaced by them.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 from itertools import count
 from string import ascii_uppercase
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from treespec_core import TreeSpec, treespec_tuple
 from treespec_lsp.contract.leaves import AtMost, Leaf, Tensor, sizes_of, symbols_of, with_sizes
@@ -19,21 +17,28 @@ from treespec_lsp.contract.model import Constraints, Contract
 from treespec_lsp.contract.program import Program
 from treespec_lsp.contract.signature.guards import (
     conditions_of,
-    fixed_parts,
+    fixed_quotients,
     in_normal_form,
     shorten,
 )
-from treespec_lsp.contract.signature.multiples import simplify, stated_multiples
+from treespec_lsp.contract.signature.input_paths import size_named
+from treespec_lsp.contract.signature.multiples import simplifier, stated_multiples
 from treespec_lsp.contract.sizes.algebra import (
     apply,
-    replace_parts,
-    replace_symbols,
+    quotient_replacer,
     solve,
     subtract,
+    symbol_replacer,
     terms_of,
 )
 from treespec_lsp.contract.sizes.conditions import Range, against_zero
-from treespec_lsp.contract.sizes.expressions import Expression, Symbol, symbols_in
+from treespec_lsp.contract.sizes.expressions import (
+    Expression,
+    InputValue,
+    Symbol,
+    parts_of,
+    symbols_in,
+)
 
 _GENERATED_NAME = re.compile(r"(?:s|u|zu?f)\d+")
 _MLIR_DTYPE = re.compile(r"(bf|f|ui|si|i)(8|16|32|64)")
@@ -41,105 +46,144 @@ _MLIR_PREFIXES = {"bf": "bfloat", "f": "float", "ui": "uint", "si": "int", "i": 
 _MOST_ELIMINATIONS = 512
 
 
-class _Normal(NamedTuple):
+class _NormalInputs(NamedTuple):
+    """`values` has what stands for each symbol of the file."""
+
     contract: Contract
-    values: dict[Symbol, Expression]
-    """What stands for each symbol of the file."""
-
-
-_known: WeakKeyDictionary[Contract, _Normal] = WeakKeyDictionary()
+    values: Mapping[Symbol, Expression]
 
 
 def normalise(contract: Contract) -> Contract:
-    """The ranges of the result are by symbol. Those of outputs are for data-dependent sizes."""
-    return _normal(contract).contract
+    """The ranges of the result are by symbol. Those of outputs are for data-dependent sizes.
+
+    Many guards take a while, so keep the result. One that is normal already is given back as it is.
+    """
+    if contract.role != "output":
+        return _normal_inputs(contract).contract
+    return _normal_outputs(contract, _normal_inputs(contract.inputs) if contract.inputs else None)
 
 
 def normalise_program(program: Program) -> Program:
+    """As `normalise` of both sides, with the work on the guards done once."""
     inputs, outputs = program.inputs, program.outputs
-    return replace(
-        program, inputs=inputs and normalise(inputs), outputs=outputs and normalise(outputs)
-    )
+    if inputs is None or outputs is None or outputs.inputs is None:
+        return replace(
+            program, inputs=inputs and normalise(inputs), outputs=outputs and normalise(outputs)
+        )
+    normal = _normal_inputs(inputs)
+    return replace(program, inputs=normal.contract, outputs=_normal_outputs(outputs, normal))
 
 
-def _normal(contract: Contract) -> _Normal:
-    if contract.constraints.is_normal:
-        return _Normal(contract, {})
-    if contract not in _known:
-        _known[contract] = (_outputs if contract.role == "output" else _inputs)(contract)
-    return _known[contract]
-
-
-def _inputs(contract: Contract) -> _Normal:
+def _normal_inputs(contract: Contract) -> _NormalInputs:
     stored = contract.constraints
-    names = _names(contract.leaves, ())
-    ranges = {names[it]: stored.ranges[it] for it in names if it in stored.ranges}
-    values: dict[Symbol, Expression] = dict(names)
-    guards = in_normal_form([replace_symbols(it, values) for it in conditions_of(contract)])
-
-    def change(changes: dict[Symbol, Expression], added: Iterable[Expression] = ()) -> None:
-        values.update({it: replace_symbols(value, changes) for it, value in values.items()})
-        touched = {it for it in guards if not changes.keys().isdisjoint(symbols_in(it))}
-        new = [replace_symbols(it, changes) for it in (*touched, *added)]
-        guards[:] = in_normal_form(new, [it for it in guards if it not in touched])
-
-    for _ in range(_MOST_ELIMINATIONS):
-        if (solved := _solve_a_guard(guards, list(ranges))) is None:
-            break
-        change(dict([solved]), ranges.pop(solved[0]).conditions(solved[0]))
-    # A name that the user gave keeps its meaning.
-    letters = {new for old, new in names.items() if old != new}
-    offsets = {
-        it: n for it, n in _least_offsets(_leaves(contract, values)).items() if it in letters
-    }
-    change({symbol: subtract(symbol, offset) for symbol, offset in offsets.items()})
-    for symbol in offsets.keys() & ranges.keys():
-        ends = (None if end is None else end + offsets[symbol] for end in ranges[symbol])
-        low, high = ends
-        # The minimum 0 stands for none at all. That of the shifted size is among the guards.
-        ranges[symbol] = Range(low if ranges[symbol].low else ranges[symbol].low, high)
-    # Some letters may have gone, so the others are given out again.
-    left = symbols_of(_leaves(contract, values))
-    renamed = dict(
-        zip((it for it in left if it in letters), _letters(set(left) - letters), strict=False)
-    )
-    change({old: new for old, new in renamed.items() if old != new})
-    ranges = {renamed.get(it, it): ranges[it] for it in left if it in ranges}
-    ranges, guards = shorten(ranges, guards)
+    if stored.is_normal and not _has_guard_on_named_input(contract):
+        return _NormalInputs(contract, {})
+    sizes = _InputSizes(contract)
+    sizes.eliminate_equated_symbols()
+    sizes.remove_offsets()
+    sizes.give_letters_again()
+    ranges, guards = shorten(sizes.ranges, sizes.guards)
     constraints = Constraints(
         dict(ranges.items()),
         None if stored.guards is None and not guards else guards,
         stored.has_ties,
+        is_normal=True,
     )
-    tree, leaves = _with_tuple_of_arguments(contract), _leaves(contract, values)
-    return _Normal(replace(contract, tree=tree, leaves=leaves, constraints=constraints), values)
+    tree = _with_tuple_of_arguments(contract)
+    normal = replace(contract, tree=tree, leaves=sizes.leaves(), constraints=constraints)
+    return _NormalInputs(normal, sizes.values)
 
 
-def _outputs(contract: Contract) -> _Normal:
-    inputs, known = _normal(contract.inputs) if contract.inputs else (None, {})
-    names = _names(contract.leaves, symbols_of(inputs.leaves if inputs else ()), known)
-    values = {**known, **names}
-    ranges = {new: Range(0) for old, new in names.items() if old in contract.constraints.ranges}
-    constraints = Constraints(dict(ranges.items()))
-    given = inputs.constraints if inputs else Constraints()
-    fixed, multiples = fixed_parts(given.guards or ()), stated_multiples(given.guards or ())
-    limits = {it: ends for it, ends in given.ranges.items() if isinstance(it, Symbol)}
-
-    @cache
-    def simplest(size: Expression) -> Expression:
-        return replace_parts(simplify(size, multiples, limits), fixed)
-
-    leaves = [with_sizes(leaf, simplest) for leaf in _leaves(contract, values)]
-    return _Normal(replace(contract, leaves=leaves, constraints=constraints, inputs=inputs), values)
+def _has_guard_on_named_input(inputs: Contract) -> bool:
+    """A release that could not read a guard stored torch's text, which this one may understand."""
+    parts = (part for guard in inputs.constraints.guards or () for part in parts_of(guard))
+    named = (part for part in parts if isinstance(part, InputValue))
+    return any(size_named(inputs, part) is not part for part in named)
 
 
-def _names(
-    leaves: Sequence[Leaf], taken: Iterable[Symbol], known: Iterable[Symbol] = ()
-) -> dict[Symbol, Symbol]:
-    known = set(known)
-    symbols = [symbol for symbol in symbols_of(leaves) if symbol not in known]
+class _InputSizes:
+    """The symbols of a program's inputs, with their ranges and guards, while they are rewritten."""
+
+    def __init__(self, inputs: Contract) -> None:
+        self._inputs = inputs
+        names = _new_names(symbols_of(inputs.leaves), ())
+        stored = inputs.constraints.ranges
+        self.values: dict[Symbol, Expression] = dict(names)
+        self.ranges = {new: stored[old] for old, new in names.items() if old in stored}
+        self.guards = conditions_of(inputs, names)
+        # A name that the user gave keeps its meaning, so only these are shifted and renamed.
+        self._letters = {new for old, new in names.items() if old != new}
+
+    def leaves(self) -> list[Leaf]:
+        return _leaves(self._inputs, self.values)
+
+    def eliminate_equated_symbols(self) -> None:
+        for _ in range(_MOST_ELIMINATIONS):
+            solved = _solve_a_guard(self.guards, list(self.ranges))
+            if solved is None:
+                return
+            symbol, solution = solved
+            self._replace({symbol: solution}, self.ranges.pop(symbol).conditions(symbol))
+
+    def remove_offsets(self) -> None:
+        offsets = _least_offsets(self.leaves())
+        shifted = [symbol for symbol in offsets if symbol in self._letters]
+        self._replace({symbol: subtract(symbol, offsets[symbol]) for symbol in shifted})
+        for symbol in self.ranges.keys() & shifted:
+            low, high = self.ranges[symbol]
+            # The minimum 0 stands for none at all. That of the shifted size is among the guards.
+            if low:
+                low += offsets[symbol]
+            self.ranges[symbol] = Range(low, None if high is None else high + offsets[symbol])
+
+    def give_letters_again(self) -> None:
+        """Closes the gaps that eliminated symbols have left."""
+        left = symbols_of(self.leaves())
+        lettered = [symbol for symbol in left if symbol in self._letters]
+        names = dict(zip(lettered, _letters(set(left) - self._letters), strict=False))
+        self._replace({old: new for old, new in names.items() if old != new})
+        self.ranges = {names.get(old, old): self.ranges[old] for old in left if old in self.ranges}
+
+    def _replace(
+        self, changes: Mapping[Symbol, Expression], added: Iterable[Expression] = ()
+    ) -> None:
+        change = symbol_replacer(changes)
+        self.values = {symbol: change(value) for symbol, value in self.values.items()}
+        touched, untouched = list(added), []
+        for guard in self.guards:
+            if changes.keys().isdisjoint(symbols_in(guard)):
+                untouched.append(guard)
+            else:
+                touched.append(guard)
+        self.guards = in_normal_form(list(map(change, touched)), untouched)
+
+
+def _normal_outputs(contract: Contract, inputs: _NormalInputs | None) -> Contract:
+    normal_inputs, known = inputs or (None, {})
+    if contract.constraints.is_normal and not known:
+        return contract
+    own = [symbol for symbol in symbols_of(contract.leaves) if symbol not in known]
+    names = _new_names(own, symbols_of(normal_inputs.leaves if normal_inputs else ()))
+    from_data = [new for old, new in names.items() if old in contract.constraints.ranges]
+    given = normal_inputs.constraints if normal_inputs else Constraints()
+    ranges = {size: ends for size, ends in given.ranges.items() if isinstance(size, Symbol)}
+    simplify = simplifier(stated_multiples(given.guards or ()), ranges)
+    with_numbers = quotient_replacer(fixed_quotients(given.guards or ()))
+    leaves = [
+        with_sizes(leaf, lambda size: with_numbers(simplify(size)))
+        for leaf in _leaves(contract, {**known, **names})
+    ]
+    constraints = Constraints(dict.fromkeys(from_data, Range(0)), is_normal=True)
+    return replace(contract, leaves=leaves, constraints=constraints, inputs=normal_inputs)
+
+
+def _new_names(symbols: Sequence[Symbol], taken: Iterable[Symbol]) -> dict[Symbol, Symbol]:
+    """A letter for each symbol that torch numbered. The others keep their names."""
     letters = _letters({*taken, *symbols})
-    return {it: next(letters) if _GENERATED_NAME.fullmatch(it.name) else it for it in symbols}
+    return {
+        symbol: next(letters) if _GENERATED_NAME.fullmatch(symbol.name) else symbol
+        for symbol in symbols
+    }
 
 
 def _letters(taken: set[Symbol]) -> Iterator[Symbol]:
@@ -147,11 +191,13 @@ def _letters(taken: set[Symbol]) -> Iterator[Symbol]:
     return (symbol for symbol in map(Symbol, names) if symbol not in taken)
 
 
-def _leaves(contract: Contract, values: dict[Symbol, Expression]) -> list[Leaf]:
+def _leaves(contract: Contract, values: Mapping[Symbol, Expression]) -> list[Leaf]:
+    change = symbol_replacer(values)
+
     def normal(leaf: Leaf) -> Leaf:
         if isinstance(leaf, Tensor) and leaf.dtype:
             leaf = replace(leaf, dtype=_torch_dtype(leaf.dtype))
-        return with_sizes(leaf, lambda size: replace_symbols(size, values))
+        return with_sizes(leaf, change)
 
     distinct = {leaf: normal(leaf) for leaf in set(contract.leaves)}
     return [distinct[leaf] for leaf in contract.leaves]
@@ -171,15 +217,25 @@ def _solve_a_guard(
 ) -> tuple[Symbol, Expression] | None:
     """A symbol that a guard gives as a sum of others. Later symbols are replaced first."""
     for relation, value in filter(None, map(against_zero, guards)):
-        own = set(symbols_in(value)) if relation == "==" else set()
-        for symbol in (it for it in reversed(symbols) if it in own):
+        if relation != "==":
+            continue
+        own = set(symbols_in(value))
+        for symbol in filter(own.__contains__, reversed(symbols)):
             match solve(value, symbol):
                 case 1 | -1 as factor, rest:
                     solution = apply("*", -factor, rest)
-                    terms = [item for item in terms_of(solution).items() if item[0]]
-                    if all(n > 0 and {*map(type, it)} == {Symbol} for it, n in terms):
+                    if _adds_up_symbols(solution):
                         return symbol, solution
     return None
+
+
+def _adds_up_symbols(size: Expression) -> bool:
+    """Whether it is a constant plus products of symbols, none of which is subtracted."""
+    return all(
+        number > 0 and all(isinstance(factor, Symbol) for factor in factors)
+        for factors, number in terms_of(size).items()
+        if factors
+    )
 
 
 def _least_offsets(leaves: Sequence[Leaf]) -> dict[Symbol, int]:

@@ -15,7 +15,7 @@ def unrecorded(contract: Contract, facts: ProgramFacts) -> Iterator[str]:
     tensors = [leaf for leaf in leaves if isinstance(leaf, Tensor)]
     if (contract.tree.num_leaves and leaves <= {UNKNOWN}) or Omission.LEAF_TYPES in facts.omissions:
         yield f"the dtypes and sizes of the {noun}"
-    elif UNKNOWN in leaves or any(None in (it.dtype, it.dimensions) for it in tensors):
+    elif UNKNOWN in leaves or any(None in (each.dtype, each.dimensions) for each in tensors):
         yield f"some dtypes and sizes of the {noun}"
     if NO_TENSOR in leaves:
         yield f"the values of {noun} that are not tensors"

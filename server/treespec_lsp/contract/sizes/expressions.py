@@ -4,18 +4,24 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
+COMPARISONS = ("==", "!=", "<", "<=")
+BIT_OPERATORS = ("|", "^", "&")
+_KEEP_INTEGERS = frozenset(["+", "*", "//", "%", "max", "min", "abs", *BIT_OPERATORS])
+_GIVE_INTEGERS = frozenset(["floor", "ceil", "trunc"])
+
+# How tightly each operator binds, as in Python.
+_CHOICE, _OR, _AND, _NOT, _COMPARISON, _BIT_OR, _BIT_XOR, _BIT_AND = range(8)
+_SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(8, 13)
+_PRECEDENCE = {
+    "or": _OR, "and": _AND, **dict.fromkeys(COMPARISONS, _COMPARISON), "|": _BIT_OR,
+    "^": _BIT_XOR, "&": _BIT_AND, "/": _PRODUCT, "//": _PRODUCT, "%": _PRODUCT, "**": _POWER,
+}  # fmt: skip
+
 
 class Symbol(NamedTuple):
     """A size, or a number, that may differ from call to call."""
 
     name: str
-
-
-class Operation(NamedTuple):
-    """`operator` is written as in Python, such as `//`, or is a function, such as `max`."""
-
-    operator: str
-    operands: tuple["Expression", ...]
 
 
 class InputValue(NamedTuple):
@@ -36,51 +42,95 @@ class Unreadable:
     text: str
 
 
-Expression: TypeAlias = int | float | Symbol | Operation | InputValue | Unreadable
+class Operation:
+    """`operator` is written as in Python, such as `//`, or is a function, such as `max`.
 
-COMPARISONS = ("==", "!=", "<", "<=")
-_PRECEDENCE = {"or": 1, "and": 2, "not": 3, **dict.fromkeys(COMPARISONS, 4), "+": 5}
-_PRECEDENCE |= {"*": 6, "/": 6, "//": 6, "%": 6, "**": 8}
-_ATOM = 9
+    An operation never changes. Two are equal if they print alike, so `2*A` is not `2.0*A`. Large
+    guards share most of their parts, and so each part works out its text and its symbols once.
+    """
+
+    __match_args__ = ("operator", "operands")
+    __slots__ = ("is_integer", "operands", "operator", "precedence", "symbols", "text")
+
+    def __init__(self, operator: str, operands: tuple["Expression", ...]) -> None:
+        self.operator = operator
+        self.operands = operands
+        self.text, self.precedence = _spell_operation(operator, operands)
+        self.is_integer = _gives_integer(operator, operands)
+        symbols = [symbol for operand in operands for symbol in symbols_in(operand)]
+        self.symbols = tuple(dict.fromkeys(symbols))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Operation) and self.text == other.text
+
+    def __hash__(self) -> int:
+        return hash(self.text)
+
+    def __repr__(self) -> str:
+        return f"Operation({self.operator!r}, {self.operands!r})"
+
+
+Expression: TypeAlias = int | float | Symbol | Operation | InputValue | Unreadable
 
 
 def symbols_in(expression: Expression) -> Iterator[Symbol]:
-    """In the order in which they are written, with repeats."""
-    if isinstance(expression, Symbol):
-        yield expression
-    elif isinstance(expression, Operation):
+    """Each once, in the order in which they are written."""
+    if isinstance(expression, Operation):
+        return iter(expression.symbols)
+    return iter([expression] if isinstance(expression, Symbol) else [])
+
+
+def parts_of(expression: Expression) -> Iterator[Expression]:
+    """The expression and all that is inside it, with repeats."""
+    yield expression
+    if isinstance(expression, Operation):
         for operand in expression.operands:
-            yield from symbols_in(operand)
+            yield from parts_of(operand)
 
 
-def spell(expression: Expression, outer: int = 0) -> str:
+def is_integer(expression: Expression) -> bool:
+    if isinstance(expression, Operation):
+        return expression.is_integer
+    return isinstance(expression, (int, Symbol, InputValue))
+
+
+def spell(expression: Expression, outer: int = _CHOICE) -> str:
     """As Python, in brackets if it binds more weakly than `outer`."""
-    text, precedence = _spell(expression)
-    return f"({text})" if precedence < outer else text
+    if isinstance(expression, Operation):
+        return f"({expression.text})" if expression.precedence < outer else expression.text
+    if isinstance(expression, Symbol):
+        return expression.name
+    if isinstance(expression, Unreadable):
+        return expression.text
+    if isinstance(expression, InputValue):
+        text = "L" + "".join(f"[{step!r}]" for step in expression.path)
+        return text if expression.axis is None else f"{text}.size()[{expression.axis}]"
+    return f"({expression!r})" if expression < 0 and outer > _SIGN else repr(expression)
 
 
-def _spell(expression: Expression) -> tuple[str, int]:
-    match expression:
-        case Symbol(name):
-            return name, _ATOM
-        case Unreadable(text):
-            return text, _ATOM
-        case InputValue(path, axis):
-            steps = "".join(f"[{step!r}]" for step in path)
-            return f"L{steps}" + ("" if axis is None else f".size()[{axis}]"), _ATOM
-        case Operation("not", (operand,)):
-            return f"not {spell(operand, 3)}", 3
-        case Operation("if", (condition, then, otherwise)):
-            return f"{spell(then, 1)} if {spell(condition, 1)} else {spell(otherwise, 1)}", 0
-        case Operation("+", terms):
-            return " + ".join(spell(term, 5) for term in terms).replace("+ -", "- "), 5
-        case Operation("*", (-1, *factors)):
-            return "-" + "*".join(spell(factor, 7) for factor in factors), 6
-        case Operation("*", factors):
-            return "*".join(spell(factor, 7) for factor in factors), 6
-        case Operation(operator, operands) if operator in _PRECEDENCE:
-            own = _PRECEDENCE[operator]
-            return f" {operator} ".join(spell(each, own + 1) for each in operands), own
-        case Operation(function, operands):
-            return f"{function}({', '.join(map(spell, operands))})", _ATOM
-    return repr(expression), 7 if isinstance(expression, int | float) and expression < 0 else _ATOM
+def _spell_operation(operator: str, operands: tuple[Expression, ...]) -> tuple[str, int]:
+    """The text, and how tightly it binds."""
+    if operator == "+":
+        return " + ".join([spell(term, _SUM) for term in operands]).replace("+ -", "- "), _SUM
+    if operator == "*":
+        factors = [spell(factor, _SIGN) for factor in operands]
+        if factors[0] == "-1":
+            return "-" + "*".join(factors[1:]), _PRODUCT
+        return "*".join(factors), _PRODUCT
+    if operator in _PRECEDENCE:
+        own = _PRECEDENCE[operator]
+        return f" {operator} ".join([spell(operand, own + 1) for operand in operands]), own
+    if operator == "not" and len(operands) == 1:
+        return f"not {spell(operands[0], _NOT)}", _NOT
+    if operator == "if":
+        condition, then, otherwise = (spell(operand, _OR) for operand in operands)
+        return f"{then} if {condition} else {otherwise}", _CHOICE
+    return f"{operator}({', '.join(map(spell, operands))})", _ATOM
+
+
+def _gives_integer(operator: str, operands: tuple[Expression, ...]) -> bool:
+    if operator in _KEEP_INTEGERS:
+        return all(map(is_integer, operands))
+    if operator == "if":
+        return all(map(is_integer, operands[1:]))
+    return operator in _GIVE_INTEGERS

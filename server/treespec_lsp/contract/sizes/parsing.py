@@ -2,27 +2,31 @@
 
 import ast
 import warnings
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 from treespec_lsp.contract.sizes.algebra import apply, subtract
 from treespec_lsp.contract.sizes.expressions import Expression, InputValue, Symbol, Unreadable
 
-_LONGEST_TEXT = 10_000
+LONGEST_KEPT_TEXT = 10_000
+"""A text that cannot be read is cut to this length."""
+
+_LONGEST_TEXT = 100_000
 _DEEPEST = 40
-_LARGEST = 1 << 64
+_MOST_TERMS = 1000
+_LARGEST_NUMBER = 1 << 64
 _OPERATORS: dict[type, str] = {
-    ast.Add: "+", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**",
-    ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.And: "and", ast.Or: "or",
-}  # fmt: skip
-_MIRRORED: dict[type, str] = {ast.Gt: "<", ast.GtE: "<="}
-_RELATIONS = {
-    "Equality": ast.Eq(), "Unequality": ast.NotEq(), "LessThan": ast.LtE(),
-    "StrictLessThan": ast.Lt(), "GreaterThan": ast.GtE(), "StrictGreaterThan": ast.Gt(),
+    ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**", ast.BitAnd: "&",
+    ast.BitOr: "|", ast.BitXor: "^", ast.LShift: "LShift", ast.RShift: "RShift", ast.And: "and",
+    ast.Or: "or", ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=",
+    ast.Gt: "StrictGreaterThan", ast.GtE: "GreaterThan",
 }  # fmt: skip
 _BINARY_FUNCTIONS = {
     "FloorDiv": "//", "CleanDiv": "//", "floordiv": "//", "Mod": "%", "PythonMod": "%", "mod": "%",
     "Rational": "/", "IntTrueDiv": "/", "FloatTrueDiv": "/", "Pow": "**", "PowByNatural": "**",
-    "FloatPow": "**",
+    "FloatPow": "**", "BitwiseFn_bitwise_and": "&", "BitwiseFn_bitwise_or": "|",
+    "BitwiseFn_bitwise_xor": "^", "Equality": "==", "Unequality": "!=", "LessThan": "<=",
+    "StrictLessThan": "<",
 }  # fmt: skip
 _FUNCTIONS = {
     "Add": "+", "Mul": "*", "Max": "max", "sym_max": "max", "Min": "min", "sym_min": "min",
@@ -30,74 +34,156 @@ _FUNCTIONS = {
     "CeilToInt": "ceil", "ceiling": "ceil", "TruncToInt": "trunc", "RoundToInt": "round",
     "_sym_sqrt": "sqrt", "OpaqueUnaryFn_sqrt": "sqrt", "And": "and", "Or": "or", "Not": "not",
 }  # fmt: skip
+# Functions that are written with other operators, by their name and number of arguments.
+_DEFINITIONS: dict[tuple[str, int], Callable[..., Expression]] = {
+    ("StrictGreaterThan", 2): lambda a, b: apply("<", b, a),
+    ("GreaterThan", 2): lambda a, b: apply("<=", b, a),
+    ("LShift", 2): lambda a, b: apply("*", a, apply("**", 2, b)),
+    ("RShift", 2): lambda a, b: apply("//", a, apply("**", 2, b)),
+    ("ModularIndexing", 3): lambda a, b, c: apply("%", apply("//", a, b), c),
+    ("Where", 3): lambda condition, a, b: apply("if", condition, a, b),
+}
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=4096)  # The tensors of a graph repeat a few sizes.
 def parse(text: str) -> Expression:
     """What cannot be read becomes `Unreadable`, and a function that we do not know is kept."""
-    if len(text) <= _LONGEST_TEXT:
+    return _Parser().parse(text)
+
+
+def parse_all(texts: Iterable[str]) -> list[Expression]:
+    """As `parse` of each, but faster for guards, which have most of their parts in common."""
+    return list(map(_Parser().parse, texts))
+
+
+def is_python(text: str) -> bool:
+    """Whether `text` is an expression at all, if perhaps none that `parse` understands."""
+    try:
+        _syntax_tree(text.strip())
+    except (SyntaxError, ValueError):
+        return False
+    except (MemoryError, RecursionError):
+        pass
+    return True
+
+
+def _syntax_tree(text: str) -> ast.expr:
+    with warnings.catch_warnings(action="ignore"):
+        return ast.parse(text, mode="eval").body
+
+
+class _Parser:
+    def __init__(self) -> None:
+        self._source = b""
+        # By its source: each part that was read, and the depth at which that was allowed.
+        self._parts: dict[bytes, tuple[Expression, int]] = {}
+
+    def parse(self, text: str) -> Expression:
+        if len(text) > _LONGEST_TEXT:
+            return Unreadable(text[:LONGEST_KEPT_TEXT])
+        # Python counts a node's columns in bytes, from the start of its line.
+        line = " ".join(text.strip().splitlines())
         try:
-            with warnings.catch_warnings(action="ignore"):
-                return _read(ast.parse(text.strip(), mode="eval").body, _DEEPEST)
+            self._source = line.encode()
+            return self._read(_syntax_tree(line), 1)
         except (SyntaxError, ValueError, TypeError, ArithmeticError, MemoryError, RecursionError):
-            pass
-    return Unreadable(text[:_LONGEST_TEXT])
+            return Unreadable(text[:LONGEST_KEPT_TEXT])
+
+    def _read(self, node: ast.expr, depth: int) -> Expression:
+        if depth > _DEEPEST:
+            raise RecursionError
+        source = self._source[node.col_offset : node.end_col_offset]
+        known = self._parts.get(source)
+        if known is None or known[1] < depth:
+            known = self._parts[source] = self._read_new(node, depth + 1), depth
+        return known[0]
+
+    def _read_new(self, node: ast.expr, depth: int) -> Expression:
+        """`depth` is that of the node's children."""
+
+        def read(*children: ast.expr) -> list[Expression]:
+            return [self._read(child, depth) for child in children]
+
+        match node:
+            case ast.BinOp(_, ast.Add() | ast.Sub(), _):
+                return self._sum(node, depth)
+            case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
+                return _call(_OPERATORS[type(operator)], read(left, right))
+            case ast.UnaryOp(ast.USub(), operand):
+                return apply("*", -1, *read(operand))
+            case ast.UnaryOp(ast.Not(), operand):
+                return apply("not", *read(operand))
+            case ast.BoolOp(joint, parts):
+                return apply(_OPERATORS[type(joint)], *read(*parts))
+            case ast.IfExp(condition, then, otherwise):
+                return apply("if", *read(condition, then, otherwise))
+            case ast.Compare(first, relations, others):
+                sides = read(first, *others)
+                links = list(map(_comparison, relations, sides, sides[1:]))
+                return links[0] if len(links) == 1 else apply("and", *links)
+            case ast.Call(ast.Name("Symbol" | "Float"), [ast.Constant(str() | float())]):
+                pass
+            case ast.Call(ast.Name("Integer" | "Identity"), [inner]):
+                return self._read(inner, depth)
+            case ast.Call(ast.Name("Piecewise"), [_, *_] as pieces, []):
+                return self._piecewise(pieces, depth)
+            case ast.Call(ast.Name(name) | ast.Attribute(ast.Name(), name), [_, *_] as given, []):
+                return _call(name, read(*given))
+        return _atom(node)
+
+    def _sum(self, node: ast.expr, depth: int) -> Expression:
+        """Python nests a sum as deep as it has terms, so it is read in a loop."""
+        terms = []
+        while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
+            term = self._read(node.right, depth)
+            terms.append(subtract(0, term) if isinstance(node.op, ast.Sub) else term)
+            if len(terms) > _MOST_TERMS:
+                raise RecursionError
+            node = node.left
+        return apply("+", self._read(node, depth), *reversed(terms))
+
+    def _piecewise(self, pieces: list[ast.expr], depth: int) -> Expression:
+        """The value of the first pair whose condition holds. torch takes the last for granted."""
+        match pieces:
+            case [ast.Call(ast.Name("ExprCondPair"), [value, _])]:
+                return self._read(value, depth)
+            case [ast.Call(ast.Name("ExprCondPair"), [value, condition]), *others]:
+                parts = self._read(condition, depth), self._read(value, depth)
+                return apply("if", *parts, self._piecewise(others, depth + 1))
+        raise ValueError
 
 
-def _read(node: ast.expr, depth: int) -> Expression:
-    def read(child: ast.expr) -> Expression:
-        return _read(child, depth - 1)
-
-    if not depth:
-        raise RecursionError
-    match node:
-        case ast.Constant(int() | float() as number) if abs(number) < _LARGEST:
-            return number
-        case ast.Name(name) | ast.Call(ast.Name("Symbol"), [ast.Constant(str(name))]):
-            return Symbol(name)
-        case ast.Call(ast.Name("Integer" | "Identity"), [inner]):
-            return read(inner)
-        case ast.Call(ast.Name("Float"), [ast.Constant(str() | float() as digits)]) if (
-            abs(float(digits)) < _LARGEST
-        ):
-            return float(digits)
-        case ast.Subscript(ast.Call(ast.Attribute(owner, "size"), []), ast.Constant(int(axis))) if (
-            path := _input_path(owner)
-        ):
-            return InputValue(path, axis)
-        case ast.Subscript() | ast.Attribute() if path := _input_path(node):
-            return InputValue(path, None)
-        case ast.UnaryOp(ast.USub(), operand):
-            return apply("*", -1, read(operand))
-        case ast.UnaryOp(ast.Not(), operand):
-            return apply("not", read(operand))
-        case ast.BinOp(left, ast.Sub(), right):
-            return subtract(read(left), read(right))
-        case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
-            return apply(_OPERATORS[type(operator)], read(left), read(right))
-        case ast.BoolOp(joint, parts):
-            return apply(_OPERATORS[type(joint)], *map(read, parts))
-        case ast.IfExp(condition, then, otherwise):
-            return apply("if", read(condition), read(then), read(otherwise))
-        case ast.Compare(first, relations, others):
-            sides = [read(side) for side in (first, *others)]
-            links = list(map(_comparison, relations, sides, sides[1:]))
-            return links[0] if len(links) == 1 else apply("and", *links)
-        case ast.Call(ast.Name(name), [left, right]) if name in _RELATIONS:
-            return _comparison(_RELATIONS[name], read(left), read(right))
-        case ast.Call(ast.Name(name) | ast.Attribute(ast.Name(), name), [_, *_] as given, []):
-            if name in _BINARY_FUNCTIONS and len(given) == 2:
-                return apply(_BINARY_FUNCTIONS[name], *map(read, given))
-            return apply(_FUNCTIONS.get(name, name), *map(read, given))
-    return Unreadable(ast.unparse(node))
+def _call(name: str, operands: list[Expression]) -> Expression:
+    if (name, len(operands)) in _DEFINITIONS:
+        return _DEFINITIONS[name, len(operands)](*operands)
+    if name in _BINARY_FUNCTIONS and len(operands) == 2:
+        return apply(_BINARY_FUNCTIONS[name], *operands)
+    return apply(_FUNCTIONS.get(name, name), *operands)
 
 
 def _comparison(relation: ast.cmpop, left: Expression, right: Expression) -> Expression:
-    if type(relation) in _MIRRORED:
-        return apply(_MIRRORED[type(relation)], right, left)
     if type(relation) not in _OPERATORS:
         raise ValueError
-    return apply(_OPERATORS[type(relation)], left, right)
+    return _call(_OPERATORS[type(relation)], [left, right])
+
+
+def _atom(node: ast.expr) -> Expression:
+    """A number, a symbol or an input."""
+    match node:
+        case ast.Constant(int() | float() as number) if abs(number) < _LARGEST_NUMBER:
+            return number
+        case ast.Call(ast.Name("Float"), [ast.Constant(str() | float() as digits)]):
+            if abs(float(digits)) < _LARGEST_NUMBER:
+                return float(digits)
+        case ast.Name(name) | ast.Call(ast.Name("Symbol"), [ast.Constant(str(name))]):
+            return Symbol(name)
+        case ast.Subscript(ast.Call(ast.Attribute(owner, "size"), []), ast.Constant(int(axis))):
+            if path := _input_path(owner):
+                return InputValue(path, axis)
+        case ast.Subscript() | ast.Attribute():
+            if path := _input_path(node):
+                return InputValue(path, None)
+    return Unreadable(ast.unparse(node))
 
 
 def _input_path(node: ast.expr) -> tuple[object, ...] | None:

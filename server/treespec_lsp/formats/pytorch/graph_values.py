@@ -8,7 +8,7 @@ from treespec_lsp.contract.leaves import UNKNOWN, Constant, Leaf, Number, Tensor
 from treespec_lsp.contract.model import Constraints
 from treespec_lsp.contract.sizes.conditions import Range
 from treespec_lsp.contract.sizes.expressions import Expression, Unreadable
-from treespec_lsp.contract.sizes.parsing import parse
+from treespec_lsp.contract.sizes.parsing import parse, parse_all
 from treespec_lsp.formats.common.json_container import pick
 from treespec_lsp.formats.pytorch.blocks import with_blocks
 
@@ -94,7 +94,7 @@ def constraints_of(program: Any) -> Constraints:
         return Constraints(ranges)
     graphs = with_blocks(pick(program, dict, "graph_module", "graph"))
     asserted = [text for graph in graphs for text in _assertions(graph)]
-    return Constraints(ranges, [parse(str(text)) for text in (*guards, *asserted)])
+    return Constraints(ranges, parse_all(map(str, [*guards, *asserted])))
 
 
 def _assertions(graph: Any) -> Iterator[str]:
