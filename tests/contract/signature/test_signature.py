@@ -176,7 +176,7 @@ def test_a_stored_signature_stands_in_for_its_model(treespec, tmp_path, path):
 
     jsonschema.validate(json.loads(stored), load_schema("signature"))
     assert treespec("signature", "stored.json", "--output-format=json").out == stored
-    assert treespec("check").status == 0
+    assert treespec("check", "stored.json").status == 0
     assert treespec("diff", "stored.json", path, "--output-format=json").json["changes"] == []
     if path.parent.name != "bare":
         for other in FILES[:7]:
@@ -189,7 +189,7 @@ def test_a_stored_signature_stands_in_for_its_model(treespec, tmp_path, path):
         ('"treespec_signature": 1', '"treespec_signature": 2', ("unknown-version", "2")),
         ('"treespec_signature": 1', '"treespec_signature": null', ("unknown-version", "null")),
         ('"dtype": "int64"', '"dtype": 7', ("schema-violation", "7")),
-        ('"role": "input"', '"roll": "input"', ("schema-violation", "{")),
+        ('"role": "input"', '"roll": "input"', ("schema-violation", '"roll"')),
         ('{"label": "mode", "constant": "sum"},', "", ("container-mismatch", '"leaves"')),
         ('"B % 4 == 0"', '"B % 4 == 0",', ("invalid-json", ",")),
     ],

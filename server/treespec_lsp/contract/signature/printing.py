@@ -6,7 +6,7 @@ from itertools import groupby
 
 from treespec_core._internal import COLUMNS, LEAF, Doc, Group, lay_out
 from treespec_lsp.contract.labels import leaf_rows
-from treespec_lsp.contract.leaves import Constant, Leaf, Tensor
+from treespec_lsp.contract.leaves import Constant, Leaf, Tensor, device_type
 from treespec_lsp.contract.model import Contract
 from treespec_lsp.contract.program import Program
 from treespec_lsp.contract.signature.normal_form import normalise_program
@@ -29,36 +29,59 @@ def signature_lines(program: Program) -> list[str]:
         if outputs:
             lines[-1:] = _lay_out(_draw(outputs, 0), f"{lines[-1]} -> ")
     if inputs:
+        mutated = [label for label, tensor in _labelled_tensors(inputs) if tensor.is_mutated]
         lines += _listed("where ", where_clauses(inputs))
-        leaves = zip(leaf_rows(inputs), inputs.leaves, strict=False)
-        changed = [
-            row.label for row, leaf in leaves if isinstance(leaf, Tensor) and leaf.is_mutated
-        ]
-        lines += _listed("mutates ", changed)
-        if program.facts.takes_flat_list:
-            lines.append("# The runtime takes the leaves as one list, in this order.")
-    if outputs:
-        lines += _listed(
-            "# Depends on the data: ", list(map(spell, outputs.constraints.ranges)), "#   "
-        )
-    aspects = (aspect for side in program.contracts for aspect in unrecorded(side, program.facts))
-    missing = dict.fromkeys(aspects)
-    return lines + _listed("# The file does not record: ", list(missing), "#   ")
+        lines += _listed("mutates ", mutated)
+    return lines + _device_lines(program) + _comments(program)
 
 
 def where_clauses(inputs: Contract) -> list[str]:
     """The ranges and guards of a normal form. That a size is not negative goes without saying."""
     clauses = []
     for symbol, (low, high) in inputs.constraints.ranges.items():
-        ends = [str(low)] if low else [], [] if high is None else [str(high)]
-        if any(ends):
-            clauses.append(" <= ".join([*ends[0], spell(symbol), *ends[1]]))
+        before = f"{low} <= " if low else ""
+        after = "" if high is None else f" <= {high}"
+        if before or after:
+            clauses.append(before + spell(symbol) + after)
     return clauses + list(map(spell, inputs.constraints.guards or ()))
 
 
 def one_line(contract: Contract, root: int) -> str:
     """The part of a normal form under the node `root`."""
     return lay_out(_fold(_draw(contract, root)), None)
+
+
+def _comments(program: Program) -> list[str]:
+    lines = []
+    if program.inputs and program.facts.takes_flat_list:
+        lines.append("# The runtime takes the leaves as one list, in this order.")
+    if program.outputs:
+        from_data = list(map(spell, program.outputs.constraints.ranges))
+        lines += _listed("# Depends on the data: ", from_data, "#   ")
+    aspects = (aspect for side in program.contracts for aspect in unrecorded(side, program.facts))
+    return lines + _listed("# The file does not record: ", list(dict.fromkeys(aspects)), "#   ")
+
+
+def _device_lines(program: Program) -> list[str]:
+    """Each device but the CPU. Its tensors are listed, unless it has them all."""
+    leaves = (leaf for side in program.contracts for leaf in side.leaves)
+    used = dict.fromkeys(leaf.device for leaf in leaves if isinstance(leaf, Tensor) and leaf.device)
+    lines = []
+    for device in used:
+        if device_type(device) == "cpu":
+            continue
+        if len(used) == 1:
+            return [f"on {device}"]
+        tensors = (each for side in program.contracts for each in _labelled_tensors(side))
+        labels = [label for label, tensor in tensors if tensor.device == device]
+        lines += _listed(f"on {device}: ", labels)
+    return lines
+
+
+def _labelled_tensors(contract: Contract) -> Iterator[tuple[str, Tensor]]:
+    for row, leaf in zip(leaf_rows(contract), contract.leaves, strict=False):
+        if isinstance(leaf, Tensor):
+            yield row.label, leaf
 
 
 def _call(name: str, inputs: Contract | None) -> list[str]:
@@ -70,14 +93,17 @@ def _call(name: str, inputs: Contract | None) -> list[str]:
     items: list[tuple[str, Doc]] = [
         (f"{name}: ", _draw(inputs, index)) for name, index in zip(names, positional, strict=True)
     ]
-    if positional or keywords:
-        items.append(("", ", ".join(["/"] * bool(positional) + ["*"] * bool(keywords))))
+    if positional and keywords:
+        items.append(("", "/, *"))
+    elif positional or keywords:
+        items.append(("", "/" if positional else "*"))
     named = zip(inputs.nodes[call.kwargs].context, keywords, strict=True)
     items += [(f"{keyword}: ", _draw(inputs, index)) for keyword, index in named]
     # Half a line is left for the result.
     call_doc = _fold(Group(f"{name}(", items, ")"))
-    if len(line := lay_out(call_doc, None)) <= COLUMNS // 2 + len(name):
-        return [line]
+    whole = lay_out(call_doc, None)
+    if len(whole) <= COLUMNS // 2 + len(name):
+        return [whole]
     assert isinstance(call_doc, Group)
     inside = (line for label, doc in call_doc.items for line in _lay_out(doc, label, ","))
     return [f"{name}(", *(_INDENT + line for line in inside), ")"]
@@ -93,8 +119,9 @@ def _draw(contract: Contract, root: int) -> Doc:
             continue
         doc = node.kind.draw(node, [drawn.pop() for _ in range(node.arity)])
         if node.kind.has_tags and isinstance(doc, Group):
-            unset = [name for name, value in node.kind.settings(node).items() if value is None]
-            doc = Group(doc.opener, [*doc.items, *((f"{it}=", "None") for it in unset)], doc.closer)
+            settings = node.kind.settings(node).items()
+            unset = [(f"{name}=", "None") for name, value in settings if value is None]
+            doc = Group(doc.opener, [*doc.items, *unset], doc.closer)
         drawn.append(doc)
     return drawn[0]
 
@@ -122,7 +149,8 @@ def _without_runs(items: list[tuple[str, Doc]]) -> Iterator[tuple[str, Doc]]:
 
     def likeness(position: int) -> tuple[str, str]:
         label, doc = items[position]
-        return _NUMBER.sub(lambda it: f"<{int(it[0]) - position}>", label, 1), lay_out(doc, None)
+        counted = _NUMBER.sub(lambda number: f"<{int(number[0]) - position}>", label, 1)
+        return counted, lay_out(doc, None)
 
     for _, positions in groupby(range(len(items)), likeness):
         run = [items[position] for position in positions]

@@ -27,19 +27,21 @@ from treespec_lsp.contract.leaves import (
 )
 from treespec_lsp.contract.model import Constraints, Contract
 from treespec_lsp.contract.program import Omission, Program, ProgramFacts
-from treespec_lsp.contract.signature.normal_form import normalise
+from treespec_lsp.contract.signature.normal_form import normalise_program
 from treespec_lsp.contract.sizes.conditions import Range
-from treespec_lsp.contract.sizes.expressions import Symbol, spell
+from treespec_lsp.contract.sizes.expressions import Expression, Symbol, spell
 from treespec_lsp.contract.sizes.parsing import parse
 
 VERSION_KEY, VERSION = "treespec_signature", 1
+# These take calls by rules of their own, which nothing else in the format shows.
+_STORED_RUNTIMES = ("aotinductor", "jax-export")
 
 
 def signature_text(programs: Sequence[Program]) -> str:
     """Raises `TypeError` or `ValueError` for a tree that no dialect can hold."""
     specs = [
-        _object(_members(normalise(contract), program.facts), 2)
-        for program in programs
+        _object(_members(contract, program.facts), 2)
+        for program in map(normalise_program, programs)
         for contract in program.contracts
     ]
     return _object({VERSION_KEY: str(VERSION), "specs": _array(specs, 1)}, 0) + "\n"
@@ -66,8 +68,8 @@ def read_leaf(stored: dict[str, Any]) -> Leaf:
     """`stored` has to be valid by the schema."""
     match stored:
         case {"dtype": dtype, "shape": shape}:
-            sizes = None if shape is None else tuple(map(_read_size, shape))
-            return Tensor(dtype, sizes, stored.get("mutated", False))
+            sizes = None if shape is None else tuple(map(read_size, shape))
+            return Tensor(dtype, sizes, stored.get("mutated", False), stored.get("device"))
         case {"number": name}:
             return Number(name, parse(stored["value"]) if "value" in stored else None)
         case {"constant": {"float": text}}:
@@ -82,18 +84,19 @@ def read_leaf(stored: dict[str, Any]) -> Leaf:
 def read_constraints(spec: dict[str, Any]) -> Constraints:
     """`spec` has to be valid by the schema."""
     guards = spec.get("guards", [])
+    ranges: dict[Expression, Range] = {}
+    for name, ends in spec.get("ranges", {}).items():
+        # The schema takes 3.0 for an integer.
+        ranges[Symbol(name)] = Range(*(None if end is None else int(end) for end in ends))
     return Constraints(
-        {
-            Symbol(name): Range(*(it and int(it) for it in ends))
-            for name, ends in spec.get("ranges", {}).items()
-        },
+        ranges,
         None if guards is None else list(map(parse, guards)),
         spec.get("ties", True),
         is_normal=True,
     )
 
 
-def _read_size(size: float | str) -> Dimension:
+def read_size(size: float | str) -> Dimension:
     if not isinstance(size, str):
         return int(size)
     return AtMost(int(size[2:])) if size.startswith("<=") else parse(size)
@@ -101,10 +104,17 @@ def _read_size(size: float | str) -> Dimension:
 
 def _members(contract: Contract, facts: ProgramFacts) -> dict[str, str]:
     """The text of each member that does not have its default."""
-    constraints, call = contract.constraints, contract.call
-    dialects = {node.dialect for node in contract.nodes if isinstance(node, WireNode)}
-    dialect: Dialect = "torch" if dialects <= {"torch"} and contract.tree.none_is_leaf else "native"
+    members = {key: json.dumps(value) for key, value in _description(contract, facts).items()}
+    members |= _size_members(contract)
+    rows = enumerate(leaf_rows(contract))
+    leaves = [json.dumps({"label": row.label, **_leaf(contract.leaf(n))}) for n, row in rows]
+    members["leaves"] = _array(leaves, 3)
+    return members | _tree_members(contract)
+
+
+def _description(contract: Contract, facts: ProgramFacts) -> dict[str, Any]:
     values: dict[str, Any] = {"name": contract.name or "tree", "role": contract.role}
+    call = contract.call
     if call and call.has_named_kwargs:
         key = "keyword_names" if call.positional_names is None else "argument_names"
         values[key] = [*(call.positional_names or ()), *contract.nodes[call.kwargs].context]
@@ -112,34 +122,60 @@ def _members(contract: Contract, facts: ProgramFacts) -> dict[str, str]:
         values["not_recorded"] = facts.omission_texts
     if facts.takes_flat_list:
         values["flat"] = True
+    if facts.origin in _STORED_RUNTIMES:
+        values["runtime"] = facts.origin
     if facts.is_submodule:
         values["submodule"] = True
+    return values
+
+
+def _size_members(contract: Contract) -> dict[str, str]:
+    constraints, members = contract.constraints, {}
     if constraints.ranges:
-        values["ranges"] = {spell(symbol): ends for symbol, ends in constraints.ranges.items()}
-    if contract.role != "output" and symbols_of(contract.leaves):
-        values |= {"guards": None} | ({} if constraints.has_ties else {"ties": False})
+        ranges = {spell(symbol): ends for symbol, ends in constraints.ranges.items()}
+        members["ranges"] = json.dumps(ranges)
+    is_dynamic = contract.role != "output" and bool(symbols_of(contract.leaves))
+    if constraints.guards is not None and (is_dynamic or constraints.guards):
+        members["guards"] = _array([json.dumps(spell(guard)) for guard in constraints.guards], 3)
+    elif is_dynamic:
+        members["guards"] = "null"
+    if is_dynamic and not constraints.has_ties:
+        members["ties"] = "false"
+    return members
+
+
+def _tree_members(contract: Contract) -> dict[str, str]:
+    dialects = {node.dialect for node in contract.nodes if isinstance(node, WireNode)}
+    dialect: Dialect = "torch" if dialects <= {"torch"} and contract.tree.none_is_leaf else "native"
+    members = {}
     fields = {
         node.kind.type: node.context
         for node in contract.nodes
-        if dialect == "torch" and isinstance(node.kind, UnresolvedTuple) and node.context
+        if isinstance(node.kind, UnresolvedTuple) and node.context
     }
-    members = {key: json.dumps(value) for key, value in values.items()}
-    if constraints.guards is not None and ("guards" in members or constraints.guards):
-        members["guards"] = _array([json.dumps(spell(guard)) for guard in constraints.guards], 3)
-    rows = enumerate(leaf_rows(contract))
-    leaves = [json.dumps({"label": row.label, **_leaf(contract.leaf(n))}) for n, row in rows]
-    members["leaves"] = _array(leaves, 3)
-    if fields:
+    if fields and dialect == "torch":
         members["namedtuple_fields"] = json.dumps(fields)
-    return members | {"tree": json.dumps(treespec_dumps(contract.tree, dialect=dialect))}
+    members["tree"] = json.dumps(treespec_dumps(contract.tree, dialect=dialect))
+    return members
+
+
+def _tensor(tensor: Tensor) -> dict[str, Any]:
+    stored: dict[str, Any] = {"dtype": tensor.dtype, "shape": None}
+    if tensor.dimensions is not None:
+        stored["shape"] = [
+            size if isinstance(size, int) else spell_dimension(size) for size in tensor.dimensions
+        ]
+    if tensor.device is not None:
+        stored["device"] = tensor.device
+    if tensor.is_mutated is not False:
+        stored["mutated"] = tensor.is_mutated
+    return stored
 
 
 def _leaf(leaf: Leaf) -> dict[str, Any]:
     match leaf:
-        case Tensor(dtype, sizes, is_mutated):
-            shape = [it if isinstance(it, int) else spell_dimension(it) for it in sizes or ()]
-            mutated = {} if is_mutated is False else {"mutated": is_mutated}
-            return {"dtype": dtype, "shape": None if sizes is None else shape, **mutated}
+        case Tensor():
+            return _tensor(leaf)
         case Number(name, value):
             return {"number": name} | ({} if value is None else {"value": spell(value)})
         case Constant(float(number)):  # JSON has no infinity, and tools rewrite 1.0 as 1.
@@ -161,5 +197,7 @@ def _array(items: list[str], depth: int) -> str:
 
 
 def _lines(opener: str, items: list[str], closer: str, depth: int) -> str:
+    if not items:
+        return opener + closer
     margin = "\n" + "  " * depth
-    return opener + ",".join(f"{margin}  {it}" for it in items) + margin * bool(items) + closer
+    return opener + ",".join(f"{margin}  {item}" for item in items) + margin + closer

@@ -2,7 +2,6 @@
 
 from treespec_core._internal import describe_json
 from treespec_lsp.contract.signature import stored
-from treespec_lsp.files.bundled import schema_error
 from treespec_lsp.formats.common.json_container import JsonContainer, names_in, pick
 from treespec_lsp.formats.common.records import (
     FoundProgram,
@@ -11,23 +10,36 @@ from treespec_lsp.formats.common.records import (
     SpecFacts,
     SpecText,
 )
+from treespec_lsp.formats.stored_signature.layout import Flaw, layout_flaw, likely_key
 from treespec_lsp.text.json_reader import Value
 
-_WRITE_AGAIN = "write it again with `treespec signature MODEL --output-format json -o FILE`"
+_WRITE_AGAIN = "write it again from the model, with `treespec signature` or `treespec verify`"
 
 
 def recognises(container: JsonContainer) -> bool:
-    return stored.VERSION_KEY in (pick(container.root.data, dict) or ())
+    keys = list(pick(container.root.data, dict) or ())
+    if stored.VERSION_KEY in keys:
+        return True
+    if "specs" not in keys:
+        return False
+    is_named_so = container.name.lower().endswith(".signature.json")
+    return is_named_so or likely_key(stored.VERSION_KEY, keys, 0.85) is not None
 
 
 def read(container: JsonContainer) -> None:
     if container.json.errors:
         return
-    if obstacle := _obstacle(container.root):
+    if obstacle := _unknown_version(container.root):
         container.obstacles.append(obstacle)
         return
+    if flaw := layout_flaw(container.root):
+        container.obstacles.append(_invalid(flaw))
+        return
+    from treespec_lsp.formats.stored_signature.meaning import meaning_flaws
+
     specs = container.root.get("specs")
     assert specs is not None
+    container.obstacles += map(_invalid, meaning_flaws(specs.items))
     programs: dict[object, FoundProgram] = {}
     for entry in specs.items:
         name, facts = stored.read_program_name(entry.data), stored.read_facts(entry.data)
@@ -63,22 +75,15 @@ def _spec(container: JsonContainer, entry: Value) -> SpecText | None:
     return container.spec(entry.get("tree"), data["name"], data["role"], facts)
 
 
-def _obstacle(root: Value) -> Obstacle | None:
-    version = root.get(stored.VERSION_KEY) or root
-    if version.data != stored.VERSION:
-        message = f"unknown version: found {describe_json(version.data)}"
-        hint = f"this release reads version {stored.VERSION}; a newer one may read the file"
-        return Obstacle("unknown-version", message, hint, version.span)
-    if error := schema_error("signature", root.data):
-        steps = tuple(int(step) if step.isdecimal() else step for step in error.path[1:])
-        value = root.nearest(steps)[0]
-        message = f"this is no valid signature: {error.message.removeprefix('data').lstrip('. ')}"
-        is_scalar = not isinstance(value.data, list | dict)
-        opener = value.span._replace(end=value.start + 1)
-        return Obstacle("invalid", message, _WRITE_AGAIN, value.span if is_scalar else opener)
-    names = [spec["name"] for spec in root.data["specs"]]
-    if len(set(names)) < len(names):
-        return Obstacle(
-            "invalid", "this is no valid signature: two specs have one name", _WRITE_AGAIN
-        )
-    return None
+def _unknown_version(root: Value) -> Obstacle | None:
+    version = root.get(stored.VERSION_KEY)
+    if version is None or version.data == stored.VERSION:
+        return None
+    message = f"unknown version: found {describe_json(version.data)}"
+    hint = f"this release reads version {stored.VERSION}; a newer one may read the file"
+    return Obstacle("unknown-version", message, hint, version.span)
+
+
+def _invalid(flaw: Flaw) -> Obstacle:
+    message = f"this is no valid signature: {flaw.message}"
+    return Obstacle("invalid", message, _WRITE_AGAIN, flaw.span)
