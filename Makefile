@@ -14,7 +14,7 @@ COMPILE_KERNEL = $(CC) $(KERNEL_FLAGS) -fPIC -fvisibility=hidden \
   $(if $(filter Darwin,$(shell uname)),-undefined dynamic_lookup,-fno-plt)
 HAS_KERNEL := -m treespec_lsp --version | grep 'kernel: C'
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
-CONDA_CREATE := micromamba create --yes --quiet --channel conda-forge --prefix
+CONDA_CREATE := micromamba create --yes --quiet --override-channels --channel conda-forge --prefix
 PYTEST := -m pytest -q --numprocesses auto --maxprocesses 4 --max-worker-restart 0
 QUICK_TESTS := --ignore tests/peers --ignore tests/editors
 NEWEST_PYTHON := 3.14
@@ -22,9 +22,12 @@ NEWEST := build/python$(NEWEST_PYTHON)
 # The standard library of 3.12 calls functions that Wine 8 lacks.
 WINDOWS_PYTHON := 3.11
 WINDOWS := build/windows/python
+TORCH_OF = $(foreach release,$(1),build/torch/$(release)/bin/python)
+OTHER_TORCHES := $(call TORCH_OF,2.7 2.14)
+BENCHMARKS := check server python_files discovery real_project large_graph validate guards logs engine
 
 .PHONY: demo test test-all test-pure test-asan test-newest test-windows test-peers test-editors \
-  environments kernel lint lint-extension format docs vsix bench fuzz
+  peers environments kernel lint lint-extension format docs releases vsix bench fuzz
 
 demo: $(VENV)/.base
 	$(VENV)/bin/treespec signature examples/versions/v1.pt2
@@ -71,7 +74,10 @@ test-windows: $(WINDOWS)/.ready core/$(KERNEL)/_speedups.pyd
 	scripts/windows_python.sh $(HAS_KERNEL)
 	scripts/windows_python.sh $(PYTEST) --color=no -o cache_dir=build/windows/pytest $(TESTS)
 
-test-peers: $(VENV)/.litdata
+peers: $(VENV)/.litdata
+
+# Needs micromamba, git, npm and a C++ compiler.
+test-peers: peers $(OTHER_TORCHES)
 	PATH="$(BIN):$$PATH" pytest -q --numprocesses 2 --dist loadfile tests/peers
 
 # Needs micromamba, npm and chromium.
@@ -80,7 +86,8 @@ test-editors: $(VENV)/.test $(EDITORS)/bin/code-server vsix
 	cd $(EXTENSION) && $(WITH_EDITORS) npm run test:editor
 
 # Downloads ahead of time what the tests need outside $(VENV).
-environments: $(NEWEST)/.ready $(NEWEST)t/bin/python $(WINDOWS)/.ready $(EDITORS)/bin/code-server
+environments: $(NEWEST)/.ready $(NEWEST)t/bin/python $(WINDOWS)/.ready $(OTHER_TORCHES) \
+  $(EDITORS)/bin/code-server
 
 lint: $(VENV)/.lint
 	"$(BIN)/ruff" check
@@ -99,13 +106,17 @@ docs: $(VENV)/.base
 	"$(BIN)/python" -m treespec_lsp.analysis.explanations > docs/rules.md
 	"$(BIN)/python" scripts/api_reference.py
 
+# Writes the table of torch releases. It installs each, at over 1 GB apiece.
+releases: $(VENV)/.base $(call TORCH_OF,2.4 2.5 2.6 2.7 2.8 2.9 2.10 2.12 2.13 2.14)
+	"$(BIN)/python" scripts/torch_releases.py build/torch/*/bin/python
+
 vsix: $(VENV)/.build $(EXTENSION)/node_modules
 	rm -rf $(EXTENSION)/bundled
 	TREESPEC_PURE_PYTHON=1 "$(BIN)/python" -m build --wheel --outdir $(EXTENSION)/bundled
 	cd $(EXTENSION) && npm run package
 
 bench: $(VENV)/.peers build/json-server
-	set -e; for each in check server python_files discovery engine; do \
+	set -e; for each in $(BENCHMARKS); do \
 	  PATH="$(BIN):$(abspath build/json-server/node_modules/.bin):$$PATH" python benchmarks/$$each.py; \
 	done
 
@@ -161,6 +172,9 @@ $(EXTENSION)/node_modules: $(EXTENSION)/package-lock.json
 
 $(EDITORS)/bin/code-server:
 	$(CONDA_CREATE) "$(EDITORS)" code-server nvim
+
+build/torch/%/bin/python:
+	$(CONDA_CREATE) "$(abspath build/torch/$*)" --no-pyc "pytorch=$*.*=cpu_*"
 
 build/json-server:
 	npm install --ignore-scripts --prefix $@ vscode-langservers-extracted@4.10.0
