@@ -38,7 +38,6 @@ RULE = Rule(
 
 def check_file(document: Document, project: Project) -> Iterator[Finding]:
     yield from report_obstacles(RULE, document, "unreadable")
-    yield from report_obstacles(RULE, document, "badly-packed")
 
 
 CHECKS = [FileCheck(check_file)]
