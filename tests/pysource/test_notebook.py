@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.registrations.workspace import make_config, torch_spec
+from treespec_lsp import check
 from treespec_lsp.pysource.source import PythonFile
 from treespec_lsp.pysource.steps import steps_of
 
@@ -81,3 +83,18 @@ def test_nbformat_3():
     cell = {"cell_type": "code", "input": ["import torch"]}
     file = PythonFile(Path("n.ipynb"), json.dumps({"worksheets": [{"cells": [cell]}]}))
     assert ast.unparse(file.tree) == "import torch"
+
+
+@pytest.mark.parametrize(
+    ("cell", "rule"),
+    [
+        ("register_dataclass(Batch, serialized_type_name='shop.Batch'", "unverified-type"),
+        ("print('unrelated'", "unregistered-type"),
+    ],
+)
+def test_a_broken_cell_that_may_register_a_type_makes_it_unknown(tmp_path, cell, rule):
+    cells = [{"cell_type": "code", "source": text} for text in ("class Batch: ...", cell)]
+    files = f"#- n.ipynb\n{json.dumps({'cells': cells})}\n"
+    files += f"#- a.json\n{torch_spec('shop.Batch', 'null')}\n"
+    [found] = check(tmp_path / "a.json", config=make_config(tmp_path, files)).diagnostics
+    assert found.rule == rule

@@ -103,6 +103,6 @@ def _decode(data: bytes) -> str:
     if encoding == "utf-8":
         import tokenize
 
-        with suppress(SyntaxError, LookupError):
+        with suppress(SyntaxError, LookupError, UnicodeError):
             return data.decode(tokenize.detect_encoding(io.BytesIO(data).readline)[0], "replace")
     return data.decode(encoding, "replace")
