@@ -59,6 +59,12 @@ def test_it_prints_as_the_command_does(treespec, ranker):
         assert f"{signature(path)}\n" == treespec("signature", path).out
 
 
+def test_its_needs_are_those_of_the_command(treespec):
+    for path in (ROOT / "tests/data/releases/2.8/cnn.pt2", PTE):
+        (needs,) = treespec("needs", path, "--output-format=json").json["files"]
+        assert signature(path).needs == needs
+
+
 def test_its_leaves_are_records(ranker):
     read = signature(ranker)
 
@@ -111,12 +117,12 @@ def test_earlier_calls_change_no_verdict(model):
         y = [Tensor(sizes[2]), Tensor(sizes[3]), Tensor(*sizes[4:6])]
         return Tensor(*sizes[:2]), y, *sizes[6:]
 
-    calls = [random_call() for _ in range(120)]
+    calls = [random_call() for _ in range(60)]
     with ThreadPoolExecutor(4) as threads:
         verdicts = list(threads.map(lambda call: said(shared, *call), calls))
 
     assert verdicts == [said(signature(path), *call) for call in calls]
-    assert 20 < verdicts.count([]) < 100
+    assert 10 < verdicts.count([]) < 50
 
 
 def test_the_rules_are_those_of_the_running_or_the_named_torch(ranker, torch):

@@ -5,9 +5,16 @@ from typing import Any
 
 from treespec_core._internal import LEAF, count
 from treespec_lsp.contract.compare import Caller, Change, Comparison
+from treespec_lsp.contract.diff.callers import ALL_CALLERS
 from treespec_lsp.contract.diff.programs import compare_programs
 from treespec_lsp.contract.diff.wording import change_words, move_place, tree_name
+from treespec_lsp.contract.leaves import device_type
 from treespec_lsp.diagnostics import Details, Diagnostic, Report, Severity
+from treespec_lsp.formats.common.archives import Archive
+from treespec_lsp.loading.machines import needed_devices
+from treespec_lsp.loading.refusals import loading_releases
+from treespec_lsp.loading.release import ReleaseNumber
+from treespec_lsp.loading.table import releases_text
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.specs.programs import programs_of
 from treespec_lsp.specs.spec import Site, Spec
@@ -17,6 +24,7 @@ from treespec_lsp.text.ranges import positions
 
 _MOST_CHANGES = 100
 _MOST_MOVES = 20
+_FOR_TORCH = ("torch-export", "aotinductor", "stored-signature")
 
 
 def compare_specs(
@@ -28,9 +36,58 @@ def compare_specs(
     structure_only: bool = False,
 ) -> Comparison:
     """Compare two files, for the torch that `project` targets. Raises `PairingError`."""
-    return compare_programs(
-        programs_of(old), programs_of(new), caller=caller, structure_only=structure_only
+    old_programs, new_programs = programs_of(old), programs_of(new)
+    is_for_torch = caller or any(each.facts.made_for in _FOR_TORCH for each in new_programs)
+    targets = project.target.numbers if is_for_torch else []
+    comparison = compare_programs(
+        old_programs,
+        new_programs,
+        caller=caller,
+        structure_only=structure_only,
+        release=min(targets, default=None),
     )
+    old_archives, new_archives = _archives(old), _archives(new)
+    if old_archives and new_archives and not structure_only:
+        if not any(change.kind == "device-changed" for change in comparison.changes):
+            comparison.changes.extend(_other_devices(old_archives, new_archives))
+        comparison.changes.extend(_fewer_releases(old_archives, new_archives, targets))
+    return comparison
+
+
+def _archives(specs: Sequence[Spec]) -> list[Archive]:
+    """An export's folder may have several."""
+    by_path = {spec.document.path: spec.document.archive for spec in specs}
+    return [archive for archive in by_path.values() if archive]
+
+
+def _other_devices(old: Sequence[Archive], new: Sequence[Archive]) -> Iterator[Change]:
+    """The weights may move while the inputs stay where they were."""
+    before, after = (
+        sorted({device_type(device) for archive in side for device in needed_devices(archive)})
+        for side in (old, new)
+    )
+    if before and after and before != after:
+        message = f"loading needed {' and '.join(before)}, and needs {' and '.join(after)}"
+        yield _of_the_file("device-changed", message, is_breaking=True)
+
+
+def _fewer_releases(
+    old: Sequence[Archive], new: Sequence[Archive], targets: Sequence[ReleaseNumber]
+) -> Iterator[Change]:
+    before, after = (
+        set.intersection(*(set(loading_releases(archive)) for archive in side))
+        for side in (old, new)
+    )
+    dropped = before - after
+    if dropped:
+        left = f"loads on {releases_text(after)}" if after else "loads on no known release"
+        message = f"the new file no longer loads on torch {releases_text(dropped)}; it {left}"
+        yield _of_the_file("releases-dropped", message, not dropped.isdisjoint(targets))
+
+
+def _of_the_file(kind: str, message: str, is_breaking: bool) -> Change:
+    breaks = ALL_CALLERS if is_breaking else ()
+    return Change(None, "", "", kind, is_breaking, message, breaks=breaks, names_its_place=True)
 
 
 def comparison_lines(
@@ -50,7 +107,7 @@ def comparison_lines(
         yield f"... and {len(changes) - _MOST_CHANGES:,} more; --output-format json lists all"
     if not with_footer:
         return
-    if not changes:
+    if all(change.kind == "releases-dropped" and not change.breaking for change in changes):
         compared = "signatures" if comparison.has_leaves else "structures"
         yield paint("good", f"The {compared} are the same.")
     for each in comparison.not_compared:

@@ -1,12 +1,12 @@
 """`signature`: how to call a program, as an object that also checks calls."""
 
-import re
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, wraps
 from typing import Any, ParamSpec, TypeVar
 
+from treespec_lsp.analysis.needs import file_needs, needs_json
 from treespec_lsp.analysis.signature_lines import file_signature
 from treespec_lsp.api.reading import read_sound_model
 from treespec_lsp.api.validator import Validator
@@ -17,6 +17,7 @@ from treespec_lsp.contract.leaves import Leaf, Tensor, spell_dimension
 from treespec_lsp.contract.model import Contract
 from treespec_lsp.contract.program import Program, program_name
 from treespec_lsp.contract.signature.normal_form import normalise_program
+from treespec_lsp.loading.release import release_number
 from treespec_lsp.selection.models import ReadSpecs
 
 _Parameters = ParamSpec("_Parameters")
@@ -48,9 +49,18 @@ class Signature:
 
     def __init__(self, read: ReadSpecs, program: Program, device: str | None) -> None:
         self._read = read
+        self._path = next(
+            spec.document.path for spec in read.specs if spec.contract in program.contracts
+        )
         self._program = program = _on_device(normalise_program(program), device)
         self.inputs = _leaves(program.inputs)
         self.outputs = _leaves(program.outputs)
+
+    @cached_property
+    def needs(self) -> dict[str, Any]:
+        """What loading the program's file takes, as `treespec needs` gives it in JSON."""
+        documents = [each for each in self._read.documents if each.path == self._path]
+        return needs_json(file_needs(documents, self._read.projects[self._path]))
 
     def validate(self, /, *args: Any, **kwargs: Any) -> None:
         """Check a call by the rules of the file's runtime, without reading any tensor's values.
@@ -76,7 +86,7 @@ class Signature:
         return self._text
 
     def __repr__(self) -> str:
-        return f"<Signature of {self._read.specs[0].document.path}>"
+        return f"<Signature of {self._path}>"
 
     @cached_property
     def _text(self) -> str:
@@ -84,10 +94,10 @@ class Signature:
 
     @cached_property
     def _validator(self) -> Validator:
-        inputs, path = self._program.inputs, self._read.specs[0].document.path
+        inputs = self._program.inputs
         if inputs is None or inputs.call is None:
-            raise TypeError(f"{path} describes no call, so there is none to validate")
-        named = torch_releases(self._read.projects[path].config)
+            raise TypeError(f"{self._path} describes no call, so there is none to validate")
+        named = torch_releases(self._read.projects[self._path].config)
         versions = named or [getattr(sys.modules.get("torch"), "__version__", "")]
         release = min(filter(None, map(release_number, versions)), default=None)
         return Validator(inputs, runtime_of(self._program.facts, release))
@@ -117,11 +127,6 @@ def signature(
         specs = [spec for spec in read.specs if spec.contract in chosen.contracts]
         read = read._replace(specs=specs)
     return Signature(read, chosen, device)
-
-
-def release_number(version: str) -> tuple[int, int] | None:
-    found = re.match(r"(\d+)\.(\d+)", version)
-    return (int(found[1]), int(found[2])) if found else None
 
 
 def _choose(programs: Sequence[Program], wanted: str | None, path: str) -> Program:

@@ -21,7 +21,7 @@ from treespec_lsp.contract.fit.misfits import Misfit
 from treespec_lsp.contract.fit.runtimes import Runtime
 from treespec_lsp.contract.fit.wording import live_message, misfit_label
 from treespec_lsp.contract.model import Contract
-from treespec_lsp.contract.sizes.algebra import holds
+from treespec_lsp.contract.sizes.evaluation import Point
 from treespec_lsp.contract.sizes.expressions import Expression, Symbol, symbols_in
 from treespec_lsp.text.inert import inert
 
@@ -65,11 +65,9 @@ class Validator:
             size.given.size: size.wanted for at in leaves for size in paired_sizes(self._inputs, at)
         }
         # Any other number, such as a constant, is known to pass only with the value that it had.
-        slots = [
-            Slot(wanted.get(position, size), Symbol(str(position)))
-            for position, size in enumerate(call.sizes)
-        ]
-        return _SizeTest(SizeDemands(self._inputs.constraints, slots))
+        symbols = [Symbol(f"size{position}") for position in range(len(call.sizes))]
+        slots = [Slot(wanted.get(n, size), symbols[n]) for n, size in enumerate(call.sizes)]
+        return _SizeTest(SizeDemands(self._inputs.constraints, slots), symbols)
 
     def _problem(self, misfit: Misfit) -> CallProblem:
         message = live_message(misfit, self._inputs)
@@ -81,12 +79,12 @@ class Validator:
 
 
 class _SizeTest:
-    """The demands on sizes whose symbols are their positions, arranged to be tested quickly."""
+    """The demands on a call's sizes, for which `symbols` stand, arranged to be tested quickly."""
 
-    def __init__(self, solved: SizeDemands) -> None:
+    def __init__(self, solved: SizeDemands, symbols: Sequence[Symbol]) -> None:
         fixed: dict[int, int] = {}
         tied: dict[int, int] = {}
-        first_with: dict[Expression, int] = {Symbol(str(n)): n for n in solved.sources.values()}
+        first_with: dict[Expression, int] = {symbols[n]: n for n in solved.sources.values()}
         self._bounds: list[tuple[float, int, float]] = []
         self._conditions: list[Expression] = []
         for kind, slot, condition, expected, _ in solved.demands:
@@ -106,8 +104,9 @@ class _SizeTest:
                     self._conditions.append(condition)
         self._fixed, self._fixed_values = _getter([*fixed]), tuple(fixed.values())
         self._tied, self._tied_to = _getter([*tied]), _getter([*tied.values()])
-        self._symbols = list({symbol for each in self._conditions for symbol in symbols_in(each)})
-        self._free = _getter([int(symbol.name) for symbol in self._symbols])
+        used = {symbol for condition in self._conditions for symbol in symbols_in(condition)}
+        self._symbols = [symbol for symbol in symbols if symbol in used]
+        self._free = _getter([n for n, symbol in enumerate(symbols) if symbol in used])
         self._hold_for = lru_cache(_MOST_REMEMBERED_SIZES)(self._evaluate)
 
     def is_met_by(self, sizes: Sequence[int]) -> bool:
@@ -121,8 +120,8 @@ class _SizeTest:
         )
 
     def _evaluate(self, free_sizes: tuple[int, ...]) -> bool:
-        values = dict(zip(self._symbols, free_sizes, strict=True))
-        return all(holds(condition, values) is not False for condition in self._conditions)
+        point = Point(dict(zip(self._symbols, free_sizes, strict=True)))
+        return all(point.holds(condition) is not False for condition in self._conditions)
 
 
 def _getter(positions: Sequence[int]) -> Callable[[Sequence[int]], tuple[int, ...]]:

@@ -41,12 +41,19 @@ class ProgramFacts(NamedTuple):
         is_submodule: Whether this is a call inside another program, which its callers do not see.
         omissions: What the file leaves out, beyond what its leaves show. A stored signature may
             name one that this release does not know, which stays text.
+        model_origin: For a stored signature, the origin of its model, if that is stored.
     """
 
     origin: Origin = "lone-spec"
     takes_flat_list: bool = False
     is_submodule: bool = False
     omissions: Sequence[Omission | str] = ()
+    model_origin: Origin | None = None
+
+    @property
+    def made_for(self) -> Origin:
+        """The origin of the model, also where this is only its stored signature."""
+        return self.model_origin or self.origin
 
     @property
     def omission_texts(self) -> list[str]:

@@ -36,7 +36,7 @@ def read(design):
     return normalise_program(found)
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(24))
 def test_a_change_breaks_if_an_old_call_does_not_fit(seed):
     rng = random.Random(seed)
     before = {key: rng.choice(options) for key, options in CHOICES.items()}

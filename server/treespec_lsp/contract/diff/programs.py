@@ -16,7 +16,7 @@ from treespec_lsp.contract.compare import (
 )
 from treespec_lsp.contract.diff.callers import ALL_CALLERS, broken_callers
 from treespec_lsp.contract.diff.leaves import LeafComparison, PairedLeaves
-from treespec_lsp.contract.fit.runtimes import Runtime, runtime_of
+from treespec_lsp.contract.fit.runtimes import Runtime
 from treespec_lsp.contract.leaves import Tensor
 from treespec_lsp.contract.model import Contract
 from treespec_lsp.contract.program import Program, ProgramFacts
@@ -132,8 +132,7 @@ def _subject(contract: Contract, owners: dict[Contract, Program]) -> Subject:
 
 def _with_known_guards(old: Contract, new: Contract, facts: ProgramFacts) -> Contract:
     """Up to 2.8 torch stored no guards and checked none, so each guard of a later file is new."""
-    is_exported = facts.origin in ("torch-export", "stored-signature")
-    if not is_exported or runtime_of(facts).name != "torch":
+    if facts.made_for not in ("torch-export", "stored-signature") or facts.takes_flat_list:
         return old
     if old.constraints.guards is not None or new.constraints.guards is None:
         return old

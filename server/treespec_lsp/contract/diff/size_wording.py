@@ -7,8 +7,9 @@ from treespec_lsp.contract.diff.sizes import Axis, UnmetDemand
 from treespec_lsp.contract.labels import leaf_rows
 from treespec_lsp.contract.leaves import AtMost, Dimension, Tensor, sizes_of
 from treespec_lsp.contract.model import Contract
-from treespec_lsp.contract.sizes.algebra import apply, evaluate, replace_symbols, solve, subtract
-from treespec_lsp.contract.sizes.conditions import Range, bounds
+from treespec_lsp.contract.sizes.algebra import apply, replace_symbols, solve, subtract
+from treespec_lsp.contract.sizes.box import Box
+from treespec_lsp.contract.sizes.evaluation import evaluate
 from treespec_lsp.contract.sizes.expressions import Expression, Symbol, spell, symbols_in
 
 
@@ -74,7 +75,7 @@ class SizeWords:
         if symbols[0] not in self._ranges:
             return "dynamic"
         factor, _ = solve(size, symbols[0]) or (1, 0)
-        low, high = bounds(size, {symbols[0]: self._ranges.get(symbols[0], Range()).bounds})
+        low, high = Box.of({symbols[0]: self._ranges[symbols[0]]}).bounds(size)
         steps = f" in steps of {factor}" if factor > 1 else ""
         if high != float("inf"):
             return f"{low}..{high}{steps}"

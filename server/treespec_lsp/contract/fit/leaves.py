@@ -18,7 +18,7 @@ from treespec_lsp.contract.leaves import (
     sizes_of,
 )
 from treespec_lsp.contract.model import Contract
-from treespec_lsp.contract.sizes.algebra import holds
+from treespec_lsp.contract.sizes.evaluation import holds
 
 _SIZE_MISFITS: dict[DemandKind, MisfitKind] = {
     "equal": "size",

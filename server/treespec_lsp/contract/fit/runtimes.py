@@ -56,7 +56,7 @@ class Runtime(NamedTuple):
 
 def runtime_of(facts: ProgramFacts, release: tuple[int, int] | None = None) -> Runtime:
     """The runtime that a program's file is made for."""
-    name = "executorch" if facts.takes_flat_list else _RUNTIMES.get(facts.origin, "torch")
+    name = "executorch" if facts.takes_flat_list else _RUNTIMES.get(facts.made_for, "torch")
     return Runtime(name, release)
 
 
