@@ -72,12 +72,8 @@ static int mix_node(Plans *plans, PyObject *node, uint64_t *hash)
 
 PyObject *hash_nodes(const Engine *engine, PyObject *nodes)
 {
-    /* Not on the stack: a key may be a spec, and the pure kernel cannot take over such a call. */
-    Plans *plans = PyMem_Malloc(sizeof(Plans));
-    if (plans == NULL) {
-        return PyErr_NoMemory();
-    }
-    plans_init(plans, engine);
+    Plans plans;
+    plans_init(&plans, engine);
     uint64_t hash = 0;
     int status = 0;
     Py_ssize_t count = Py_SIZE(nodes);
@@ -86,10 +82,9 @@ PyObject *hash_nodes(const Engine *engine, PyObject *nodes)
         if (node == engine->leaf) {
             hash = mix(hash, 1);
         } else {
-            status = mix_node(plans, node, &hash);
+            status = mix_node(&plans, node, &hash);
         }
     }
-    plans_clear(plans);
-    PyMem_Free(plans);
+    plans_clear(&plans);
     return status < 0 ? NULL : PyLong_FromSsize_t((Py_ssize_t)hash);
 }

@@ -47,15 +47,15 @@ static const Engine *check_call(PyObject *module, PyObject *const *arguments, Py
     return engine;
 }
 
-/* A callback may call the kernel again, and each call has up to 5 kB on the C stack, which Python's
- * recursion limit does not count. So the inner calls are left to the pure kernel. Those still pass
- * through here, for about 1 kB each, so they have a limit too. Python's default one comes first. */
-enum { MOST_CALLS_IN_C = 16, MOST_NESTED_CALLS = 500 };
+/* A callback may call the kernel again, and Python's recursion limit does not count the C stack
+ * that each call takes. So the kernel counts it, in kilobytes. Inner calls are left to the pure
+ * kernel, and about 500 of them are an error, which Python's default limit comes before. */
+enum { KB_OF_C_CALL = 5, KB_OF_PURE_CALL = 1, MOST_KB_FOR_C_CALLS = 80, MOST_KB = 580 };
 
 #ifdef _MSC_VER
-static __declspec(thread) int nested_calls;
+static __declspec(thread) int kb_in_use;
 #else
-static _Thread_local int nested_calls;
+static _Thread_local int kb_in_use;
 #endif
 
 static PyObject *call_pure_kernel(const char *name, PyObject *const *arguments, Py_ssize_t count)
@@ -89,15 +89,15 @@ static PyObject *call_pure_kernel(const char *name, PyObject *const *arguments, 
         if (engine == NULL) { \
             return NULL; \
         } \
-        if (nested_calls >= MOST_NESTED_CALLS) { \
+        if (kb_in_use >= MOST_KB) { \
             return PyErr_Format(PyExc_RecursionError, \
-                                "maximum recursion depth exceeded: callbacks have called the " \
-                                "engine again %d times", nested_calls); \
+                                "maximum recursion depth exceeded in callbacks of the engine"); \
         } \
-        bool is_too_deep = ++nested_calls > MOST_CALLS_IN_C; \
-        PyObject *result = is_too_deep && is_same_in_python ? call_pure_kernel(#name, a, count) \
-                                                            : name call_arguments; \
-        nested_calls--; \
+        bool runs_in_c = kb_in_use < MOST_KB_FOR_C_CALLS || !is_same_in_python; \
+        int kb = runs_in_c ? KB_OF_C_CALL : KB_OF_PURE_CALL; \
+        kb_in_use += kb; \
+        PyObject *result = runs_in_c ? name call_arguments : call_pure_kernel(#name, a, count); \
+        kb_in_use -= kb; \
         return result; \
     }
 FOR_EACH_FUNCTION(DEFINE_FUNCTION)

@@ -2,12 +2,15 @@
 
 #include "kernel.h"
 
+enum { REMEMBERED_KEYS = 64 };
+
 /* One array with a stack at each end. At its start are the leaves that are not yet placed. From
  * its end down are the values that wait for their parent, so that going through the nodes
  * backwards leaves each one's children at `top`, in order. */
 typedef struct {
     PyObject **start, **leaves_end, **top, **end;
     bool has_paused_collector;
+    PyObject **plain_keys; /* Tuples that `has_plain_keys` has passed, by their addresses. */
 } Built;
 
 /* Python 3.11 collects garbage as it allocates, and so would scan a large new tree several times
@@ -22,21 +25,26 @@ static void resume_collector(Built *built)
     }
 }
 
-static bool has_plain_keys(PyObject *keys)
+static bool has_plain_keys(Built *built, PyObject *keys)
 {
+    PyObject **remembered = &built->plain_keys[mix_address(0, keys) % REMEMBERED_KEYS];
+    if (*remembered == keys) {
+        return true;
+    }
     bool are_plain = PyTuple_CheckExact(keys);
     for (Py_ssize_t index = 0; are_plain && index < Py_SIZE(keys); index++) {
         PyObject *key = PyTuple_GetItem(keys, index);
         are_plain = PyUnicode_CheckExact(key) || PyLong_CheckExact(key);
     }
+    *remembered = are_plain ? keys : NULL;
     return are_plain;
 }
 
 /* Whether closing the node calls no class, and no `__hash__` or `__eq__` of a key. */
-static bool closes_in_c(const Plan *plan, const NodeView *view)
+static bool closes_in_c(Built *built, const Plan *plan, const NodeView *view)
 {
     if (plan->form == FORM_DICT || plan->form == FORM_ORDERED_DICT) {
-        return has_plain_keys(view->context);
+        return has_plain_keys(built, view->context);
     }
     return plan->form == FORM_LIST || plan->form == FORM_TUPLE || plan->form == FORM_NONE;
 }
@@ -62,7 +70,7 @@ static PyObject *build_container(Plans *plans, PyObject *node, Built *built)
         if (plan == NULL) {
             return NULL;
         }
-        if (!closes_in_c(plan, &view)) {
+        if (!closes_in_c(built, plan, &view)) {
             resume_collector(built);
         }
     }
@@ -102,7 +110,12 @@ PyObject *rebuild(const Engine *engine, PyObject *nodes, PyObject *leaves)
         room[index] = Py_NewRef(PyList_GetItem(leaves, index));
     }
     bool has_paused = Py_SIZE(nodes) >= NODES_WORTH_A_PAUSE && PyGC_Disable();
-    Built built = {room, room + num_leaves, room + capacity, room + capacity, has_paused};
+    PyObject *plain_keys[REMEMBERED_KEYS];
+    if (has_paused) {
+        memset(plain_keys, 0, sizeof(plain_keys));
+    }
+    PyObject **end = room + capacity;
+    Built built = {room, room + num_leaves, end, end, has_paused, plain_keys};
     Plans plans;
     plans_init(&plans, engine);
     PyObject *tree = build_all(&plans, nodes, &built);
