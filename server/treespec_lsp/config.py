@@ -73,4 +73,5 @@ def torch_releases(config: Config) -> list[str]:
 def baseline_setting(config: Config, name: str) -> str:
     """The baseline of the model that `models` lists as `name`, starting at the root."""
     table = (config.models or {})[name]
-    return os.fspath(table.get("baseline", f"{name}.signature.json"))
+    baseline: StrPath = table.get("baseline", f"{name}.signature.json")
+    return os.fspath(baseline)

@@ -9,7 +9,6 @@ from typing import Any
 
 from treespec_lsp.config import Config, SettingsError
 from treespec_lsp.files.bundled import schema_error
-from treespec_lsp.rules import RULES
 
 SETTINGS_FILES = ("treespec.toml", "pyproject.toml")
 
@@ -173,8 +172,9 @@ def _complaint(error: Any) -> str:
         inside = f" in {setting}" if setting else ""
         return f"unknown setting {unknown!r}{inside}; {suggest(unknown, known)}"
     if error.rule == "propertyNames":
-        unknown = next(key for key in value if key not in RULES)
-        return f"unknown rule {unknown!r}; {suggest(unknown, list(RULES))}"
+        known = schema["propertyNames"]["enum"]
+        unknown = next(key for key in value if key not in known)
+        return f"unknown rule {unknown!r}; {suggest(unknown, known)}"
     if error.rule == "required":
         return f"{setting} has no path"
     if "title" in schema:

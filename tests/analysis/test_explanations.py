@@ -6,7 +6,7 @@ from tests.building import ROOT
 from tests.loading.cases import ARCHIVE_CASES
 from treespec_lsp import check
 from treespec_lsp.analysis.explanations import rules_page
-from treespec_lsp.rules import RULES
+from treespec_lsp.rules.catalog import RULES
 
 WITH_EXAMPLES = {name: rule for name, rule in RULES.items() if rule.bad}
 

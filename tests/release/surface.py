@@ -65,10 +65,7 @@ def flags():
         parsers.append(parser)
         raise SystemExit
 
-    with (
-        mock.patch.object(argparse.ArgumentParser, "parse_args", keep),
-        mock.patch.object(argparse.ArgumentParser, "parse_intermixed_args", keep),
-    ):
+    with mock.patch.object(argparse.ArgumentParser, "parse_known_args", keep):
         run([])
         for command in parsers[0]._actions[-1].choices:
             run([command])

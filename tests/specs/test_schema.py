@@ -13,7 +13,7 @@ from tests.building import CORPUS, LEAF, ROOT, analyses
 from treespec_core._internal import BUILT_IN_NAMES
 from treespec_lsp import Config, SettingsError
 from treespec_lsp.files.bundled import load_schema
-from treespec_lsp.rules import RULES
+from treespec_lsp.rules.catalog import RULES
 from treespec_lsp.settings import as_config
 
 Pair = namedtuple("Pair", "left right")

@@ -6,11 +6,11 @@ from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple, cast
 
-from treespec_lsp import rules
 from treespec_lsp.contract.labels import label
 from treespec_lsp.diagnostics import Details, Diagnostic, Edit, Excerpt, Severity
 from treespec_lsp.formats.common.records import Document
 from treespec_lsp.project_cache.project import Project
+from treespec_lsp.rules import Applies, checks_that
 from treespec_lsp.rules.framework.records import (
     FileCheck,
     Finding,
@@ -20,7 +20,7 @@ from treespec_lsp.rules.framework.records import (
     SpecTextCheck,
 )
 from treespec_lsp.specs.located import LocatedSpec, with_text
-from treespec_lsp.specs.programs import locate_specs, located_programs
+from treespec_lsp.specs.programs import LocatedProgram, locate_specs, located_programs
 from treespec_lsp.specs.spec import Site, Spec
 from treespec_lsp.text.embedding import Embedding
 from treespec_lsp.text.lines import Span
@@ -99,7 +99,12 @@ def _findings(
     programs = located_programs(specs)
     texts = with_text(specs)
     notable = [spec for spec in specs if spec.is_known_version and spec.notable_nodes]
-    for check in rules.CHECKS:
+    applies = Applies.ALWAYS
+    if notable or _is_unusual(document, programs, texts, with_loading):
+        applies |= Applies.UNUSUAL
+    if with_loading and (document.archive or document.graph):
+        applies |= Applies.MODEL
+    for check in checks_that(applies):
         if check.is_about_loading and not with_loading:
             continue
         if isinstance(check, FileCheck):
@@ -119,16 +124,28 @@ def _findings(
                     yield spec, finding
 
 
+def _is_unusual(
+    document: Document, programs: list[LocatedProgram], texts: list[LocatedSpec], with_loading: bool
+) -> bool:
+    if document.contents.obstacles or document.contents.errors:
+        return True
+    for text in texts:
+        is_sound = text.has_valid_shape and text.envelope.is_valid and not text.json.errors
+        if not is_sound or text.dialect == "native":
+            return True
+    return with_loading and any(program.needs_python for program in programs)
+
+
 def _echoes_syntax_error(spec: LocatedSpec, finding: Finding) -> bool:
     """Whether the finding is about text whose meaning had to be guessed."""
     site = finding.where
     if not spec.json.damage or not isinstance(site, Site):
         return False
     node = spec.cursor(Site(site.node)).value
-    if finding.rule is rules.schema_violation.RULE:
+    if finding.rule.name == "schema-violation":
         reach = Span(node.start, node.end + _SYNTAX_LAG)
         return not isinstance(node.data, dict) or spec.json.is_damaged(reach)
-    if finding.rule is rules.child_count_mismatch.RULE:
+    if finding.rule.name == "child-count-mismatch":
         return spec.json.is_damaged(node.span)
     return spec.json.is_damaged(node.nearest(site.steps[:1])[0].span)
 

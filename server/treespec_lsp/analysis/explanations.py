@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterator
 
-from treespec_lsp.rules import RULES
+from treespec_lsp.rules.catalog import RULES
 from treespec_lsp.rules.framework.records import Example, Rule
 
 _LONGEST_EXAMPLE = 1200
@@ -11,8 +11,8 @@ _LANGUAGES = {"py": "python", "toml": "toml", "json": "json", "treespec": "json"
 _INTRODUCTION = (
     "An **error** means that loading or rebuilding fails, or silently loses data. A **warning** "
     "means that it works only if something holds that the checker cannot see. The `rules` "
-    "[setting](reference/settings.md) changes a rule's level. This page is written by `make docs` from the "
-    "records that `treespec explain` prints."
+    "[setting](reference/settings.md) changes a rule's level. This page is written by "
+    "`make docs` from the records that `treespec explain` prints."
 )
 
 

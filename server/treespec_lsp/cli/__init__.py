@@ -97,7 +97,10 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
             module = import_module(f"{__name__}.commands.{name}")
             module.configure(command)
             command.set_defaults(run=module.run)
-            # Flags may stand between paths. That mode does not know `--`, after which none do.
+            options, left_over = command.parse_known_args(arguments[1:])
+            if not left_over:
+                return options
+            # Flags may stand between paths. That mode is slower, and does not know `--`.
             parse = command.parse_args if "--" in arguments else command.parse_intermixed_args
             return parse(arguments[1:])
     return parser.parse_args(arguments)

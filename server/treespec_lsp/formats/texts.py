@@ -12,22 +12,23 @@ from treespec_lsp.formats.scanning import Pieces, contains
 from treespec_lsp.text.embedding import Embedding
 from treespec_lsp.text.json_reader import JsonReader, read_json, read_json_for_its_data
 from treespec_lsp.text.lines import Span
+from treespec_lsp.text.patterns import lazy_pattern
 
 # JSON, perhaps after a comment, a conflict marker or a Markdown fence.
-_JSON_START = re.compile(r"""(?:\s++|//[^\n]*+|/\*.*?\*/|(?:<{7}|```)[^\n]*+)*+[\[{"']""", re.S)
+_JSON_START = lazy_pattern(r"""(?:\s++|//[^\n]*+|/\*.*?\*/|(?:<{7}|```)[^\n]*+)*+[\[{"']""", re.S)
 # Nearly every other JSON file has none of these, and is skipped without being parsed.
-_MARKS = re.compile(r"""children_spec|(?:["'](?:in|out|data)|_pytree)_spec["']""")
+_MARKS = lazy_pattern(r"""children_spec|(?:["'](?:in|out|data)|_pytree)_spec["']""")
 # The first key of a file that is ours, though its specs may have been cut off.
-_FIRST_KEY = re.compile(
+_FIRST_KEY = lazy_pattern(
     r'\s*\{\s*"(?:graph_module"|treespec_signature"|chunks"\s*:\s*\[\s*\{\s*"chunk_bytes")'
 )
-# The start of a JSON string that `bare.starts_as_spec` may accept. It is compiled on first use.
-_SPEC_STRING = r"""(?x)
+# The start of a JSON string that `bare.starts_as_spec` may accept.
+_SPEC_STRING = lazy_pattern(r"""(?x)
     ["'] (?:\s|\\[nrt])*+ (?:
         \[ (?:\s|\\[nrt])*+ [^\s,\[\]{}]{1,20}+ \s*+ , (?:\s|\\[nrt])*+ \{ (?:\s|\\[nrt])*+
         (?:\\?["']|\\u0022) (?:type|context|children_spec)
       | \{ (?:\s|\\[nrt])*+ (?:\\?"|\\u0022) (?:namespace|none_is_leaf|root|version)
-    )"""
+    )""")
 
 START = 1 << 16
 """So many characters of a longer text are parsed to tell its kind."""
@@ -102,7 +103,7 @@ def _may_be_our_json(name: str, pieces: Pieces) -> bool:
     start = next(iter(pieces()), "")[:START]
     if _read_json(name, start, None, read_json) is not None:
         return True
-    return contains(pieces, "children_spec") and contains(pieces, re.compile(_SPEC_STRING))
+    return contains(pieces, "children_spec") and contains(pieces, _SPEC_STRING)
 
 
 def _is_marked(name: str, text: str) -> bool:
@@ -122,7 +123,7 @@ def _read_json(name: str, text: str, member: str | None, reader: JsonReader) -> 
     json = reader(text)
     if json.root is None:
         return None
-    if bare.is_spec(text, json.root.data):
+    if member is None and bare.is_spec(text, json.root.data):
         return bare.contents(text, json)
     container = JsonContainer(name, Embedding(text), json, json.root, member is not None)
     for kind in JSON_KINDS:

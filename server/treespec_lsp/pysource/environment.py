@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import Literal
 
 from treespec_lsp.config import Config, SettingsError, resolve_path
+from treespec_lsp.text.patterns import lazy_pattern
 
 # The import hooks of editable installs: setuptools keeps a dict, and `editables` makes calls.
-_SETUPTOOLS_MAPPING = re.compile(r"^MAPPING\b[^=\n]*=\s*(\{.*\})\s*$", re.MULTILINE)
-_EDITABLES_MAPPING = re.compile(r"\.map_module(\(.*\))\s*$", re.MULTILINE)
+_SETUPTOOLS_MAPPING = lazy_pattern(r"^MAPPING\b[^=\n]*=\s*(\{.*\})\s*$", re.MULTILINE)
+_EDITABLES_MAPPING = lazy_pattern(r"\.map_module(\(.*\))\s*$", re.MULTILINE)
 _OWN_LIBRARY = Path(ast.__file__).parent
 
 Origin = Literal["setting", "VIRTUAL_ENV", "CONDA_PREFIX", "project", "own"]

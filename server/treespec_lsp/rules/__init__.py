@@ -2,62 +2,65 @@
 
 A check yields findings about its subject: a file, a program, a spec or a script. It knows nothing
 of severities as set, of lines and columns, or of how its findings are shown.
+
+Most files are sound, and importing every rule takes longer than checking one. So `MODULES` says
+which documents each module can find anything in, and it is imported for those alone.
 """
 
-from treespec_lsp.rules import (
-    child_count_mismatch,
-    class_fields,
-    conditional_registration,
-    container_mismatch,
-    duplicate_key,
-    duplicate_registration,
-    invalid_context,
-    invalid_json,
-    limit_exceeded,
-    loading,
-    missing_import,
-    no_treespec,
-    schema_violation,
-    unhashable_key,
-    unimportable_name,
-    unknown_operator,
-    unknown_version,
-    unreadable_file,
-    unregistered_type,
-    unsafe_import,
-    unverified_type,
-)
-from treespec_lsp.rules.framework.records import Check, Rule
-from treespec_lsp.rules.model_calls.records import RULES as MODEL_CALL_RULES
+from enum import Flag, auto
+from functools import cache
+from importlib import import_module
 
-_MODULES = (
-    invalid_json,
-    schema_violation,
-    unknown_version,
-    unregistered_type,
-    conditional_registration,
-    unverified_type,
-    missing_import,
-    unknown_operator,
-    duplicate_registration,
-    invalid_context,
-    child_count_mismatch,
-    duplicate_key,
-    unhashable_key,
-    unimportable_name,
-    unsafe_import,
-    container_mismatch,
-    no_treespec,
-    unreadable_file,
-    limit_exceeded,
-)
+from treespec_lsp.rules.framework.records import Check
 
-RULES: dict[str, Rule] = {
-    rule.name: rule
-    for rule in (*(module.RULE for module in _MODULES), *loading.RULES, *MODEL_CALL_RULES)
+
+class Applies(Flag):
+    """To which documents the checks of a module apply."""
+
+    ALWAYS = auto()
+    UNUSUAL = auto()
+    """It is damaged or native, or has a node with a problem, or names something in Python."""
+    MODEL = auto()
+    """It is an exported graph or an archive, and is checked for loading."""
+
+
+MODULES = {
+    "invalid_json": Applies.UNUSUAL,
+    "schema_violation": Applies.UNUSUAL,
+    "unknown_version": Applies.UNUSUAL,
+    "unregistered_type": Applies.UNUSUAL,
+    "conditional_registration": Applies.UNUSUAL,
+    "unverified_type": Applies.UNUSUAL,
+    "missing_import": Applies.UNUSUAL,
+    "unknown_operator": Applies.UNUSUAL,
+    "duplicate_registration": Applies.UNUSUAL,
+    "invalid_context": Applies.UNUSUAL,
+    "child_count_mismatch": Applies.UNUSUAL,
+    "duplicate_key": Applies.UNUSUAL,
+    "unhashable_key": Applies.UNUSUAL,
+    "unimportable_name": Applies.UNUSUAL,
+    "unsafe_import": Applies.UNUSUAL,
+    "container_mismatch": Applies.ALWAYS,
+    "no_treespec": Applies.UNUSUAL,
+    "unreadable_file": Applies.UNUSUAL,
+    "limit_exceeded": Applies.UNUSUAL,
+    # These three have no `RULE`. They report under the names of others.
+    "class_fields": Applies.UNUSUAL,
+    "loading.packing": Applies.ALWAYS,
+    "loading.pickled_weights": Applies.MODEL,
+    "loading.incompatible_release": Applies.MODEL,
+    "loading.ignored_argument": Applies.MODEL,
+    "loading.unloadable_program": Applies.MODEL,
+    "loading.wrong_device": Applies.MODEL,
+    "loading.wrong_platform": Applies.MODEL,
+    "loading.other_machine": Applies.MODEL,
+    "loading.empty_weights": Applies.MODEL,
+    "loading.damaged_weights": Applies.MODEL,
+    "loading.training_mode": Applies.MODEL,
 }
 
-# `class_fields` is no rule: it compares nodes with their classes, and reports under four others.
-CHECKS: list[Check] = [
-    check for module in (*_MODULES, class_fields, loading) for check in module.CHECKS
-]
+
+@cache
+def checks_that(apply: Applies) -> list[Check]:
+    names = [name for name, applies in MODULES.items() if applies in apply]
+    return [check for name in names for check in import_module(f"{__name__}.{name}").CHECKS]

@@ -41,6 +41,8 @@ RULE = Rule(
         "A missing or misspelt key, or a value of the wrong JSON type.",
         "A leaf, which has a null `type`, with a context or with children.",
         "A node with no envelope around it, or a whole spec inside a JSON string.",
+        "In a stored signature: an empty range, an unknown dtype, a size or guard that makes no "
+        "sense, or a label in the wrong place.",
     ],
     common_situations=[
         "`children_specs`, the name of the attribute in Python, was used as the key.",

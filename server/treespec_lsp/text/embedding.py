@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from treespec_lsp.text.lines import Span
+from treespec_lsp.text.patterns import lazy_pattern
 
 
 class Escapes(NamedTuple):
@@ -121,7 +122,7 @@ def _decode_json_escape(escape: str) -> str:
 
 
 JSON_ESCAPES = Escapes(
-    re.compile(
+    lazy_pattern(
         r"\\(?:u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|.)", re.S
     ),
     _decode_json_escape,

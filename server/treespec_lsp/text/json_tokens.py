@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from treespec_lsp.text.embedding import JSON_ESCAPES
 from treespec_lsp.text.lines import Span
+from treespec_lsp.text.patterns import lazy_pattern
 
 
 class Cause(Enum):
@@ -32,19 +33,19 @@ class JsonError(NamedTuple):
 Report = Callable[[JsonError], None]
 
 _decode_at = json.JSONDecoder().raw_decode
-_COMMENT = re.compile(r"(?://|#)[^\r\n]*|/\*.*?(?:\*/|\Z)", re.S)
-_FENCE = re.compile(r"```\w*")
+_COMMENT = lazy_pattern(r"(?://|#)[^\r\n]*|/\*.*?(?:\*/|\Z)", re.S)
+_FENCE = lazy_pattern(r"```\w*")
 # Of a conflict, the first side is read and the others are skipped.
-_CONFLICT = re.compile(r"(?:[=|]{7}.*?(?:>{7}|\Z)|<{7}|>{7})[^\r\n]*", re.S)
-_STRING = re.compile(r'"((?:[^"\\\r\n]++|\\[^\r\n]?)*+)("?)')
-_VALID_PREFIX = re.compile(r'(?:[^\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+')
-_PYTHON_STRING = re.compile(r"'((?:[^'\\\r\n]++|\\.)*+)'")
-_WORD = re.compile(r"""[^ \t\r\n"\[\]{},:]+"?""")
-_NUMBER_OR_CONSTANT = re.compile(
+_CONFLICT = lazy_pattern(r"(?:[=|]{7}.*?(?:>{7}|\Z)|<{7}|>{7})[^\r\n]*", re.S)
+_STRING = lazy_pattern(r'"((?:[^"\\\r\n]++|\\[^\r\n]?)*+)("?)')
+_VALID_PREFIX = lazy_pattern(r'(?:[^\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+')
+_PYTHON_STRING = lazy_pattern(r"'((?:[^'\\\r\n]++|\\.)*+)'")
+_WORD = lazy_pattern(r"""[^ \t\r\n"\[\]{},:]+"?""")
+_NUMBER_OR_CONSTANT = lazy_pattern(
     r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?|-?Infinity|NaN|null|true|false"
 )
-_AFTER_STRING = re.compile(r'[ \t\r\n,:\]}"]|\Z')
-_BEFORE_STRING = re.compile(r"[,:][\s\[{]*\Z")
+_AFTER_STRING = lazy_pattern(r'[ \t\r\n,:\]}"]|\Z')
+_BEFORE_STRING = lazy_pattern(r"[,:][\s\[{]*\Z")
 _PYTHON_CONSTANTS = {"None": None, "True": True, "False": False}
 _REPR_HINT = "this looks like a Python repr; write it with json.dumps or treespec_dumps"
 

@@ -1,11 +1,12 @@
 """Converts between offsets and lines. Only LF, CRLF and CR end a line."""
 
-import re
 from bisect import bisect_left
 from itertools import islice
 from typing import NamedTuple
 
-_BREAK = re.compile(r"\r\n|\r|\n")
+from treespec_lsp.text.patterns import lazy_pattern
+
+_BREAK = lazy_pattern(r"\r\n|\r|\n")
 _BLOCK = 4096
 
 

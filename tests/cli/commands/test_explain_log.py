@@ -8,7 +8,7 @@ import pytest
 from tests.building import CORPUS, ROOT
 from treespec_lsp.logs.explaining.causes import CAUSES
 from treespec_lsp.logs.reading.wordings import Cause
-from treespec_lsp.rules import RULES
+from treespec_lsp.rules.catalog import RULES
 
 LOGS = ROOT / "tests/data/logs"
 BATCH = """\

@@ -1,5 +1,5 @@
 from tests.building import CASES, CORPUS, LEAF, dict_of, torch_spec
-from treespec_lsp.rules import RULES
+from treespec_lsp.rules.catalog import RULES
 
 MODEL = CORPUS / "pt2/namedtuple.pt2"
 

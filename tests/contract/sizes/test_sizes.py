@@ -7,8 +7,8 @@ import pytest
 
 from treespec_lsp.contract.signature.guards import in_normal_form, shorten
 from treespec_lsp.contract.signature.multiples import Multiple, find_multiple, simplifier
-from treespec_lsp.contract.sizes.evaluation import evaluate, holds
 from treespec_lsp.contract.sizes.conditions import Range, normal_condition
+from treespec_lsp.contract.sizes.evaluation import evaluate, holds
 from treespec_lsp.contract.sizes.expressions import Symbol, Unreadable, spell
 from treespec_lsp.contract.sizes.parsing import parse
 from treespec_lsp.contract.sizes.solver import Solver

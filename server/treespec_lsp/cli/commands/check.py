@@ -23,7 +23,6 @@ from treespec_lsp.diagnostics import Report, details_of
 from treespec_lsp.files.paths import from_working_folder
 from treespec_lsp.formats.code.python_files import is_python
 from treespec_lsp.remote.urls import Url
-from treespec_lsp.rules import no_treespec
 from treespec_lsp.selection.paths import IgnoredModels, SelectedFile
 from treespec_lsp.text.inert import inert
 
@@ -105,7 +104,7 @@ def _check(files: list[SelectedFile], with_weights: bool) -> tuple[CheckOutcome,
 def _has_checked_something(outcome: CheckOutcome, files: list[SelectedFile]) -> bool:
     """A stored signature counts only if it is named, since it says nothing of any model."""
     report, named = outcome.report, [file.path for file in files if file.named]
-    if any(each.rule != no_treespec.RULE.name for each in report.diagnostics):
+    if any(each.rule != "no-treespec" for each in report.diagnostics):
         return True
     if report.specs > outcome.signature_specs or any(map(is_python, named)):
         return True

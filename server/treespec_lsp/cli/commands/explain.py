@@ -21,7 +21,7 @@ from treespec_lsp.cli.output.terminal import (
     write_json,
     write_lines,
 )
-from treespec_lsp.rules import RULES
+from treespec_lsp.rules.catalog import RULES
 from treespec_lsp.rules.framework.records import Rule
 from treespec_lsp.selection.models import UnusableFileError, model_documents, select_model
 from treespec_lsp.selection.paths import FileSelector, open_project

@@ -14,7 +14,7 @@ from treespec_lsp.cli.output.repository import RepositoryPaths
 from treespec_lsp.cli.output.terminal import Palette, write_json, write_lines
 from treespec_lsp.cli.output.wording import sentence
 from treespec_lsp.diagnostics import Diagnostic, Report, details_of
-from treespec_lsp.rules import RULES
+from treespec_lsp.rules.catalog import RULES
 from treespec_lsp.text.inert import inert
 from treespec_lsp.text.ranges import Position
 from treespec_lsp.version import __version__

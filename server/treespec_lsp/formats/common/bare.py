@@ -6,16 +6,17 @@ from typing import Any
 from treespec_lsp.formats.common.records import Contents, SpecText, lone_tree
 from treespec_lsp.text.embedding import Embedding
 from treespec_lsp.text.json_reader import JsonText
+from treespec_lsp.text.patterns import lazy_pattern
 
 # The starts that only a spec has, so that one is recognised before it is fully typed.
-_SURE_START = re.compile(
+_SURE_START = lazy_pattern(
     r"""\s*(?:
         \[\s*\d+\s*,\s*\{\s*"type"\s*:\s*(?:"(?:builtins|collections)\.|(?:null|"[^"]*")\s*,\s*"context")
       | \{\s*"namespace"\s*:\s*"[^"]*"\s*,\s*"none_is_leaf"
     )""",
     re.X,
 )
-_LIKELY_START = re.compile(
+_LIKELY_START = lazy_pattern(
     r"""\s*(?:
         \[\s*[^\s,\[\]{}]{1,20}\s*,\s*\{\s*["'](?:type|context|children_spec)["']
       | \{\s*"(?:namespace|none_is_leaf|root|version)"\s*:(?=.*"none_is_leaf"|.*"root")

@@ -1,8 +1,7 @@
 """The operators outside torch's own that an exported graph calls."""
 
-import re
-
 from treespec_lsp.text.lines import Span
+from treespec_lsp.text.patterns import lazy_pattern
 
 # The namespaces that `torch.export.load` has without any other import.
 _OWN_NAMESPACES = frozenset(
@@ -13,9 +12,9 @@ _OWN_NAMESPACES = frozenset(
     | {"profiler", "quantization", "quantized", "rngprims", "sparse", "static_runtime", "streams"}
     | {"symm_mem", "coor", "mempool"}
 )
-_OPERATOR = re.compile(r'"torch\.ops\.(?!aten\.)(\w+)\.(\w+)[\w.]*"')
+_OPERATOR = lazy_pattern(r'"torch\.ops\.(?!aten\.)(\w+)\.(\w+)[\w.]*"')
 # A node calls its target, and a higher-order one may call an operator that it is given.
-_KEY = re.compile(r'"(?:target|as_operator)"\s*:\s*\Z')
+_KEY = lazy_pattern(r'"(?:target|as_operator)"\s*:\s*\Z')
 
 
 def is_torchs_own(operator: str) -> bool:

@@ -1,6 +1,5 @@
 """Any other JSON file with a spec in a string value. A spec is named by its JSON pointer."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,8 +9,9 @@ from treespec_lsp.formats.common.records import Contents, SpecText, lone_tree
 from treespec_lsp.text.embedding import Literal, Piece
 from treespec_lsp.text.json_reader import read_json
 from treespec_lsp.text.lines import LineIndex
+from treespec_lsp.text.patterns import lazy_pattern
 
-_LINE = re.compile(r"[^\r\n]+")
+_LINE = lazy_pattern(r"[^\r\n]+")
 
 
 def read(container: JsonContainer) -> Contents | None:

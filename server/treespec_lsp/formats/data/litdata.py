@@ -9,10 +9,11 @@ from treespec_lsp.contract.program import ProgramFacts
 from treespec_lsp.formats.common.json_container import JsonContainer, names_in, pick
 from treespec_lsp.formats.common.records import FoundProgram, LeafList, Obstacle, SpecFacts
 from treespec_lsp.text.lines import Span
+from treespec_lsp.text.patterns import lazy_pattern
 
-WORKER_INDEX = re.compile(r"(?P<prefix>.*?)(?P<rank>\d+)[.-]index\.json", re.I)
-_INDEX = re.compile(r"(?:\d+[.-])?index\.json")
-_CHUNK = re.compile(r"chunk-\d+-\d+(?:\.[\w:]+)?\.bin")
+WORKER_INDEX = lazy_pattern(r"(?P<prefix>.*?)(?P<rank>\d+)[.-]index\.json", re.I)
+_INDEX = lazy_pattern(r"(?:\d+[.-])?index\.json")
+_CHUNK = lazy_pattern(r"chunk-\d+-\d+(?:\.[\w:]+)?\.bin")
 _CHUNK_KEYS = ("filename", "chunk_bytes", "chunk_size")
 
 

@@ -14,17 +14,18 @@ from treespec_lsp.formats.common.records import (
 )
 from treespec_lsp.text.embedding import Embedding, Escapes, Literal, Piece
 from treespec_lsp.text.lines import Span
+from treespec_lsp.text.patterns import lazy_pattern
 
-MEMBER = re.compile(r"(?:^|/)data/aotinductor/(?P<program>[^/]+)/[^/.][^/]*\.cpp$")
+MEMBER = lazy_pattern(r"(?:^|/)data/aotinductor/(?P<program>[^/]+)/[^/.][^/]*\.cpp$")
 
-_LITERAL = re.compile(
+_LITERAL = lazy_pattern(
     r"""\s*(?:
         R"(?P<delimiter>[^\s()\\]{0,16})\((?P<raw>.*?)(?:\)(?P=delimiter)"|\Z)
       | "(?P<escaped>(?:[^"\\\n]++|\\.)*+)"?
     )""",
     re.S | re.X,
 )
-_ARGUMENT = re.compile(r"arg(\d{1,9})_1")
+_ARGUMENT = lazy_pattern(r"arg(\d{1,9})_1")
 _SIMPLE_ESCAPES = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
 
 
@@ -38,7 +39,7 @@ def _decode_escape(escape: str) -> str:
 
 
 _ESCAPES = Escapes(
-    re.compile(r"\\(?:[0-7]{1,3}|x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)", re.S),
+    lazy_pattern(r"\\(?:[0-7]{1,3}|x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)", re.S),
     _decode_escape,
     lambda text: text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n"),
 )

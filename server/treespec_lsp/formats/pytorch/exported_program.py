@@ -1,6 +1,5 @@
 """The JSON of a `torch.export` program, in a `.pt2` archive or unpacked."""
 
-import re
 from typing import Any
 
 from treespec_lsp.contract.model import Role
@@ -10,12 +9,13 @@ from treespec_lsp.formats.common.records import FoundProgram, LeafList, Names, S
 from treespec_lsp.formats.pytorch.graph_values import constraints_of, leaf_of
 from treespec_lsp.formats.pytorch.mutations import mutated_inputs
 from treespec_lsp.text.json_reader import Value
+from treespec_lsp.text.patterns import lazy_pattern
 
 # In an archive, `models` stands right under the top folder. A program's name may hold slashes.
-MEMBER = re.compile(
+MEMBER = lazy_pattern(
     r"^(?:[^/]+/)?(?:models/(?P<program>(?:[^/]+/)*[^/.][^/]*)|serialized_exported_program)\.json$"
 )
-_UNPACKED = re.compile(r"(?:^|/)models/(?P<program>[^/.][^/]*)\.json$")
+_UNPACKED = lazy_pattern(r"(?:^|/)models/(?P<program>[^/.][^/]*)\.json$")
 
 _USER_ENTRIES = {"input": ("user_input", "constant_input"), "output": ("user_output",)}
 

@@ -19,7 +19,7 @@ from treespec_lsp.logs.reading.errors import LoggedError, find_error
 from treespec_lsp.logs.reading.scanner import LogError
 from treespec_lsp.logs.reading.templates import pattern_of
 from treespec_lsp.logs.reading.wordings import HINTS, VALUE_CAUSES
-from treespec_lsp.rules import RULES
+from treespec_lsp.rules.catalog import RULES
 from treespec_lsp.rules.framework.records import Rule
 from treespec_lsp.text.ranges import FileRange
 
