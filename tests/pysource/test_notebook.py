@@ -81,7 +81,7 @@ def test_a_change_of_folder_is_a_call_of_chdir():
 
 def test_nbformat_3():
     cell = {"cell_type": "code", "input": ["import torch"]}
-    file = PythonFile(Path("n.ipynb"), json.dumps({"worksheets": [{"cells": [cell]}]}))
+    file = PythonFile(Path("N.IPYNB"), json.dumps({"worksheets": [{"cells": [cell]}]}))
     assert ast.unparse(file.tree) == "import torch"
 
 

@@ -81,7 +81,7 @@ class Finder:
 
     def name_of(self, path: Path) -> str:
         """The likeliest module name of a file in the workspace."""
-        if path.suffix == ".ipynb":
+        if path.suffix.lower() == ".ipynb":
             return "__main__"
         roots = [root for root in self._roots if path.is_relative_to(root)]
         root = max(roots, key=lambda each: len(each.parts), default=path.parent)

@@ -71,7 +71,7 @@ class PythonFile:
     def __init__(self, path: Path, text: str | None = None, *, with_stamp: bool = True) -> None:
         """`path` is read when it is first needed, unless its unsaved `text` is given."""
         self.path = path
-        self.is_notebook = path.suffix == ".ipynb"
+        self.is_notebook = path.suffix.lower() == ".ipynb"
         # Only results that rest on files with a stamp are kept between runs.
         self.stamp = stamp_of(path) if with_stamp and text is None else None
         self._text = text

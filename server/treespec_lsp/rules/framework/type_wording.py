@@ -250,9 +250,9 @@ def _loading_step(usual: TypeRegistration | None) -> str:
     return f"`import {usual.module}`" if usual else "register it"
 
 
-def fix_title(info: Unregistered, path: Path, fix: AddCall | AddKeyword | None = None) -> str:
-    """For one of `info.fixes`, which edits `path`. By default it is the first."""
-    file, fix = short_path(path, info.question.root), fix or info.fix
+def fix_title(info: Unregistered, path: Path, fix: AddCall | AddKeyword) -> str:
+    """For one of `info.fixes`, which edits `path`."""
+    file = short_path(path, info.question.root)
     if isinstance(fix, AddKeyword):
         return f"Add {fix.code} in {file}"
     cls = next((cls for cls, each in info.fixes if each is fix), None)
