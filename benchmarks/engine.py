@@ -243,11 +243,14 @@ def import_seconds(statement: str) -> float:
 
 def report_targets(results: Results, rounds: int) -> int:
     rows: list[tuple[str, float, bool]] = []
-    for operation, peer, least in TARGETS + C_TARGETS * (KERNEL_NAME == "C"):
+    is_compiled = KERNEL_NAME == "C"
+    targets = TARGETS + C_TARGETS if is_compiled else TARGETS
+    peers_to_match = ("optree", "JAX") if is_compiled else ()
+    for operation, peer, least in targets:
         times = results[MODEL, operation]
         ratio = times[peer] / times["engine"]
         rows.append((f"`{operation}` at least {least:g}x as fast as {peer}", ratio, ratio >= least))
-    for peer in ("optree", "JAX") if KERNEL_NAME == "C" else ():
+    for peer in peers_to_match:
         ratio, title, operation = min(
             (times[peer] / times["engine"], *row)
             for row, times in results.items()

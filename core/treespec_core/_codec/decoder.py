@@ -85,6 +85,16 @@ def _build(value: Any, built: list[Any], leaves: Sequence[Any], known: Mapping[s
             return find_class(value["p"], known)
         case "enum":
             return _member(find_class(value["p"], known), value["n"])
+        case "range":
+            return range(*value["v"])
+        case "slice":
+            return slice(*built)
+    return _build_scalar(value)
+
+
+def _build_scalar(value: dict[str, Any]) -> Any:
+    """A value of torch or NumPy, or one that is stored as text."""
+    match value["_t"]:
         case "size":
             return _imported("torch").Size(value["v"])
         case "device":
@@ -94,10 +104,6 @@ def _build(value: Any, built: list[Any], leaves: Sequence[Any], known: Mapping[s
             if not isinstance(found := vars(torch).get(value["n"]), getattr(torch, sort)):
                 raise ValueError(f"torch has no {sort} {value['n']!r}")
             return found
-        case "range":
-            return range(*value["v"])
-        case "slice":
-            return slice(*built)
         case "numpy":
             return numpy_scalar(value["n"], value["s"])
         case "numpy_dtype":
@@ -113,7 +119,7 @@ def _build_container(tag: dict[str, Any], built: list[Any], cls: Any) -> Any:
     names = tag.get("s", ())
     state = {name: built.pop() for name in reversed(names)}
     extra = []
-    if "f" in tag if is_mapping else "m" in tag:
+    if ("f" if is_mapping else "m") in tag:
         extra.append(built.pop(0 if is_mapping else -1))
         if base is not (defaultdict if is_mapping else deque):
             raise ValueError(f"{tag['p']!r} has no {'default factory' if is_mapping else 'maxlen'}")
@@ -127,9 +133,12 @@ def _build_container(tag: dict[str, Any], built: list[Any], cls: Any) -> Any:
         instance = base.__new__(cls, content)
     else:
         instance = base.__new__(cls)
-        base.__init__(instance, *(extra if is_mapping else [content, *extra]))
-        for key, item in content.items() if is_mapping else ():
-            base.__setitem__(instance, key, item)
+        if is_mapping:
+            base.__init__(instance, *extra)
+            for key, item in content.items():
+                base.__setitem__(instance, key, item)
+        else:
+            base.__init__(instance, content, *extra)
     set_attributes(instance, dict(reversed(state.items())))
     return instance
 

@@ -67,8 +67,8 @@ def _custom_node(library: Library, root: ForeignNode, kinds: KindTable, namespac
     theirs, entry = library.registration(root.type, namespace)
     own = find_kind(kinds, root.type)
     if own is None:
-        for built_in in TORCH_KINDS if library.name == "torch" else ():
-            if built_in.type == entry.serialized_type_name:  # As `treespec_loads` reads it.
+        for built_in in TORCH_KINDS:  # As `treespec_loads` reads them.
+            if library.name == "torch" and built_in.type == entry.serialized_type_name:
                 return Node(
                     built_in, arity, tuple(context) if isinstance(built_in, MappingKind) else None
                 )

@@ -116,14 +116,21 @@ def check_json_data(value: Any, advice: str, in_torch_text: bool = False) -> Non
         if cls is list or cls is dict:
             if depth > _DEEPEST_CONTEXT:
                 raise ValueError(f"its context has a cycle, or over {_DEEPEST_CONTEXT} levels")
-            for key in value if cls is dict else ():
-                if type(key) is not str or (in_torch_text and key == "__enum__"):
-                    raise TypeError(f"a dict with the key {key!r} would not come back; {advice}")
-            pending += [(depth + 1, item) for item in (value.values() if cls is dict else value)]
+            items = value
+            if cls is dict:
+                _check_keys(value, advice, in_torch_text)
+                items = value.values()
+            pending += [(depth + 1, item) for item in items]
         elif cls is float:
             _check_number(value, advice, may_be_infinite=in_torch_text)
         elif cls not in _PLAIN and not (in_torch_text and isinstance(value, Enum)):
             raise TypeError(f"its context holds a {cls.__name__}, which is not JSON data; {advice}")
+
+
+def _check_keys(mapping: dict[Any, Any], advice: str, in_torch_text: bool) -> None:
+    for key in mapping:
+        if type(key) is not str or (in_torch_text and key == "__enum__"):
+            raise TypeError(f"a dict with the key {key!r} would not come back; {advice}")
 
 
 def _check_number(value: float, advice: str, may_be_infinite: bool) -> None:

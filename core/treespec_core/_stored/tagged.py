@@ -297,6 +297,22 @@ def _draw_value(value: Any, items: list[tuple[str, Doc]], children: list[Doc] | 
             return "*"
         case "tensor" | "sym":
             return children[value["i"]] if children and value["i"] < len(children) else "..."
+        case "slice":
+            return Group("slice(", unlabelled(doc for _, doc in items), ")")
+        case "seq" if value["p"] in _SEQUENCE_BRACKETS and (items or class_name == "tuple"):
+            opener, closer = _SEQUENCE_BRACKETS[value["p"]]
+            return Group(opener, items, closer, lone_comma=opener == "(")
+        case "seq" | "obj":
+            return Group(f"{class_name}(", items, ")")
+        case "map" | "pairs":
+            return Group(f"{class_name}({{", items, "})")
+    text = _scalar_text(value, class_name)
+    return Group("{", items, "}") if text is None else text
+
+
+def _scalar_text(value: dict[str, Any], class_name: str) -> str | None:
+    """`None` unless `value` is a tag without parts."""
+    match value.get("_t"):
         case "size":
             return f"torch.Size({value['v']})"
         case "device":
@@ -315,13 +331,4 @@ def _draw_value(value: Any, items: list[tuple[str, Doc]], children: list[Doc] | 
             return f"np.dtype({value['n']!r})"
         case "range":
             return f"range{tuple(value['v'])}"
-        case "slice":
-            return Group("slice(", unlabelled(doc for _, doc in items), ")")
-        case "seq" if value["p"] in _SEQUENCE_BRACKETS and (items or class_name == "tuple"):
-            opener, closer = _SEQUENCE_BRACKETS[value["p"]]
-            return Group(opener, items, closer, lone_comma=opener == "(")
-        case "seq" | "obj":
-            return Group(f"{class_name}(", items, ")")
-        case "map" | "pairs":
-            return Group(f"{class_name}({{", items, "})")
-    return Group("{", items, "}")
+    return None

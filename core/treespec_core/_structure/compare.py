@@ -12,7 +12,7 @@ from treespec_core._structure.compare_contexts import NOTHING, context_differenc
 from treespec_core._structure.difference import Difference, DifferenceKind
 
 
-class Comparison(NamedTuple):
+class NodeComparison(NamedTuple):
     """How two nodes differ, leaving their children aside.
 
     Attributes:
@@ -24,13 +24,13 @@ class Comparison(NamedTuple):
     pairs: Sequence[tuple[int, int]] = ()
 
 
-def compare(first: Node, second: Node) -> Comparison:
+def compare(first: Node, second: Node) -> NodeComparison:
     if first is LEAF or second is LEAF:
         if first is second:
-            return Comparison([])
-        return Comparison([mismatch("leaf-vs-subtree", describe(first), describe(second))])
+            return NodeComparison([])
+        return NodeComparison([mismatch("leaf-vs-subtree", describe(first), describe(second))])
     if not _same_type(first.kind, second.kind):
-        return Comparison([_type_changed(first.kind, second.kind)])
+        return NodeComparison([_type_changed(first.kind, second.kind)])
     places, other_places = first.kind.places(first), second.kind.places(second)
     if places is not None and other_places is not None:
         return _compare_graphs(first, second, places, other_places)
@@ -48,12 +48,12 @@ def compare(first: Node, second: Node) -> Comparison:
         settings = Attributes({k: v for k, v in settings.items() if k not in other_names})
         other_settings = Attributes({k: v for k, v in other_settings.items() if k not in names})
     differences += context_differences(settings, other_settings, first.kind.label, tags)
-    return Comparison(differences, pairs)
+    return NodeComparison(differences, pairs)
 
 
 def compare_names(
     first: Node, second: Node, names: Sequence[Any], other_names: Sequence[Any]
-) -> Comparison:
+) -> NodeComparison:
     """Pair the children by key or field, and report the keys alone."""
     pairs = _pair_by(names, other_names)
     kept, other_kept = {pair[0] for pair in pairs}, {pair[1] for pair in pairs}
@@ -72,7 +72,7 @@ def compare_names(
         message = f"{second.kind.label} has an extra {name}"
         path = (second.kind.key(second, position),)
         differences.append(Difference(path, "key-added", message, NOTHING, name))
-    return Comparison(differences + _reordered([show(name) for name in names], pairs), pairs)
+    return NodeComparison(differences + _reordered([show(name) for name in names], pairs), pairs)
 
 
 def mismatch(kind: DifferenceKind, expected: str, actual: str) -> Difference:
@@ -130,7 +130,8 @@ def _reordered(names: Sequence[str], pairs: list[tuple[int, int]]) -> list[Diffe
     if not moved:
         return []
     start, stop = moved[0], min(moved[-1] + 1, moved[0] + 4)
-    before, after = ["..."] * (start > 0), ["..."] * (stop < len(pairs))
+    before = ["..."] if start > 0 else []
+    after = ["..."] if stop < len(pairs) else []
     expected, actual = (
         ", ".join([*before, *(shorten(names[pair[0]]) for pair in order[start:stop]), *after])
         for order in (pairs, in_other_order)
@@ -139,7 +140,7 @@ def _reordered(names: Sequence[str], pairs: list[tuple[int, int]]) -> list[Diffe
     return [Difference((), "keys-reordered", message, expected, actual)]
 
 
-def _compare_by_position(first: Node, second: Node) -> Comparison:
+def _compare_by_position(first: Node, second: Node) -> NodeComparison:
     differences = []
     if first.arity != second.arity:
         expected, actual = (count(node.arity, "child", "children") for node in (first, second))
@@ -152,16 +153,16 @@ def _compare_by_position(first: Node, second: Node) -> Comparison:
             for node in (first, second)
         ]
         differences += context_differences(contexts[0], contexts[1], first.kind.label, tags=False)
-    return Comparison(differences, [(n, n) for n in range(min(first.arity, second.arity))])
+    return NodeComparison(differences, [(n, n) for n in range(min(first.arity, second.arity))])
 
 
 def _compare_graphs(
     first: Node, second: Node, places: Sequence[Any], other_places: Sequence[Any]
-) -> Comparison:
+) -> NodeComparison:
     label = first.kind.label
     pairs = _pair_by(places, other_places)
     differences = list(context_differences(first.context, second.context, label, tags=True))
     differences += _reordered([keystr(place).removeprefix(".") for place in places], pairs)
     if not differences and not equal(first.context, second.context):
         differences += context_differences(first.context, second.context, label, tags=False)
-    return Comparison(differences, pairs)
+    return NodeComparison(differences, pairs)

@@ -73,9 +73,10 @@ def _changed(
     path: KeyPath, first: Any, second: Any, more: int, label: str, tags: bool
 ) -> Difference:
     expected, actual = _around_difference(_describe(first, tags), _describe(second, tags))
-    if more:
-        expected += f" and {more:,} more" * (first is not _ABSENT)
-        actual += f" and {more:,} more" * (second is not _ABSENT)
+    if more and first is not _ABSENT:
+        expected += f" and {more:,} more"
+    if more and second is not _ABSENT:
+        actual += f" and {more:,} more"
     if expected == actual:
         if tags and tagged.is_tag(first) and tagged.is_tag(second):
             expected += f" ({first.get('p', first['_t'])!r})"

@@ -79,7 +79,9 @@ def path_to_slice(treespec: TreeSpec, path: Sequence[Any]) -> slice:
         if position is None:
             place = describe_place(extents.path(index))
             known = [key.entry for key in key_steps(node)]
-            shown = ", ".join(map(show, known[:8])) + ", ..." * (len(known) > 8)
+            shown = ", ".join(map(show, known[:8]))
+            if len(known) > 8:
+                shown += ", ..."
             hint = f"; it has {shown}" if known else ""
             raise ValueError(f"the {node.kind.label} at {place} has no entry {step!r}{hint}")
         index = extents.children(index)[position]
