@@ -85,16 +85,18 @@ def _size(size: Any) -> Expression:
 
 
 def constraints_of(program: Any) -> Constraints:
-    ranges = {
-        parse(text): enforced_range(pick(ends, int, "min_val"), pick(ends, int, "max_val"))
-        for text, ends in (pick(program, dict, "range_constraints") or {}).items()
-    }
+    ranges, minimums = {}, {}
+    for text, ends in (pick(program, dict, "range_constraints") or {}).items():
+        size, low = parse(text), pick(ends, int, "min_val")
+        ranges[size] = enforced_range(low, pick(ends, int, "max_val"))
+        if low is not None and abs(low) < _NO_BOUND:
+            minimums[size] = low
     guards = pick(program, list, "guards_code")
-    if guards is None:
-        return Constraints(ranges)
-    graphs = with_blocks(pick(program, dict, "graph_module", "graph"))
-    asserted = [text for graph in graphs for text in _assertions(graph)]
-    return Constraints(ranges, parse_all(map(str, [*guards, *asserted])))
+    if guards is not None:
+        graphs = with_blocks(pick(program, dict, "graph_module", "graph"))
+        asserted = [text for graph in graphs for text in _assertions(graph)]
+        guards = parse_all(map(str, [*guards, *asserted]))
+    return Constraints(ranges, guards, exported_minimums=minimums)
 
 
 def _assertions(graph: Any) -> Iterator[str]:
