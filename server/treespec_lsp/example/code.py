@@ -13,7 +13,7 @@ _SHORTEST_FOLDED_LIST = 3
 # What the fixed parts of a script use.
 _RESERVED = frozenset(
     """Path Runtime abs args ceil collections exported float floor getattr jax jnp json kwargs leaf
-    len max min model pkgutil print program range rebuild restore result round set sqrt sys torch
+    len max min pkgutil print program range rebuild restore result round set sqrt sys torch
     tree_leaves trunc vars frozenset""".split()  # noqa: SIM905
 )
 

@@ -23,21 +23,21 @@ class Loading(NamedTuple):
 
     imports: list[str]
     lines: list[str]
-    function: str = "model"
+    function: str
     leaves_import: str = _TORCH_LEAVES
 
 
-def loading_of(program: Program, path: str, member: str | None) -> Loading:
-    """`member` is the part of the file at `path` that the program was read from."""
+def loading_of(program: Program, path: str, member: str | None, variable: str) -> Loading:
+    """Loads the program, which was read from `member` of the file at `path`, into `variable`."""
     origin = program.facts.origin
     if origin == "jax-export":
         return _jax(program, path)
     if origin == "executorch":
         lines = [
             f"program = Runtime.get().load_program({literal(path)})",
-            f"model = program.load_method({literal(program.name or 'forward')})",
+            f"{variable} = program.load_method({literal(program.name or 'forward')})",
         ]
-        return Loading(["import torch", "from executorch.runtime import Runtime"], lines)
+        return Loading(["import torch", "from executorch.runtime import Runtime"], lines, variable)
     if origin == "stored-signature":
         raise NoExampleError("a stored signature cannot be loaded; name its model")
     if origin not in ("torch-export", "aotinductor"):
@@ -46,26 +46,29 @@ def loading_of(program: Program, path: str, member: str | None) -> Loading:
         raise NoExampleError("torch loads only the whole .pt2 archive; name that")
     found = _NAME_IN_ARCHIVE.search(member)
     name = found[1] or found[2] if found else MAIN_PROGRAM
-    return _compiled(path, name) if origin == "aotinductor" else _exported(path, name)
+    load = _compiled if origin == "aotinductor" else _exported
+    return load(path, name, variable)
 
 
-def _exported(path: str, name: str) -> Loading:
+def _exported(path: str, name: str, variable: str) -> Loading:
     if name == MAIN_PROGRAM:
-        return Loading(["import torch"], [f"model = torch.export.load({literal(path)}).module()"])
+        line = f"{variable} = torch.export.load({literal(path)}).module()"
+        return Loading(["import torch"], [line], variable)
     package = "torch.export.pt2_archive._package"
     lines = [
         f"exported = {package}.load_pt2({literal(path)}).exported_programs",
-        f"model = exported[{literal(name)}].module()",
+        f"{variable} = exported[{literal(name)}].module()",
     ]
-    return Loading(["import torch", f"import {package}"], lines)
+    return Loading(["import torch", f"import {package}"], lines, variable)
 
 
-def _compiled(path: str, name: str) -> Loading:
+def _compiled(path: str, name: str, variable: str) -> Loading:
     if name == MAIN_PROGRAM:
-        line = f"model = torch._inductor.aoti_load_package({literal(path)})"
+        load = f"aoti_load_package({literal(path)})"
     else:
-        line = f"model = torch._inductor.package.load_package({literal(path)}, {literal(name)})"
-    return Loading(["import torch", "import torch._inductor.package"], [line])
+        load = f"package.load_package({literal(path)}, {literal(name)})"
+    line = f"{variable} = torch._inductor.{load}"
+    return Loading(["import torch", "import torch._inductor.package"], [line], variable)
 
 
 def _jax(program: Program, path: str) -> Loading:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from treespec_core._internal import DEQUE, LEAF, LIST, TUPLE, Node, UnresolvedTuple
-from treespec_lsp.contract.leaves import AtMost, Leaf, Tensor
+from treespec_lsp.contract.leaves import AtMost, Constant, Leaf, Number, Tensor
 from treespec_lsp.contract.model import Contract
 from treespec_lsp.contract.sizes.expressions import Operation
 from treespec_lsp.example import code
@@ -31,21 +31,19 @@ class OutputWriter:
     def of_tree(self) -> list[str]:
         """For a `result` that has the structure of the outputs."""
         lines = list(self._assertions(0, "result"))
-        if lines or self._outputs.leaves or not self._outputs.tree.num_leaves:
+        leaves = map(self._outputs.leaf, range(self._outputs.tree.num_leaves))
+        if lines or all(isinstance(leaf, Constant | Number) for leaf in leaves):
             return lines
-        return self._count_only()
+        return [
+            "# The file does not record the shapes of the outputs.",
+            f"assert len({self._leaves_of('result')}) == {self._outputs.tree.num_leaves}",
+        ]
 
     def of_flat_list(self, start: int) -> list[str]:
         """For a `result` that lists the leaves from `start` on."""
         leaves = enumerate(self._outputs.leaves, start)
         return [
             line for number, leaf in leaves for line in self._of_leaf(leaf, f"result[{number}]")
-        ]
-
-    def _count_only(self) -> list[str]:
-        return [
-            "# The file does not record the shapes of the outputs.",
-            f"assert len({self._leaves_of('result')}) == {self._outputs.tree.num_leaves}",
         ]
 
     def _assertions(self, index: int, value: str) -> Iterator[str]:

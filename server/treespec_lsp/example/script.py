@@ -57,43 +57,38 @@ def example_script(
     """
     chosen = inputs_to_call(specs, program)
     (whole,) = programs_of(spec for spec in specs if spec.program.name == chosen.program.name)
-    loading = loading_of(whole, path, chosen.document.member)
+    preamble = Preamble()
+    # A runtime that takes a flat list never meets a class.
+    classes = Classes([] if whole.facts.takes_flat_list else specs, project, preamble)
+    loading = loading_of(whole, path, chosen.document.member, preamble.new_name("model", ""))
+    preamble.imports.update(loading.imports)
     try:
-        text = _script(whole, loading, specs, project, sizes, working_folder or Path.cwd())
+        blocks = _blocks(whole, sizes, loading, classes, preamble)
+        text = _text([classes.path_lines(working_folder or Path.cwd()), *blocks])
         ast.parse(text)
     except (RecursionError, MemoryError, SyntaxError):
         raise NoExampleError("its trees are nested too deeply to be written as Python") from None
     return text
 
 
-def _script(
-    program: Program,
-    loading: Loading,
-    specs: Sequence[Spec],
-    project: Project,
-    choice: SizeChoice,
-    working_folder: Path,
-) -> str:
+def _blocks(
+    program: Program, choice: SizeChoice, loading: Loading, classes: Classes, preamble: Preamble
+) -> list[list[str]]:
     program, values = choose_sizes(program, choice)
     inputs, outputs = program.inputs, program.outputs
     assert inputs
-    preamble = Preamble()
-    preamble.imports.update(loading.imports)
-    is_flat = program.facts.takes_flat_list
-    # A runtime that takes a flat list never meets a class.
-    classes = Classes([] if is_flat else specs, project, preamble)
     sizes = SizeVariables(inputs, values, preamble)
     leaves = leaf_values(inputs, sizes, program.facts.origin == "jax-export")
+    is_flat = program.facts.takes_flat_list
     if is_flat:
-        call = _flat_call(inputs, leaves)
+        call = _flat_call(inputs, leaves, loading.function)
     else:
         call = _call(inputs, leaves, classes, preamble, loading.function)
     assertions = []
     if outputs:
         writer = OutputWriter(outputs, sizes, classes, preamble, loading.leaves_import)
         assertions = writer.of_flat_list(_mutated(inputs)) if is_flat else writer.of_tree()
-    blocks = [
-        classes.path_lines(working_folder),
+    return [
         *_import_blocks(preamble),
         sizes.lines(),
         *(["", helper, ""] for helper in preamble.helpers),
@@ -101,6 +96,10 @@ def _script(
         call,
         [*assertions, 'print("The call works.")'],
     ]
+
+
+def _text(blocks: Sequence[Sequence[str]]) -> str:
+    """One empty line between blocks, and two around a function."""
     text = "\n\n".join("\n".join(block) for block in blocks if block)
     return text.replace("\n\n\n\n", "\n\n\n") + "\n"
 
@@ -131,7 +130,8 @@ def _call(
         return [*code.assignment("args, kwargs", rebuilt), f"result = {function}(*args, **kwargs)"]
     keywords = inputs.nodes[call.kwargs].context
     names = call.positional_names or [f"arg{number}" for number in range(len(positional))]
-    lines, variables = [], []
+    lines: list[str] = []
+    variables: list[str] = []
     for name, value in zip([*names, *keywords], [*positional, *by_keyword], strict=True):
         variables.append(preamble.new_name(name, f"arg{len(variables)}"))
         lines += code.assignment(variables[-1], value)
@@ -140,14 +140,14 @@ def _call(
     return [*lines, *code.assignment("result", called)]
 
 
-def _flat_call(inputs: Contract, leaves: Sequence[Doc]) -> list[str]:
+def _flat_call(inputs: Contract, leaves: Sequence[Doc], method: str) -> list[str]:
     lines = []
     if any(isinstance(size, AtMost) for leaf in inputs.leaves for size in sizes_of(leaf)):
         lines.append(
             "# These are the largest sizes. The file does not record which may be smaller."
         )
     lines += code.assignment("args", Group("[", [("", leaf) for leaf in leaves], "]"))
-    return [*lines, "result = model.execute(args)"]
+    return [*lines, f"result = {method}.execute(args)"]
 
 
 def _mutated(inputs: Contract) -> int:

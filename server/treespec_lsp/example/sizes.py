@@ -68,7 +68,7 @@ def _values(inputs: Contract, least: int, largest: bool) -> dict[Symbol, int] | 
     for size in dict.fromkeys(size for leaf in inputs.leaves for size in sizes_of(leaf)):
         if isinstance(size, Operation) and _is_understood(size):
             guards.append(compare("<=", 0, size))
-    values = {}
+    values: dict[Symbol, int] = {}
     for group in groups(symbols, guards):
         ranges = {
             symbol: inputs.constraints.ranges.get(symbol, Range()).starting_at(least)

@@ -61,6 +61,7 @@ def read_facts(spec: dict[str, Any]) -> ProgramFacts:
         takes_flat_list=spec.get("flat", False),
         is_submodule=spec.get("submodule", False),
         omissions=[known.get(text, text) for text in spec.get("not_recorded", ())],
+        model_origin=spec.get("runtime"),
     )
 
 
@@ -122,8 +123,8 @@ def _description(contract: Contract, facts: ProgramFacts) -> dict[str, Any]:
         values["not_recorded"] = facts.omission_texts
     if facts.takes_flat_list:
         values["flat"] = True
-    if facts.origin in _STORED_RUNTIMES:
-        values["runtime"] = facts.origin
+    if facts.made_for in _STORED_RUNTIMES:
+        values["runtime"] = facts.made_for
     if facts.is_submodule:
         values["submodule"] = True
     return values

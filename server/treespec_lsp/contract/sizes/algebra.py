@@ -12,9 +12,8 @@ from treespec_lsp.contract.sizes.evaluation import (
     FUNCTIONS,
     LARGEST_NUMBER,
     UndecidedError,
+    evaluate,
 )
-from treespec_lsp.contract.sizes.evaluation import evaluate as evaluate
-from treespec_lsp.contract.sizes.evaluation import holds as holds
 from treespec_lsp.contract.sizes.expressions import (
     Expression,
     InputValue,

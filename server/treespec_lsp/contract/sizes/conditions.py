@@ -10,7 +10,6 @@ from treespec_lsp.contract.sizes.expressions import (
     COMPARISONS,
     Expression,
     Operation,
-    Symbol,
     is_integer,
     spell,
 )
@@ -94,9 +93,3 @@ def against_zero(condition: Expression) -> tuple[str, Expression] | None:
                     return "<=", apply("+", subtract(left, right), 1)
                 return relation, subtract(left, right)
     return None
-
-
-def bounds(expression: Expression, limits: "dict[Symbol, Bounds]") -> Bounds:
-    from treespec_lsp.contract.sizes.box import Box
-
-    return Box(limits).bounds(expression)
