@@ -107,6 +107,16 @@ describe("the views", () => {
     assert.equal(new Set(colours).size, 4);
   });
 
+  test("beside Copy, Example opens the command's script", async () => {
+    await code.open("kwargs.pt2");
+    await card("Signature").getByRole("button", { name: "Example" }).click();
+    await code.page.locator('[id="status.editor.mode"]', { hasText: "Python" }).waitFor();
+    await code.page.locator(".monaco-editor.focused").waitFor();
+    await code.screenshot("example");
+    await code.page.keyboard.press("Control+A");
+    assert.equal(await code.selectedText(), code.treespec("example", "kwargs.pt2"));
+  });
+
   test("the needs stand under the signature", async () => {
     await code.open("kwargs.pt2");
     const printed = code.treespec("needs", "kwargs.pt2").trim().split("\n").slice(1);

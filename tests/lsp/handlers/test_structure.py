@@ -224,3 +224,23 @@ def test_no_url_in_the_settings_or_in_a_request_is_opened(client, tmp_path):
             ask(client, "compare", uri, oldUri=url)
 
         assert select.select([listener], [], [], 0)[0] == []
+
+
+def test_the_example_is_that_of_the_command_in_the_workspace_folder(
+    client, tmp_path, treespec, monkeypatch
+):
+    (tmp_path / "dist").mkdir()
+    uri = copy("pt2/kwargs.pt2", tmp_path / "dist")
+    monkeypatch.chdir(tmp_path)
+
+    assert ask(client, "structure", uri)["hasExample"]
+    assert ask(client, "example", uri)["script"] == treespec("example", "dist/kwargs.pt2").out
+
+
+def test_a_file_that_cannot_be_called_has_no_example_and_says_why(client, tmp_path):
+    bare = client.open(tmp_path / "a.treespec", dump([0]), "treespec")
+    (tmp_path / "cut.pt2").write_bytes((CORPUS / "pt2/kwargs.pt2").read_bytes()[:4000])
+
+    for uri, cause in [(bare, "no program"), ((tmp_path / "cut.pt2").as_uri(), "damaged")]:
+        assert not ask(client, "structure", uri)["hasExample"]
+        assert cause in ask(client, "example", uri)["obstacle"]

@@ -1,6 +1,7 @@
 """What the structure view says of a file: its signature, needs, problems, types and changes."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from attrs import frozen
@@ -49,6 +50,14 @@ class ProblemRow:
 class NeedRow:
     label: str
     text: str
+
+
+@frozen
+class Example:
+    """A script that calls the model, or else why there is none."""
+
+    script: str | None
+    obstacle: str | None
 
 
 @frozen
@@ -106,6 +115,10 @@ class FileStructure:
             if spec.has_tree
         ]
 
+    @property
+    def is_model(self) -> bool:
+        return any(spec.role == "input" and spec.is_loaded for spec in self.specs)
+
     def summaries(self) -> Page[Summary]:
         shown = self.structures[:MOST_SPECS]
         return Page(len(self.structures), [structure.summary() for structure in shown])
@@ -119,10 +132,26 @@ class FileStructure:
 
     def needs(self, project: Project) -> Page[NeedRow]:
         """The rows that `treespec needs` prints. Only a model has them."""
-        if not self._is_model:
+        if not self.is_model:
             return Page(0, [])
         needs = file_needs([analysis.document for analysis in self.analyses], project)
         return _capped([NeedRow(label, displayed(text)) for label, text in needs_rows(needs)])
+
+    def example(self, path: Path, project: Project, working_folder: Path) -> Example:
+        """What `treespec example` prints for this file, at `path`, in that folder."""
+        from treespec_lsp.example.script import NoExampleError, example_script
+
+        if not self._is_sound:
+            return Example(None, "No example can be written, since the file is damaged.")
+        if path.is_relative_to(working_folder):
+            path = path.relative_to(working_folder)
+        try:
+            script = example_script(
+                self.specs, path.as_posix(), project, working_folder=working_folder
+            )
+        except NoExampleError as error:
+            return Example(None, displayed(f"No example can be written: {error}."))
+        return Example(script, None)
 
     def problems(self, locate: Callable[[Span], object]) -> Page[ProblemRow]:
         """Errors first. `locate` gives each its `place`, in the terms of the editor."""
@@ -175,14 +204,14 @@ class FileStructure:
         )
 
     @property
-    def _is_model(self) -> bool:
-        return any(spec.role == "input" and spec.is_loaded for spec in self.specs)
+    def _is_sound(self) -> bool:
+        is_read = all(analysis.document.is_fully_read for analysis in self.analyses)
+        return bool(self.specs) and is_read and all(spec.is_valid for spec in self.specs)
 
     def _require_comparable(self, side: str) -> None:
-        documents = [analysis.document for analysis in self.analyses]
-        is_read = all(document.is_fully_read for document in documents)
-        if self.specs and is_read and all(spec.is_valid for spec in self.specs):
+        if self._is_sound:
             return
+        documents = [analysis.document for analysis in self.analyses]
         # With default settings, since a rule that is turned off still has to say why.
         plain = (analyse(each, Project(Config()), with_types=False) for each in documents)
         causes = (fault.message for analysis in plain for fault in analysis.diagnostics)

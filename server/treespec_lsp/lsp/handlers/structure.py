@@ -75,6 +75,7 @@ def register(session: Session) -> None:
     on_private_request(session, "leaves", _LeavesParams, _leaves)
     on_private_request(session, "locate", _LocateParams, _locate)
     on_private_request(session, "compare", _CompareParams, _compare)
+    on_private_request(session, "example", FileParams, _example)
 
 
 async def _structure(session: Session, params: FileParams) -> object:
@@ -90,7 +91,7 @@ async def _structure(session: Session, params: FileParams) -> object:
             "signature": file.signature(project),
             "needs": file.needs(project),
             "baseline": baseline_standing(path, project) if path else None,
-            "hasExample": False,
+            "hasExample": file.is_model and not _is_text(views),
             "specs": file.summaries(),
             "problems": file.problems(partial(_location, views)),
             "types": file.needed_types(project, locate),
@@ -126,6 +127,17 @@ async def _compare(session: Session, params: _CompareParams) -> object:
         )
     except ComparisonError as error:
         raise invalid_params(str(error)) from None
+
+
+async def _example(session: Session, params: FileParams) -> object:
+    path = path_of(params.uri)
+    if path is None:
+        raise invalid_params(f"{params.uri} is no file, so no script can load it")
+    project = session.projects.index_for(path).project
+    folder = session.projects.working_folder(path.parent) or path.parent
+    return await session.ask_file(
+        params.uri, lambda views: _file(params.uri, views).example(path, project, folder)
+    )
 
 
 async def _ask_spec(

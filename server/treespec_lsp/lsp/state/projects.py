@@ -47,7 +47,7 @@ class Projects:
         folder = path and path.parent
         if folder not in self._by_folder:
             own = self._own_config(folder)
-            config = self._with_interpreter(own, self._working_folder(folder))
+            config = self._with_interpreter(own, self.working_folder(folder))
             settings = config, config.python != own.python
             index = self._by_root.get(Path(config.root))
             if index is None or (index.config, index.has_editors_environment) != settings:
@@ -57,9 +57,16 @@ class Projects:
             self._by_folder[folder] = index
         return self._by_folder[folder]
 
+    def working_folder(self, folder: Path | None) -> Path | None:
+        """Where the command would be run: the innermost workspace folder around `folder`."""
+        around = [each for each in self.folders if folder and folder.is_relative_to(each)]
+        if around:
+            return max(around, key=lambda each: len(each.parts))
+        return self.folders[0] if self.folders else folder
+
     def settings_file_for(self, path: Path | None) -> Path | None:
         """The file that a document's settings are in, or would best be put in."""
-        if self._working_folder(path and path.parent) is None:
+        if self.working_folder(path and path.parent) is None:
             return None
         root = Path(self.index_for(path).config.root)
         candidates = [root / name for name in SETTINGS_FILES]
@@ -98,7 +105,7 @@ class Projects:
 
     def _own_config(self, folder: Path | None) -> Config:
         """The settings of the project around a folder, without the editor's environment."""
-        working = self._working_folder(folder)
+        working = self.working_folder(folder)
         if working is None:  # An untitled document in an empty window has no project.
             return Config(source_roots=(), root=Path.cwd())
         folder = folder or working
@@ -129,13 +136,6 @@ class Projects:
         except SettingsError as error:
             self._report(f"The editor's interpreter is ignored: {error}")
             return config
-
-    def _working_folder(self, folder: Path | None) -> Path | None:
-        """Where the command would be run: the innermost workspace folder around `folder`."""
-        around = [each for each in self.folders if folder and folder.is_relative_to(each)]
-        if around:
-            return max(around, key=lambda each: len(each.parts))
-        return self.folders[0] if self.folders else folder
 
     def _report(self, message: str) -> None:
         if message not in self._warnings and message not in self._earlier_warnings:
