@@ -55,6 +55,11 @@ def loading_releases(archive: Archive) -> list[ReleaseNumber]:
     ]
 
 
+def loads(archive: Archive | None, graph: ExportedGraph, release: Release) -> bool:
+    """Whether the release loads one program, which has no archive if it was unpacked."""
+    return not ((archive and archive_refusal(archive, release)) or graph_refusal(graph, release))
+
+
 def archive_refusal(archive: Archive, release: Release) -> Refusal | None:
     """What keeps the release from reaching the archive's programs."""
     if archive.layout == "compiled":

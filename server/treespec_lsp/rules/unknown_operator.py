@@ -2,16 +2,22 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from treespec_core._internal import quote
+from treespec_lsp.loading.graph import ExportedGraph, operator_name
+from treespec_lsp.loading.refusals import loads
+from treespec_lsp.loading.table import releases_text
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.loading import entry_reaches, named_operators
 from treespec_lsp.rules.framework.named_types import related_source
 from treespec_lsp.rules.framework.records import Finding, ProgramCheck, Rule
 from treespec_lsp.rules.loading.examples import program_file
+from treespec_lsp.rules.loading.refusals import place_of_string
 from treespec_lsp.specs.programs import LocatedProgram
 
 if TYPE_CHECKING:
     from treespec_lsp.registrations import TypeInfo
 
+_BLOCK, _BLOCKS_MODULE = "torch.ops.higher_order.wrap_with_", "torch._higher_order_ops.wrap"
+_FIRST_TO_IMPORT_BLOCKS = (2, 7)
 _PROGRAM = program_file("shop.boost.default")
 
 RULE = Rule(
@@ -68,10 +74,8 @@ def _fault(info: "TypeInfo") -> tuple[str, str | None] | None:
         module = (info.registration and info.registration.module) or ""
         if not module.startswith("torch."):
             return None
-        return (
-            f"is defined in {module}, which torch does not import by itself",
-            f"add `import {module}` before the load, and set 'entry' to have that checked",
-        )
+        verdict, hint = _unimported(module, "torch")
+        return verdict, f"{hint}, and set 'entry' to have that checked"
     from treespec_lsp.rules.framework.type_wording import advice, cause
 
     if info.status == "conditional":
@@ -79,4 +83,29 @@ def _fault(info: "TypeInfo") -> tuple[str, str | None] | None:
     return "is not defined in any Python source", advice(info)
 
 
-CHECKS = [ProgramCheck(check_program, is_about_loading=True)]
+def check_blocks(program: LocatedProgram, project: Project) -> Iterator[Finding]:
+    """A `no_grad` or `autocast` block is an operator too."""
+    document = program.document
+    if not program.found.graph:
+        return
+    graph = ExportedGraph(document.graph)
+    lacking = [
+        release.number
+        for release in project.target.releases
+        if release.number < _FIRST_TO_IMPORT_BLOCKS and loads(document.archive, graph, release)
+    ]
+    if lacking and (blocks := [name for name in graph.operators if name.startswith(_BLOCK)]):
+        verdict, hint = _unimported(_BLOCKS_MODULE, f"torch {releases_text(lacking)}")
+        message = f"the operator {quote(operator_name(blocks[0]), 160)} {verdict}"
+        yield Finding(RULE, place_of_string(document, blocks[0]), message, hint)
+
+
+def _unimported(module: str, torch: str) -> tuple[str, str]:
+    verdict = f"is defined in {module}, which {torch} does not import by itself"
+    return verdict, f"add `import {module}` before the load"
+
+
+CHECKS = [
+    ProgramCheck(check_program, is_about_loading=True),
+    ProgramCheck(check_blocks, is_about_loading=True),
+]

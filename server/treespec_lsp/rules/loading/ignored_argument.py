@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from treespec_core._internal import quote
 from treespec_lsp.formats.common.records import Document
 from treespec_lsp.loading.graph import ATEN, ExportedGraph, operator_name
-from treespec_lsp.loading.refusals import archive_refusal, graph_refusal
+from treespec_lsp.loading.refusals import loads
 from treespec_lsp.loading.release import Release
 from treespec_lsp.loading.table import releases_text
 from treespec_lsp.project_cache.project import Project
@@ -37,7 +37,7 @@ def check_file(document: Document, project: Project) -> Iterator[Finding]:
     dropped: dict[tuple[str, str], list[Release]] = {}
     for release in project.target.releases:
         unknown = list(_unknown_arguments(graph, release))
-        if unknown and _loads(document, graph, release):
+        if unknown and loads(document.archive, graph, release):
             for pair in unknown:
                 dropped.setdefault(pair, []).append(release)
     for (target, argument), releases in dropped.items():
@@ -57,11 +57,6 @@ def _unknown_arguments(graph: ExportedGraph, release: Release) -> Iterator[tuple
         if known is not None:
             unknown = sorted(name for name in given - set(known) if isinstance(name, str) and name)
             yield from ((target, name) for name in unknown)
-
-
-def _loads(document: Document, graph: ExportedGraph, release: Release) -> bool:
-    is_unread = document.archive and archive_refusal(document.archive, release)
-    return not (is_unread or graph_refusal(graph, release))
 
 
 CHECKS = [FileCheck(check_file, is_about_loading=True)]

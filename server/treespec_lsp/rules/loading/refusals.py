@@ -52,13 +52,14 @@ def written_graph(document: Document) -> ExportedGraph:
 def _in_place_of_a_target(
     document: Document, refusal_of: Callable[[Release], Refusal | None]
 ) -> list[Release]:
-    """The release nearest to the file's writer, if the file is wrong for every release."""
+    """The file's writer or else the newest release, if the file is wrong for every release."""
     known = known_releases()
-    writer = max(written_graph(document).writer or (0, 0), min(known))
+    writer = written_graph(document).writer or (0, 0)
     judge = known.get(writer) or known[max(known)]
     refusal = refusal_of(judge)
-    # A release that is not in the table may well have what it writes.
-    if refusal is None or (writer not in known and refusal.cause not in TORCHS_OWN_FAULTS):
+    # A later release that is not in the table may well have what it writes.
+    is_unseen = writer not in known and writer > min(known)
+    if refusal is None or (is_unseen and refusal.cause not in TORCHS_OWN_FAULTS):
         return []
     return [judge] if all(map(refusal_of, known.values())) else []
 
