@@ -13,7 +13,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from treespec_lsp.loading.installed import find_installation, read_release
+from treespec_lsp.loading.installation import find_installation
+from treespec_lsp.loading.reading import read_release
 from treespec_lsp.loading.release import Release
 from treespec_lsp.loading.table import TABLE_FILE
 
@@ -34,16 +35,16 @@ def probe(python: str) -> Release:
         raise SystemExit(f"{package} has no version.py that names its release")
     release = read_release(installation)
     if not (release.schema_version and release.schema and release.operators and release.verifiers):
-        raise SystemExit(f"the files of torch {installation.version} have moved or changed")
+        raise SystemExit(f"the files of torch {release.name} have moved or changed")
     return release._replace(unlisted_operators=set(operators) - set(release.operators))
 
 
 def table_text(releases: Iterable[Release]) -> str:
     """JSON with a line for each schema class and operator."""
     rows = []
-    before = Release((0, 0), None, {}, {}, (), [], [])
+    before = Release((0, 0), None, {}, {}, (), [], [], [])
     for release in sorted(releases, key=lambda release: release.number):
-        whole = ("number", "schema_version", "verifiers", "size_functions")
+        whole = ("number", "schema_version", "verifiers", "size_functions", "file_sizes")
         fields = [f'"{name}": {json.dumps(getattr(release, name))}' for name in whole]
         fields += [
             _changes("schema", before.schema, release.schema),

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Any
 
-from treespec_lsp.formats.common.columns import Column
+from treespec_lsp.formats.common.columns import Column, RootColumn
 from treespec_lsp.formats.common.json_container import pick
 from treespec_lsp.loading.release import ReleaseNumber, release_number
 
@@ -18,7 +18,7 @@ _UNNAMED_WRITER, _UNNAMED_WRITERS_SCHEMA = (2, 4), (5, 3)
 class ExportedGraph:
     """A program's graph, with those of its branches and blocks. It may be damaged in any way."""
 
-    def __init__(self, root: Column) -> None:
+    def __init__(self, root: RootColumn) -> None:
         self.root = root
         self._json = root.values[0] if root else None
         self.signature = root["graph_module"]["signature"]
@@ -101,6 +101,11 @@ class ExportedGraph:
         for graphs in self.levels:
             stacks += graphs["nodes"].list_items["metadata"]["nn_module_stack"].of_type(str)
         return [stack for stack in dict.fromkeys(stacks) if stack]
+
+    @cached_property
+    def may_have_generated_function(self) -> bool:
+        """Such as `OpaqueUnaryFn_sqrt`. Few programs have one, and their sizes are many."""
+        return "Fn_" in self.root.text
 
     @cached_property
     def symbolic_sizes(self) -> set[str]:

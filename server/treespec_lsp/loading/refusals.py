@@ -21,6 +21,8 @@ _FIRST_TO_REPLAY_ASSERTIONS = (2, 9)
 
 # Export writes these into sizes, and the loader knows only those in `Release.size_functions`.
 _GENERATED_FUNCTION = r"\b(?:OpaqueUnaryFn|BitwiseFn)_\w+"
+# Most values of a graph are of these, which no release has changed.
+_UNCHANGED_CLASSES = ("SymInt", "Device", "TensorArgument")
 
 Cause = Literal[
     "layout",
@@ -93,35 +95,39 @@ def _graph_refusals(graph: ExportedGraph, release: Release) -> Iterator[Refusal]
         if verifier and verifier not in release.verifiers:
             yield Refusal("verifier", verifier)
     yield from _unsplittable_names(graph, release)
-    yield from _unknown_size_functions(graph, release)
+    if graph.may_have_generated_function:
+        yield from _unknown_size_functions(graph, release)
 
 
 def _unknown_to_schema(root: Column, release: Release) -> Iterator[Refusal]:
     """Follows the release's schema through the JSON, as its loader does."""
-    pending = [(root, "ExportedProgram")]
+    pending = [(root, "ExportedProgram")] if "ExportedProgram" in release.schema else []
     while pending:
         column, type_name = pending.pop()
-        container, _, item_type = type_name.partition(" ")
-        definition = release.schema.get(type_name.rpartition(" ")[2])
-        if not column or definition is None:
-            continue
-        if item_type:
-            pending.append(
-                (column.list_items if container == "list" else column.dict_values, item_type)
-            )
-        elif type_name == "ScalarType":
+        *containers, class_name = type_name.split()
+        for container in containers:
+            column = column.list_items if container == "list" else column.dict_values
+        kind, members = release.schema[class_name]
+        if kind == "enum":
             numbers = set(map(str, set(column.of_type(int))))
-            for number in sorted(numbers - definition.members.keys()):
-                yield Refusal("dtype", number)
-        elif definition.kind != "enum":
-            for key in sorted(column.keys):
-                member_type = definition.members.get(key)
-                if member_type is None and definition.kind == "union":
-                    yield Refusal("variant", key)
-                elif member_type is None and release.number < _FIRST_TO_IGNORE_UNKNOWN_FIELDS:
-                    yield Refusal("field", key)
-                elif member_type and member_type.rpartition(" ")[2] in release.schema:
-                    pending.append((column[key], member_type))
+            yield from (Refusal("dtype", number) for number in sorted(numbers - members.keys()))
+            continue
+        keys = set(members)
+        if kind == "union" or release.number < _FIRST_TO_IGNORE_UNKNOWN_FIELDS:
+            for key in sorted(column.keys - keys):
+                yield Refusal("variant" if kind == "union" else "field", key)
+            keys &= column.keys
+        for key in sorted(keys):
+            if _can_be_refused(members[key].rpartition(" ")[2], release) and column[key]:
+                pending.append((column[key], members[key]))
+
+
+def _can_be_refused(class_name: str, release: Release) -> bool:
+    """Whether it is worth looking at the values of a type."""
+    definition = release.schema.get(class_name)
+    if definition is None or class_name in _UNCHANGED_CLASSES:
+        return False
+    return definition.kind != "enum" or class_name == "ScalarType"
 
 
 def _old_control_flow(graph: ExportedGraph) -> Iterator[Refusal]:
@@ -139,7 +145,7 @@ def _unknown_size_functions(graph: ExportedGraph, release: Release) -> Iterator[
     expressions = graph.symbolic_sizes
     if release.number >= _FIRST_TO_REPLAY_ASSERTIONS:
         expressions = expressions | graph.assertions
-    for expression in sorted(each for each in expressions if "Fn_" in each):
+    for expression in sorted(expressions):
         for function in re.findall(_GENERATED_FUNCTION, expression):
             if function not in release.size_functions:
                 yield Refusal("size-function", function)

@@ -27,6 +27,7 @@ class Release(NamedTuple):
             of its arguments between spaces.
         unlisted_operators: The other aten operators, which are generated or are TorchScript's.
         size_functions: The functions of torch's own that it reads in a symbolic size.
+        file_sizes: Those of the files with its schema and its operators.
     """
 
     number: ReleaseNumber
@@ -36,6 +37,7 @@ class Release(NamedTuple):
     unlisted_operators: Collection[str]
     verifiers: Sequence[str]
     size_functions: Sequence[str]
+    file_sizes: list[int]
 
     @property
     def name(self) -> str:

@@ -20,7 +20,7 @@ TABLE_FILE = Path(__file__).with_name("releases.json")
 def known_releases() -> dict[ReleaseNumber, Release]:
     """The oldest first."""
     releases = {}
-    release = Release((0, 0), None, {}, {}, {}, [], [])
+    release = Release((0, 0), None, {}, {}, {}, [], [], [])
     unlisted: dict[str, bool] = {}
     for row in json.loads(TABLE_FILE.read_bytes()):
         classes = {name: each and SchemaClass(*each) for name, each in row["schema"].items()}
@@ -33,6 +33,7 @@ def known_releases() -> dict[ReleaseNumber, Release]:
             unlisted,
             row["verifiers"],
             row["size_functions"],
+            row["file_sizes"],
         )
         releases[release.number] = release
     return releases

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from treespec_lsp.config import Config, torch_releases
-from treespec_lsp.loading.installed import Installation, find_installation, read_release
+from treespec_lsp.loading.installation import Installation, find_installation
 from treespec_lsp.loading.release import Release, ReleaseNumber, release_number
 from treespec_lsp.loading.table import known_releases
 from treespec_lsp.pysource.environment import find_environment
@@ -51,8 +51,14 @@ def target_of(config: Config) -> Target:
 
 
 def _installed(installation: Installation) -> Release:
-    """No file lists TorchScript's operators, so those are taken from the nearest known release."""
-    release, known = read_release(installation), known_releases()
+    known = known_releases()
+    release = known.get(installation.number)
+    if release and release.file_sizes == installation.file_sizes():
+        return release
+    from treespec_lsp.loading.reading import read_release
+
+    release = read_release(installation)
+    # No file lists TorchScript's operators, so those are taken from the nearest known release.
     nearest = max((number for number in known if number <= release.number), default=min(known))
     unlisted = {*release.unlisted_operators, *known[nearest].unlisted_operators}
     return release._replace(unlisted_operators=unlisted)

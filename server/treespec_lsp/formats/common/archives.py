@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from treespec_lsp.formats.common.columns import Column
+from treespec_lsp.formats.common.columns import RootColumn
 
 Layout = Literal["flat", "pickled", "raw", "compiled"]
 """How torch wrote an archive: up to 2.7, in 2.8, from 2.9, or with AOTInductor's output alone."""
@@ -83,7 +83,7 @@ class ExportedParts(NamedTuple):
 
     name: str
     member: str
-    graph: Column
+    graph: RootColumn
     samples: SavedPickle
     tables: Mapping[str, Sequence[Weight] | None]
     weight_pickles: Mapping[str, SavedPickle]

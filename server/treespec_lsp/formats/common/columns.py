@@ -22,10 +22,9 @@ class Column:
         return bool(self.values)
 
     def __getitem__(self, key: str) -> "Column":
-        """The values under `key`, in those objects where it is there and not null."""
+        """The values under `key`, in those objects that have it."""
         if key not in self._fields:
-            found = [each.get(key) for each in self.objects] if key in self.keys else []
-            self._fields[key] = Column([value for value in found if value is not None])
+            self._fields[key] = Column([each[key] for each in self.objects if key in each])
         return self._fields[key]
 
     def of_type(self, expected: type[_T]) -> list[_T]:
@@ -47,3 +46,11 @@ class Column:
     @cached_property
     def dict_values(self) -> "Column":
         return Column(chain.from_iterable(map(dict.values, self.objects)))
+
+
+class RootColumn(Column):
+    """The whole value of a JSON text, or none. A search of the text can spare a walk."""
+
+    def __init__(self, values: Iterable[Any], text: str) -> None:
+        super().__init__(values)
+        self.text = text

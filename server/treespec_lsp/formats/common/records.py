@@ -8,9 +8,8 @@ from typing import Literal, NamedTuple
 from treespec_lsp.contract.leaves import NO_TENSOR, Leaf
 from treespec_lsp.contract.model import Constraints, Contract, Role
 from treespec_lsp.contract.program import Origin, ProgramFacts, spec_name
-from treespec_lsp.formats.common.archives import Archive, RuntimeParts, UnpackFault
-from treespec_lsp.formats.common.archives import PickledName as PickledName
-from treespec_lsp.formats.common.columns import Column
+from treespec_lsp.formats.common.archives import Archive, PickledName, RuntimeParts, UnpackFault
+from treespec_lsp.formats.common.columns import RootColumn
 from treespec_lsp.formats.common.operators import operators_in
 from treespec_lsp.text.embedding import Embedding
 from treespec_lsp.text.json_reader import JsonText, Value
@@ -186,9 +185,10 @@ class Document:
         return self.archive is not None and self.member is None
 
     @cached_property
-    def graph(self) -> Column:
+    def graph(self) -> RootColumn:
         """The whole JSON, if the text is an exported program; otherwise no value."""
-        return Column(each.graph.data for each in self.contents.programs if each.graph)
+        roots = [each.graph.data for each in self.contents.programs if each.graph]
+        return RootColumn(roots, self.text)
 
     @cached_property
     def operators(self) -> dict[str, Span]:

@@ -9,7 +9,7 @@ from treespec_lsp.formats.common.archives import (
     ExportedParts,
     Weight,
 )
-from treespec_lsp.formats.common.columns import Column
+from treespec_lsp.formats.common.columns import RootColumn
 from treespec_lsp.formats.common.json_container import pick
 from treespec_lsp.formats.pt2.pickles import read_pickle
 from treespec_lsp.formats.pt2.zip_members import Folder
@@ -19,7 +19,7 @@ from treespec_lsp.formats.pytorch.graph_values import device_of, stored_bytes
 _MOST_PICKLED_WEIGHTS = 4
 
 
-def exported_parts(folder: Folder, member: str, graph: Column) -> ExportedParts:
+def exported_parts(folder: Folder, member: str, graph: RootColumn) -> ExportedParts:
     """`member` is the whole name of the one that holds `graph`."""
     inside = member.removeprefix(folder.top)
     tables = {}

@@ -37,7 +37,7 @@ _MODE_FLAGS = ("train", "training", "use_input_stats")
 
 def check_file(document: Document, project: Project) -> Iterator[Finding]:
     graph = ExportedGraph(document.graph)
-    if not document.graph or graph.signature["output_specs"].list_items["loss_output"]:
+    if not document.graph or graph.signature["output_specs"].list_items["loss_output"].objects:
         return
     suspects = {
         target

@@ -3,13 +3,11 @@
 import ast
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
-from treespec_lsp.loading.release import Release, ReleaseNumber, SchemaClass, release_number
+from treespec_lsp.loading.installation import OPERATORS_FILE, SCHEMA_FILE, Installation
+from treespec_lsp.loading.release import Release, SchemaClass
 
-_VERSION = re.compile(r"""^__version__\b[^=\n]*=\s*["']([^"']+)""", re.M)
-_GPU_SUPPORT = re.compile(r"""^(cuda|hip|xpu)\b[^=\n]*=\s*["']""", re.M)
 _SCHEMA_VERSION = re.compile(r"^SCHEMA_VERSION = \((\d{1,9}), (\d{1,9})\)", re.M)
 _OPERATOR = re.compile(r"\n- func: ([\w.]+)\((.*?)\) ->")
 _GENERATED_OPERATORS = re.compile(r"\n  autogen: (.+)")
@@ -20,38 +18,11 @@ _SIZE_FUNCTION = re.compile(r"torch\.utils\._sympy\.functions\.(\w+),")
 _KINDS: dict[str, Literal["union", "enum"]] = {"_Union": "union", "IntEnum": "enum"}
 
 
-class Installation(NamedTuple):
-    """An installed torch.
-
-    Attributes:
-        folder: The one that holds `torch` and `torchgen`.
-        gpu_types: Which of the devices `cuda` and `xpu` it was built for.
-    """
-
-    folder: Path
-    version: str
-    number: ReleaseNumber
-    gpu_types: frozenset[str]
-
-
-def find_installation(import_path: Iterable[Path]) -> Installation | None:
-    for folder in import_path:
-        text = _read(folder / "torch/version.py")
-        version = _VERSION.search(text)
-        number = release_number(version[1]) if version else None
-        if version and number:
-            # A build for ROCm calls its devices `cuda` too.
-            gpu_types = {name.replace("hip", "cuda") for name in _GPU_SUPPORT.findall(text)}
-            return Installation(folder, version[1], number, frozenset(gpu_types))
-    return None
-
-
 def read_release(installation: Installation) -> Release:
     """Its `unlisted_operators` lack TorchScript's, which no file names."""
-    export = installation.folder / "torch/_export"
-    schema = _read(export / "serde/schema.py")
+    schema = installation.read(SCHEMA_FILE)
     version = _SCHEMA_VERSION.search(schema)
-    listing = _read(installation.folder / "torchgen/packaged/ATen/native/native_functions.yaml")
+    listing = installation.read(OPERATORS_FILE)
     generated = " ".join(_GENERATED_OPERATORS.findall(listing)).replace(",", " ")
     return Release(
         installation.number,
@@ -59,8 +30,9 @@ def read_release(installation: Installation) -> Release:
         dict(_schema_classes(schema)),
         _ArgumentNames(_OPERATOR.findall(listing)),
         set(generated.split()),
-        _VERIFIER.findall(_read(export / "verifier.py")),
-        _SIZE_FUNCTION.findall(_read(export / "serde/serialize.py")),
+        _VERIFIER.findall(installation.read("torch/_export/verifier.py")),
+        _SIZE_FUNCTION.findall(installation.read("torch/_export/serde/serialize.py")),
+        installation.file_sizes(),
     )
 
 
@@ -116,10 +88,3 @@ def _type_of(annotation: ast.expr) -> str:
         case ast.Subscript(value=ast.Name(id="dict" | "Dict"), slice=ast.Tuple(elts=[_, inner])):
             return f"dict {_type_of(inner)}"
     return "object"
-
-
-def _read(path: Path) -> str:
-    try:
-        return path.read_text("utf-8", "replace") if path.is_file() else ""
-    except OSError:
-        return ""
