@@ -9,15 +9,15 @@ operators that none of its files names.
 import json
 import subprocess
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from treespec_lsp.loading.installation import find_installation
 from treespec_lsp.loading.reading import read_release
-from treespec_lsp.loading.release import Release
-from treespec_lsp.loading.table import TABLE_FILE
+from treespec_lsp.loading.release import UNLISTED, Release, SchemaClass
+from treespec_lsp.loading.table import OPERATORS_FILE, RELEASES_FILE
 
+_PLAIN_FIELDS = ("number", "schema_version", "verifiers", "size_functions", "file_sizes")
 _PROBE = """
 import json, torch
 schemas = (each for each in torch._C._jit_get_all_schemas() if each.name.startswith("aten::"))
@@ -36,41 +36,46 @@ def probe(python: str) -> Release:
     release = read_release(installation)
     if not (release.schema_version and release.schema and release.operators and release.verifiers):
         raise SystemExit(f"the files of torch {release.name} have moved or changed")
-    return release._replace(unlisted_operators=set(operators) - set(release.operators))
+    return release._replace(operators={**dict.fromkeys(operators, UNLISTED), **release.operators})
 
 
-def table_text(releases: Iterable[Release]) -> str:
-    """JSON with a line for each schema class and operator."""
+def releases_text(releases: Sequence[Release]) -> str:
+    """JSON with a line for each fact and schema class."""
     rows = []
-    before = Release((0, 0), None, {}, {}, (), [], [], [])
-    for release in sorted(releases, key=lambda release: release.number):
-        whole = ("number", "schema_version", "verifiers", "size_functions", "file_sizes")
-        fields = [f'"{name}": {json.dumps(getattr(release, name))}' for name in whole]
-        fields += [
-            _changes("schema", before.schema, release.schema),
-            _changes("operators", before.operators, release.operators),
-            _changes(
-                "unlisted_operators",
-                dict.fromkeys(before.unlisted_operators, True),
-                dict.fromkeys(release.unlisted_operators, True),
-            ),
-        ]
-        rows.append(_block("{", fields, "}"))
-        before = release
+    before: Mapping[str, SchemaClass] = {}
+    for release in releases:
+        names = sorted({*before, *release.schema})
+        changed = [name for name in names if before.get(name) != release.schema.get(name)]
+        classes = [f'"{name}": {json.dumps(release.schema.get(name))}' for name in changed]
+        fields = [f'"{name}": {json.dumps(getattr(release, name))}' for name in _PLAIN_FIELDS]
+        rows.append(_block("{", [*fields, _block('"schema": {', classes, "}")], "}"))
+        before = release.schema
     return _block("[", rows, "]") + "\n"
 
 
-def _changes(title: str, before: Mapping[str, Any], after: Mapping[str, Any]) -> str:
-    changed = [name for name in sorted({*before, *after}) if before.get(name) != after.get(name)]
-    lines = [f'"{name}": {json.dumps(after.get(name))}' for name in changed]
-    return _block(f'"{title}": {{', lines, "}")
+def operators_text(releases: Sequence[Release]) -> str:
+    having: dict[str, list[str]] = {}
+    for release in releases:
+        for name, arguments in release.operators.items():
+            having.setdefault(f"{name}({arguments})", []).append(release.name)
+    lines = [
+        f"{line}\n" if len(names) == len(releases) else f"{line} {' '.join(names)}\n"
+        for line, names in having.items()
+    ]
+    return "".join(sorted(lines))
 
 
 def _block(opening: str, items: list[str], closing: str) -> str:
     return "\n".join([opening, ",\n".join(items), closing]) if items else opening + closing
 
 
-if __name__ == "__main__":
-    if len(sys.argv) < 2:
+def main(interpreters: Sequence[str]) -> None:
+    if not interpreters:
         raise SystemExit(__doc__)
-    TABLE_FILE.write_bytes(table_text(map(probe, sys.argv[1:])).encode())
+    releases = sorted(map(probe, interpreters), key=lambda release: release.number)
+    RELEASES_FILE.write_bytes(releases_text(releases).encode())
+    OPERATORS_FILE.write_bytes(operators_text(releases).encode())
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

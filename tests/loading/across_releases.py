@@ -8,7 +8,6 @@ Loading prints, as JSON, the error of each file, or null.
 
 import json
 import logging
-import math
 import sys
 import warnings
 from pathlib import Path
@@ -75,7 +74,7 @@ MODELS = {
     "comma_in_brackets": lambda: Named("[1,2]"),
     "open_bracket": lambda: Named("a(b"),
     "checked_bits": lambda: Function(checked_bits),
-    "size_root": lambda: Function(lambda x: x.new_ones(math.floor(torch.sym_sqrt(x.shape[0])))),
+    "size_root": lambda: Function(lambda x: x.new_ones(torch.sym_int(torch.sym_sqrt(x.shape[0])))),
     "size_bits": lambda: Function(lambda x: x.new_ones(x.shape[0] & 3)),
     "size_half": lambda: Function(lambda x: x.new_ones(x.shape[0] // 2)),
     "scaled_by_size_root": lambda: Function(lambda x: x / torch.sym_sqrt(x.shape[0])),

@@ -80,6 +80,13 @@ def test_an_executorch_program_also_without_a_spec(treespec, write):
     assert "backends BackendWithCompilerDemo" in rows(treespec("needs", REPORTED / "backend.pte"))
 
 
+def test_what_executorch_saved_is_for_its_own_loader(treespec, findings):
+    edge = CORPUS / "other/executorch_edge.pt2"
+
+    assert rows(treespec("needs", edge))[:2] == ["loader executorch.exir.load", "devices cpu"]
+    assert findings(edge) == findings(edge, "--torch", "2.13") == []
+
+
 def test_every_kind_of_file_has_the_same_keys(treespec):
     paths = [PLAIN, REPORTED / "cumprod.pte", CORPUS / "bare/leaf.json"]
 

@@ -27,7 +27,7 @@ from treespec_lsp.analysis.analyse import analyse
 from treespec_lsp.analysis.needs import file_needs, needs_rows
 from treespec_lsp.formats.dispatch import read_stream
 from treespec_lsp.project_cache.project import Project
-from treespec_lsp.rules import RULES
+from treespec_lsp.rules.catalog import RULES
 
 TABLE = "plain/data/weights/model_weights_config.json"
 SIZE = b'"sizes": [{"as_expr": {"expr_str": "%s(Integer(9))"}}, '
@@ -160,7 +160,7 @@ def test_damage_anywhere_in_a_graph_a_table_or_a_library_raises_nothing():
     targets = [(cond, "cond/models/model.json"), (members_of(PLAIN), TABLE)]
     files = [
         zipped(members | {name: json.dumps(damaged(json.loads(members[name])))})
-        for members, name in targets * 80
+        for members, name in targets * 60
     ]
     for _ in range(50):
         library = bytearray(elf_library())

@@ -1,13 +1,18 @@
 """torch's loaders judge archives that were unpacked and packed again, and we have to agree."""
 
 import logging
+import platform
+import re
 import shutil
+import subprocess
+import sys
 import zipfile
 
 import pytest
 import torch
 
 from tests.building import CORPUS, zipped
+from tests.loading.cases import members_of
 from treespec_lsp import check
 
 JUNK = b"\0\0\0\1Bud1\xff"
@@ -32,11 +37,6 @@ def without_warnings():
 @pytest.fixture(scope="module")
 def program():
     return torch.export.export(Model(), (torch.ones(2, 3),))
-
-
-def members_of(path):
-    with zipfile.ZipFile(path) as archive:
-        return {name: archive.read(name) for name in archive.namelist()}
 
 
 def repackings(members, top):
@@ -145,8 +145,10 @@ def test_weights_and_sample_inputs_that_are_cut_short(tmp_path):
         if name.startswith("m/data/")
         for length in (len(data) // 2, len(data))
     ]
-    for name in ("m/data/weights/weight_0", "m/data/sample_inputs/model.pt"):
-        cases.append((f"an empty {name}", zipped(members | {name: b""})))
+    cases.append(("no sample inputs", zipped(members | {"m/data/sample_inputs/model.pt": b""})))
+    for name in members:
+        if "/weight_" in name:
+            cases.append((f"a byte more of {name}", zipped(members | {name: members[name] + b"0"})))
 
     assert disagreements(cases, torch.export.load, tmp_path / "case.pt2") == {}
 
@@ -158,14 +160,36 @@ def test_the_flat_layout(tmp_path):
     assert disagreements(cases, torch.export.load, tmp_path / "case.pt2") == {}
 
 
-def test_a_compiled_model(program, tmp_path):
-    torch._inductor.aoti_compile_and_package(program, package_path=str(tmp_path / "m.pt2"))
-    members = members_of(tmp_path / "m.pt2")
+@pytest.fixture(scope="module")
+def package(program, tmp_path_factory):
+    path = tmp_path_factory.mktemp("package") / "m.pt2"
+    torch._inductor.aoti_compile_and_package(program, package_path=str(path))
+    return path
+
+
+def test_what_a_compiled_model_needs_is_what_readelf_says(package, treespec, write):
+    (library,) = [data for name, data in members_of(package).items() if name.endswith(".so")]
+    command = ["readelf", "--version-info", write("model.so", library)]
+    listing = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    versions = re.findall(r"Name: (GLIBC|GLIBCXX|CXXABI)_([\d.]+) ", listing)
+    versions.sort(key=lambda pair: [int(part) for part in pair[1].split(".")])
+
+    (needs,) = treespec("needs", package, "--output-format", "json").json["files"]
+
+    (model,) = needs["compiled"]
+    assert "GLIBCXX" in model["library_versions"]
+    assert model["library_versions"] == dict(versions)
+    assert (model["platform"], model["machine"]) == (sys.platform, platform.machine())
+
+
+def test_a_compiled_model(package, tmp_path):
+    members = members_of(package)
     compiled = {name[2:]: data for name, data in members.items() if "/aotinductor/" in name}
     cases = [
         *repackings(members, "m/"),
         ("as torch 2.6 packed it", zipped({"version": "0", "archive_format": "pt2"} | compiled)),
         ("another format", zipped(members | {"m/archive_format": "pt3"})),
+        *(case for case in losses(members) if case[0].endswith((".so", "_metadata.json"))),
     ]
 
     assert disagreements(cases, torch._inductor.aoti_load_package, tmp_path / "case.pt2") == {}

@@ -7,7 +7,7 @@ from treespec_lsp.formats.common.archives import MAIN_PROGRAM, Archive, Compiled
 from treespec_lsp.formats.common.records import Document
 from treespec_lsp.loading.graph import ExportedGraph
 from treespec_lsp.loading.machines import needed_devices, platform_of
-from treespec_lsp.loading.refusals import loading_releases
+from treespec_lsp.loading.refusals import is_for_executorch, loading_releases
 from treespec_lsp.loading.release import ReleaseNumber, release_name
 from treespec_lsp.loading.table import known_releases, releases_text
 from treespec_lsp.project_cache.project import Project
@@ -66,7 +66,7 @@ def file_needs(documents: Sequence[Document], project: Project) -> FileNeeds:
     return needs._replace(
         loaders=list(_loaders(archive)),
         written_by=graph.writer_version if graph else None,
-        releases=loading_releases(archive),
+        releases=None if is_for_executorch(archive) else loading_releases(archive),
         devices=sorted(needed_devices(archive)) or ["cpu"],
         pickled_modules=sorted({name.module for pickle in pickles for name in pickle.names}),
         compiled=archive.compiled,
@@ -86,7 +86,7 @@ def _python_needs(documents: Sequence[Document], project: Project) -> PythonNeed
 def _loaders(archive: Archive) -> Iterator[str]:
     names = [parts.name for parts in archive.exported]
     if MAIN_PROGRAM in names:
-        yield "torch.export.load"
+        yield "executorch.exir.load" if is_for_executorch(archive) else "torch.export.load"
     if set(names) - {MAIN_PROGRAM}:
         yield "torch.export.pt2_archive._package.load_pt2"
     names = [model.name for model in archive.compiled]

@@ -41,6 +41,11 @@ class ExportedGraph:
         return release_number(self.writer_version or "")
 
     @property
+    def is_executorchs(self) -> bool:
+        """`executorch.exir.save` has its own schema, with a mix of keys that no torch writes."""
+        return {"dialect", "verifiers"} <= self.root.keys and "torch_version" not in self.root.keys
+
+    @property
     def verifiers(self) -> list[str]:
         return self.root["verifiers"].list_items.of_type(str)
 

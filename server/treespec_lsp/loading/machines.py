@@ -63,8 +63,3 @@ def needed_devices(archive: Archive) -> dict[str, DevicePart]:
         if device and device not in WITHOUT_DATA:
             devices.setdefault(device, part)
     return devices
-
-
-def device_type(device: str) -> str:
-    """`cuda` for `cuda:0`."""
-    return device.partition(":")[0]

@@ -2,11 +2,11 @@
 
 import ast
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from typing import Literal
 
 from treespec_lsp.loading.installation import OPERATORS_FILE, SCHEMA_FILE, Installation
-from treespec_lsp.loading.release import Release, SchemaClass
+from treespec_lsp.loading.release import UNLISTED, Release, SchemaClass
 
 _SCHEMA_VERSION = re.compile(r"^SCHEMA_VERSION = \((\d{1,9}), (\d{1,9})\)", re.M)
 _OPERATOR = re.compile(r"\n- func: ([\w.]+)\((.*?)\) ->")
@@ -19,37 +19,23 @@ _KINDS: dict[str, Literal["union", "enum"]] = {"_Union": "union", "IntEnum": "en
 
 
 def read_release(installation: Installation) -> Release:
-    """Its `unlisted_operators` lack TorchScript's, which no file names."""
+    """Its operators lack TorchScript's, which no file names."""
     schema = installation.read(SCHEMA_FILE)
     version = _SCHEMA_VERSION.search(schema)
     listing = installation.read(OPERATORS_FILE)
     generated = " ".join(_GENERATED_OPERATORS.findall(listing)).replace(",", " ")
+    operators = dict.fromkeys(generated.split(), UNLISTED)
+    for name, arguments in _OPERATOR.findall(listing):
+        operators[name] = " ".join(_ARGUMENT.findall(arguments))
     return Release(
         installation.number,
         (int(version[1]), int(version[2])) if version else None,
         dict(_schema_classes(schema)),
-        _ArgumentNames(_OPERATOR.findall(listing)),
-        set(generated.split()),
+        operators,
         _VERIFIER.findall(installation.read("torch/_export/verifier.py")),
         _SIZE_FUNCTION.findall(installation.read("torch/_export/serde/serialize.py")),
         installation.file_sizes(),
     )
-
-
-class _ArgumentNames(Mapping[str, str]):
-    """By operator. Only the declarations of the few that a graph calls are taken apart."""
-
-    def __init__(self, declarations: Iterable[tuple[str, str]]) -> None:
-        self._declarations = dict(declarations)
-
-    def __getitem__(self, operator: str) -> str:
-        return " ".join(_ARGUMENT.findall(self._declarations[operator]))
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._declarations)
-
-    def __len__(self) -> int:
-        return len(self._declarations)
 
 
 def _schema_classes(source: str) -> Iterator[tuple[str, SchemaClass]]:

@@ -69,16 +69,21 @@ def archive_refusal(archive: Archive, release: Release) -> Refusal | None:
         return Refusal("package") if release.number < first else None
     if release.number < _FIRST_TO_READ[archive.layout]:
         return Refusal("layout")
-    if archive.layout == "flat" and release.schema_version and "version" in archive.markers:
-        version = archive.markers["version"][:20].decode(errors="replace")
-        if version.partition(".")[0] != str(release.schema_version[0]):
+    if archive.layout == "flat" and release.schema_version and not is_for_executorch(archive):
+        version = archive.markers.get("version", b"")[:20].decode(errors="replace")
+        if version and version.partition(".")[0] != str(release.schema_version[0]):
             return Refusal("schema", version)
     return None
 
 
+def is_for_executorch(archive: Archive) -> bool:
+    """Then `executorch.exir.load` reads it, and the release of torch decides nothing."""
+    return any(ExportedGraph(parts.graph).is_executorchs for parts in archive.exported)
+
+
 def graph_refusal(graph: ExportedGraph, release: Release) -> Refusal | None:
     """The first thing in a program that the release fails at."""
-    return next(_graph_refusals(graph, release), None)
+    return None if graph.is_executorchs else next(_graph_refusals(graph, release), None)
 
 
 def _graph_refusals(graph: ExportedGraph, release: Release) -> Iterator[Refusal]:

@@ -1,10 +1,13 @@
 """What one release of torch can load."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 ReleaseNumber = tuple[int, int]
+
+UNLISTED = "*"
+"""For the arguments of an operator that torch's list lacks: a generated one, or TorchScript's."""
 
 
 class SchemaClass(NamedTuple):
@@ -23,9 +26,8 @@ class Release(NamedTuple):
     """What its loader knows. A part that is empty could not be read, and decides nothing.
 
     Attributes:
-        operators: The aten operators that its list has, such as `add.Tensor`, each with the names
-            of its arguments between spaces.
-        unlisted_operators: The other aten operators, which are generated or are TorchScript's.
+        operators: Its aten operators, such as `add.Tensor`, each with the names of its arguments
+            between spaces, or with `UNLISTED`.
         size_functions: The functions of torch's own that it reads in a symbolic size.
         file_sizes: Those of the files with its schema and its operators.
     """
@@ -34,7 +36,6 @@ class Release(NamedTuple):
     schema_version: tuple[int, int] | None
     schema: Mapping[str, SchemaClass]
     operators: Mapping[str, str]
-    unlisted_operators: Collection[str]
     verifiers: Sequence[str]
     size_functions: Sequence[str]
     file_sizes: list[int]
@@ -45,13 +46,12 @@ class Release(NamedTuple):
 
     def has_operator(self, name: str) -> bool:
         """`name` is that of an aten operator without its namespace, such as `qr.default`."""
-        listed = name.removesuffix(".default")
-        return listed in self.operators or listed in self.unlisted_operators
+        return name.removesuffix(".default") in self.operators
 
     def arguments_of(self, operator: str) -> list[str] | None:
         """`None` if its list does not have the operator."""
-        names = self.operators.get(operator.removesuffix(".default"))
-        return None if names is None else names.split()
+        names = self.operators.get(operator.removesuffix(".default"), UNLISTED)
+        return None if names == UNLISTED else names.split()
 
 
 def release_number(version: str) -> ReleaseNumber | None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from treespec_lsp.config import Config, torch_releases
 from treespec_lsp.loading.installation import Installation, find_installation
-from treespec_lsp.loading.release import Release, ReleaseNumber, release_number
+from treespec_lsp.loading.release import UNLISTED, Release, ReleaseNumber, release_number
 from treespec_lsp.loading.table import known_releases
 from treespec_lsp.pysource.environment import find_environment
 
@@ -58,7 +58,11 @@ def _installed(installation: Installation) -> Release:
     from treespec_lsp.loading.reading import read_release
 
     release = read_release(installation)
+    if not release.operators:
+        return release
     # No file lists TorchScript's operators, so those are taken from the nearest known release.
     nearest = max((number for number in known if number <= release.number), default=min(known))
-    unlisted = {*release.unlisted_operators, *known[nearest].unlisted_operators}
-    return release._replace(unlisted_operators=unlisted)
+    unlisted = {
+        name: names for name, names in known[nearest].operators.items() if names == UNLISTED
+    }
+    return release._replace(operators={**unlisted, **release.operators})

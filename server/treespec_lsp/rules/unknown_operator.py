@@ -6,8 +6,6 @@ from treespec_lsp.loading.graph import ExportedGraph, operator_name
 from treespec_lsp.loading.refusals import loads
 from treespec_lsp.loading.table import releases_text
 from treespec_lsp.project_cache.project import Project
-from treespec_lsp.rules.framework.loading import entry_reaches, named_operators
-from treespec_lsp.rules.framework.named_types import related_source
 from treespec_lsp.rules.framework.records import Finding, ProgramCheck, Rule
 from treespec_lsp.rules.loading.examples import program_file
 from treespec_lsp.rules.loading.refusals import place_of_string
@@ -55,6 +53,11 @@ RULE = Rule(
 
 
 def check_program(program: LocatedProgram, project: Project) -> Iterator[Finding]:
+    if not program.operators:
+        return
+    from treespec_lsp.rules.framework.loading import entry_reaches, named_operators
+    from treespec_lsp.rules.framework.named_types import related_source
+
     spec = program.specs[0]
     for span, info in named_operators(program, project):
         is_judged = entry_reaches(spec, project, info) is not None

@@ -1,7 +1,8 @@
 from collections.abc import Iterator
 
+from treespec_lsp.contract.leaves import device_type
 from treespec_lsp.formats.common.records import Document
-from treespec_lsp.loading.machines import device_type, needed_devices, this_platform
+from treespec_lsp.loading.machines import needed_devices, this_platform
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.records import FileCheck, Finding, Rule
 from treespec_lsp.rules.loading.wrong_device import bound_to, way_to
