@@ -101,14 +101,16 @@ def sizes_of(leaf: Leaf) -> tuple[Dimension, ...]:
 def symbols_of(leaves: Iterable[Leaf]) -> list[Symbol]:
     """In the order of their first use."""
     sizes = dict.fromkeys(size for leaf in leaves for size in sizes_of(leaf))
-    found = (it for size in sizes if not isinstance(size, AtMost) for it in symbols_in(size))
-    return list(dict.fromkeys(found))
+    expressions = (size for size in sizes if not isinstance(size, AtMost))
+    return list(dict.fromkeys(symbol for size in expressions for symbol in symbols_in(size)))
 
 
 def with_sizes(leaf: Leaf, change: Callable[[Expression], Expression]) -> Leaf:
     """The leaf with `change` made to each of its sizes that is an expression."""
     if isinstance(leaf, Tensor) and leaf.dimensions:
-        sizes = (it if isinstance(it, int | AtMost) else change(it) for it in leaf.dimensions)
+        sizes = (
+            size if isinstance(size, int | AtMost) else change(size) for size in leaf.dimensions
+        )
         return replace(leaf, dimensions=tuple(sizes))
     if isinstance(leaf, Number) and leaf.value is not None:
         return replace(leaf, value=change(leaf.value))
