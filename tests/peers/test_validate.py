@@ -198,6 +198,11 @@ def mutated_call(rng, args, kwargs):
     )
 
 
+def stored_signature(path):
+    assert main(["signature", str(path), "-o", f"{path}.json"]) == 0
+    return signature(f"{path}.json")
+
+
 def problems(validator, *args, **kwargs):
     try:
         validator.validate(*args, **kwargs)
@@ -228,11 +233,8 @@ def test_it_refuses_what_torch_refuses_and_the_silent_faults(tmp_path, seed):
     design, rng = Design(seed), random.Random(seed)
     torch.export.save(design.export(), path := tmp_path / "model.pt2")
     module = torch.export.load(path).module()
-    if seed % 4 == 3:
-        stored = tmp_path / "model.json"
-        assert main(["signature", str(path), "-o", str(stored)]) == 0
-        path = stored
-    validator, verdicts = signature(path), collections.Counter()
+    validator = stored_signature(path) if seed % 4 == 3 else signature(path)
+    verdicts = collections.Counter()
     inputs = {leaf.label: leaf for leaf in validator.inputs}
 
     for _ in range(300):
@@ -299,6 +301,7 @@ def test_a_compiled_package(tmp_path, scale):
     x, y = pair.values()
 
     for args in ((pair, factor), ([x, y], factor), (x, y)):
+        assert not problems(stored_signature(path), *args, **shift)
         assert validator.wrap(compiled)(*args, **shift).equal(torch.full((5, 3), 4.0))
     for args, kwargs in (
         (({"x": x}, factor), shift),
@@ -372,7 +375,7 @@ def test_an_exported_jax_function(tmp_path):
         step=shape((), "int32"),
     )
     (path := tmp_path / "f.jaxexport").write_bytes(exported.serialize())
-    validator, a, b = signature(path), jnp.ones(2), np.ones(4, int)
+    validators, a, b = (signature(path), stored_signature(path)), jnp.ones(2), np.ones(4, int)
     verdicts = []
 
     for tree, step in (
@@ -389,6 +392,7 @@ def test_an_exported_jax_function(tmp_path):
         ({"a": Twin(None, None), "b": [b]}, 1),
     ):
         verdicts.append(bool(refusal(exported.call, tree, step=step)))
-        assert bool(problems(validator, tree, step=step)) == verdicts[-1], (tree, step)
+        for validator in validators:
+            assert bool(problems(validator, tree, step=step)) == verdicts[-1], (tree, step)
 
     assert verdicts == [False] * 2 + [True] * 9
