@@ -3,17 +3,8 @@
 A name that ends in "fixed" has a quick fix, after which the script has to run.
 """
 
-from typing import NamedTuple
-
-
-class Case(NamedTuple):
-    """`files` are those of its project besides the package `shop` and the `script` itself."""
-
-    rule: str
-    code: str
-    files: dict | None = None
-    script: str = "script.py"
-
+from tests.model_calls.case import Case
+from tests.model_calls.serving_cases import SERVING_CASES
 
 _HEAD = """import dataclasses, typing, collections, enum, torch
 import torch.utils._pytree as pytree
@@ -319,7 +310,11 @@ _COMPILED_CALLS = {
     "dtype": "'net', {'price': 3 * m, 'cost': m}, mask=«m.long»()",
 }
 
+# These scripts define their own classes, to be short.
+_IN_ONE_FILE = "  # treespec: ignore[class-in-main]"
+
 CASES = {
+    **SERVING_CASES,
     **{
         f"call compiled {name}": Case(
             "call-mismatch",
@@ -330,7 +325,10 @@ CASES = {
         for name, arguments in _COMPILED_CALLS.items()
     },
     **{f"export {name}": Case("unexportable-type", _HEAD + it) for name, it in _EXPORTS.items()},
-    **{f"save {name}": Case("unsavable-type", _HEAD + it) for name, it in _SAVES.items()},
+    **{
+        f"save {name}": Case("unsavable-type", _HEAD + it + _IN_ONE_FILE)
+        for name, it in _SAVES.items()
+    },
     **{
         f"load {name}": Case("load-before-import", f"import torch\n{it}")
         for name, it in _LOADS.items()

@@ -4,6 +4,10 @@ import re
 
 from treespec_lsp import check
 from treespec_lsp.diagnostics import details_of
+from treespec_lsp.formats.code.python_files import Code, python_document
+from treespec_lsp.model_calls.script import Script
+from treespec_lsp.project_cache.project import Project
+from treespec_lsp.settings import SettingsFinder
 from treespec_lsp.text.edits import TextEdit, apply_edits
 
 
@@ -18,6 +22,13 @@ def marked_by_check(path):
     spans = [details_of(each).span for each in found]
     edits = [TextEdit(it, f"«{text[it.start : it.end]}»") for it in spans]
     return apply_edits(text, edits)[0], found
+
+
+def script_of(path):
+    """As the server has it when the file is open."""
+    text = path.read_bytes().decode()
+    project = Project(SettingsFinder(path.parent).config_for(path.parent))
+    return Script(python_document(str(path), text, Code(text, None, True)), project)
 
 
 def apply_fix(path, diagnostic):

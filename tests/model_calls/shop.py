@@ -8,7 +8,10 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import zipfile
 from pathlib import Path
+
+from tests.loading.cases import elf_library
 
 STORED = Path(__file__).parents[1] / "data/scripts"
 
@@ -203,7 +206,6 @@ with zipfile.ZipFile("compiled.pt2", "w") as package:
     package.writestr("compiled/archive_format", "pt2")
     package.writestr("compiled/archive_version", "0")
     package.writestr("compiled/data/aotinductor/model/model.wrapper.cpp", "\\n".join(lines))
-    package.writestr("compiled/data/aotinductor/model/model.wrapper.so", "")
 """
 
 
@@ -223,6 +225,10 @@ def _store_models():
     with tempfile.TemporaryDirectory() as name:
         write_project(Path(name), {"make.py": _EXPORT_MODELS + _DESCRIBE_PACKAGE})
         subprocess.run([sys.executable, "make.py"], cwd=name, check=True)
+        with zipfile.ZipFile(Path(name, "compiled.pt2"), "a") as package:
+            wrapper = "compiled/data/aotinductor/model/model.wrapper"
+            package.writestr(f"{wrapper}.so", elf_library())
+            package.writestr(f"{wrapper}_metadata.json", '{"AOTI_DEVICE_KEY": "cpu"}')
         STORED.mkdir(exist_ok=True)
         for model in Path(name).glob("*.pt2"):
             shutil.copy(model, STORED)

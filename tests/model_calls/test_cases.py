@@ -1,6 +1,7 @@
 """The cases that the peer tests run under torch, checked against stored models."""
 
 import re
+import shutil
 
 import pytest
 
@@ -15,13 +16,18 @@ from treespec_lsp import check
 def script_of(tmp_path_factory):
     """Writes a case's script. Those that need no other file take turns in one project."""
     shared = tmp_path_factory.mktemp("shared")
-    write_project(shared, {}, STORED.iterdir())
+    write_project(shared, {})
 
     def script_of(case, is_alone=False):
         folder = shared
         if is_alone or case.files:
             folder = tmp_path_factory.mktemp("case")
-            write_project(folder, {**(case.files or {}), case.script: ""}, STORED.iterdir())
+            write_project(folder, {**(case.files or {}), case.script: ""})
+        # Each model of a project is read for a script that defines a class.
+        for model in STORED.iterdir():
+            (folder / model.name).unlink(missing_ok=True)
+            if case.may_load(model):
+                shutil.copy(model, folder)
         (folder / case.script).write_bytes(unmarked(case.code).encode())
         return folder / case.script
 

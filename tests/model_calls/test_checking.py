@@ -7,6 +7,7 @@ import pytest
 
 from tests.building import LEAF, ROOT, dict_of, node, torch_spec
 from tests.model_calls.marked import apply_fix, marked_by_check, unmarked
+from tests.model_calls.shop import STORED, write_project
 from treespec_lsp import check
 from treespec_lsp.diagnostics import details_of
 
@@ -120,7 +121,7 @@ def test_ignore_comments(flags, code):
         "torch.export.load(path).module()(masks=1)",
         "torch.export.load('absent.pt2').module()(masks=1)",
         "torch.export.load('nul\\0.pt2').module()(masks=1)",
-        "torch._inductor.aoti_load_package('model.pt2', 'other')(masks=1)",
+        "torch._inductor.package.load_package(path, 'other')(masks=1)",
         "model(*args, **options)",
         "class A:\n    def __init__(self):\n        self.m = model\n"
         "    def run(self):\n        self.m(masks=1)\nA().m = other",
@@ -185,10 +186,11 @@ def test_a_declared_class_is_left_alone(flags, write):
     assert flags("import torch\nclass A: ...\ntorch.export.export(m, (A(),))\n") == []
 
 
-def test_a_compiled_package_compares_keywords_and_no_containers(flags):
-    load = "import torch\nrun = torch._inductor.aoti_load_package('model.pt2')\n"
+def test_a_compiled_package_compares_keywords_and_no_containers(flags, tmp_path):
+    write_project(tmp_path, {"shop/data.py": ""}, [STORED / "compiled.pt2"])
+    load = "import torch, shop.outputs\nrun = torch._inductor.aoti_load_package('compiled.pt2')\n"
 
-    assert flags(f"{load}run([batch], «masks»=mask)\n")
+    assert flags(f"{load}run('net', [books], «masks»=mask)\n")
 
 
 def test_a_compiled_package_needs_its_imports_by_its_first_call(flags, write):
@@ -201,7 +203,7 @@ def test_a_compiled_package_needs_its_imports_by_its_first_call(flags, write):
 
 
 def test_cells_of_a_notebook_share_their_names(treespec, write):
-    write("a.ipynb", notebook(f"%pip install torch\n{LOAD}", "broken(", unmarked(f"!ls\n{WRONG}")))
+    write("a.ipynb", notebook(f"%pip install torch\n{LOAD}", "x = 1", unmarked(f"!ls\n{WRONG}")))
 
     (found,) = treespec("check", "--output-format", "json").json["diagnostics"]
 

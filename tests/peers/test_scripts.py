@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 
 from tests.building import ROOT
-from tests.model_calls.cases import CASES, Case
+from tests.model_calls.case import Case
+from tests.model_calls.cases import CASES
 from tests.model_calls.marked import apply_fix, marked_by_check, unmarked
-from tests.model_calls.shop import MAKE_MODELS, write_project
+from tests.model_calls.shop import MAKE_MODELS, STORED, write_project
 from treespec_lsp import Config, check
 
 # torch is imported and warmed up once. Each script then runs in a fork, with a fresh registry.
@@ -26,8 +27,11 @@ for path in sys.argv[1:]:
     reader, writer = os.pipe()
     if (child := os.fork()) == 0:
         os.dup2(2, 1)
-        os.chdir(os.path.dirname(path))
-        sys.path.insert(0, os.getcwd())
+        # As `python folder/script.py` in the project's folder.
+        sys.path[0], sys.argv[:] = os.path.dirname(path), [path]
+        os.chdir(sys.path[0])
+        while not os.path.exists("treespec.toml"):
+            os.chdir("..")
         try:
             runpy.run_path(path, run_name="__main__")
         except BaseException as error:
@@ -46,25 +50,36 @@ def errors_of(*scripts):
 
 
 def project_with(folder, case, models=()):
-    write_project(folder, {**(case.files or {}), case.script: unmarked(case.code)}, models)
+    named = [model for model in models if case.may_load(model)]
+    write_project(folder, {**(case.files or {}), case.script: unmarked(case.code)}, named)
     return folder / case.script
 
 
 @pytest.fixture(scope="module")
-def outcomes(tmp_path_factory):
+def models(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models")
+    assert not any(errors_of(project_with(folder, Case("", MAKE_MODELS))).values())
+    return list(folder.glob("*.pt2"))
+
+
+@pytest.fixture(scope="module")
+def outcomes(tmp_path_factory, models):
     """For each case, what the check marks and finds, torch's error, and that after the fix."""
     top = tmp_path_factory.mktemp("scripts")
-    assert not any(errors_of(project_with(top / "models", Case("", MAKE_MODELS))).values())
-    models, checked = list(top.glob("models/*.pt2")), {}
+    checked = {}
     for number, (name, case) in enumerate(CASES.items()):
         script = project_with(top / str(number), case, models)
         marked, found = marked_by_check(script)
         fixed = None
-        if name.endswith("fixed") and found:
+        if found:
             fixed = project_with(top / f"{number}-fixed", case, models)
             fixed = fixed if apply_fix(fixed, check(fixed).diagnostics[0]) else None
         checked[name] = script, marked, found, fixed
-    errors = errors_of(*(it for each in checked.values() for it in (each[0], each[3]) if it))
+    scripts = [path for script, _, _, fixed in checked.values() for path in (script, fixed) if path]
+    contents = [model.read_bytes() for model in models]
+    errors = errors_of(*scripts)
+    # Each project has links to the same models, so this shows that no fix led to an export.
+    assert [model.read_bytes() for model in models] == contents
     return {
         name: (marked, found, errors[script], fixed and (errors[fixed], check(fixed).diagnostics))
         for name, (script, marked, found, fixed) in checked.items()
@@ -80,6 +95,12 @@ def test_a_script_is_flagged_if_and_only_if_it_fails(name, outcomes):
     assert marked == code
     assert {(each.rule, each.severity) for each in found} <= {(rule, "warning")}
     assert after_fix == (("", []) if name.endswith("fixed") else None)
+
+
+def test_the_stored_models_have_the_signatures_of_fresh_ones(models, treespec):
+    assert {model.name for model in models} == {model.name for model in STORED.iterdir()}
+    for model in models:
+        assert treespec("diff", STORED / model.name, model).status == 0, model.name
 
 
 @pytest.mark.parametrize("package", ["torch", "transformers"])

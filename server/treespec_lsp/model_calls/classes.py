@@ -89,27 +89,43 @@ def fields_given(instance: InstanceValue, cls: ClassInfo) -> dict[str, Part]:
 
 
 def objects_in(script: Script, program: Exported) -> list[ExportedObject]:
-    """Each class once for the inputs, and once for the outputs if every `return` holds it."""
-    inputs = [it for part in program.inputs for it in _held(script, script.values, part, False)]
-    outputs: list[ExportedObject] = []
-    model = program.model.value if program.model else None
-    if program.model and isinstance(model, InstanceValue) and (found := _forward(script, model)):
-        values, forward = found
-        results = [list(_held(script, values, it, True)) for it in values.returned(forward)]
-        outputs = [
-            held._replace(nodes=[program.model.node])
-            for held in (results[0] if results else ())
-            if all(any(it.cls == held.cls for it in other) for other in results)
-        ]
-    return list({it.cls.identity: it for it in reversed([*inputs, *outputs])}.values())[::-1]
+    """Each class once, if the inputs hold it or every `return` of `forward` does."""
+    found: list[ExportedObject] = []
+    for part in program.inputs:
+        found += _objects_under(script, script.values, part, is_output=False)
+    if program.model:
+        found += _returned_objects(script, program.model)
+    first_of_class: dict[object, ExportedObject] = {}
+    for each in found:
+        first_of_class.setdefault(each.cls.identity, each)
+    return list(first_of_class.values())
 
 
-def _held(
+def _returned_objects(script: Script, model: Part) -> list[ExportedObject]:
+    found = _forward(script, model.value) if isinstance(model.value, InstanceValue) else None
+    if found is None:
+        return []
+    values, forward = found
+    results = [
+        list(_objects_under(script, values, result, is_output=True))
+        for result in values.returned(forward)
+    ]
+    classes = [[each.cls for each in result] for result in results]
+    return [
+        each._replace(nodes=[model.node])
+        for result in results[:1]
+        for each in result
+        if all(each.cls in returned for returned in classes)
+    ]
+
+
+def _objects_under(
     script: Script, values: Evaluator, top: Part, is_output: bool
 ) -> Iterator[ExportedObject]:
     pending, seen = [(top, [top.node])], set()
     for part, nodes in pending:
-        if (value := part.value) in seen:
+        value = part.value
+        if value in seen:
             continue
         seen.add(value)
         inner: Sequence[Part] = ()
@@ -122,26 +138,30 @@ def _held(
             if cls is None or "__new__" in cls.attributes:
                 continue
             known = script.types.registrations_of(cls)
-            is_unsure = "torch" in known.uncertain or _is_handed_on(values, value.cls)
-            yield (held := ExportedObject(cls, nodes, is_output, known.found, is_unsure))
+            is_unsure = "torch" in known.uncertain or _is_passed_to_unknown_code(values, value.cls)
+            found = ExportedObject(cls, nodes, is_output, known.found, is_unsure)
+            yield found
             fields = fields_given(value, cls)
-            inner = [part for name, part in fields.items() if held.has_as_child(name)]
+            inner = [field for name, field in fields.items() if found.has_as_child(name)]
         pending += [(each, [*nodes, each.node]) for each in inner]
 
 
-def _is_handed_on(values: Evaluator, cls: ClassValue) -> bool:
+def _is_passed_to_unknown_code(values: Evaluator, cls: ClassValue) -> bool:
     """Whether the class itself goes to code that may register it in a way that we do not know."""
     scopes = values.scopes
     match cls:
         case Imported(name) | MadeClass(name) | Defined(ast.ClassDef(name) | ast.FunctionDef(name)):
             word = name.rpartition(".")[2]
-    aliases = [it.asname for each in scopes.imports for it in each.names if it.name == word]
-    uses: list[ast.expr] = [*scopes.attributes.get(word, ())]
-    uses += [it for name in filter(None, (word, *aliases)) for it in scopes.reads.get(name, ())]
-    for use in (it for it in uses if values.value(it) == cls):
-        around = scopes.ancestors(use)
-        passed = ast.keyword | ast.Tuple | ast.List | ast.Set | ast.Starred
-        parent, child = next(it for it in around if not isinstance(it[0], passed))
+    uses: list[ast.expr] = [*scopes.attributes.get(word, ()), *scopes.reads.get(word, ())]
+    for statement in scopes.imports:
+        for alias in statement.names:
+            if alias.name == word and alias.asname:
+                uses += scopes.reads.get(alias.asname, ())
+    displays = ast.keyword | ast.Tuple | ast.List | ast.Set | ast.Starred
+    for use in uses:
+        if values.value(use) != cls:
+            continue
+        parent, child = next(p for p in scopes.ancestors(use) if not isinstance(p[0], displays))
         if isinstance(parent, ast.For | ast.comprehension):
             return True
         if isinstance(parent, ast.Call) and child is not parent.func:
@@ -165,7 +185,7 @@ def _forward(script: Script, model: InstanceValue) -> tuple[Evaluator, ast.Funct
             if not (info and info.place and codebase.finder.is_workspace(info.place.path)):
                 return None
             values = Evaluator(codebase.source(info.place.path))
-            named = [it for it in values.scopes.classes if it.name == info.name]
+            named = [each for each in values.scopes.classes if each.name == info.name]
             if len(named) != 1 or _may_replace_forward(values.scopes):
                 return None
             cls = Defined(named[0])

@@ -1,31 +1,59 @@
 """What the calls of torch and of the standard library that matter here give."""
 
-import os
+import ast
 from dataclasses import replace
 
+from treespec_lsp.model_calls.comments import ModelComment
+from treespec_lsp.model_calls.text_values import path_attribute, path_function, path_method, text_of
 from treespec_lsp.model_calls.values import (
     CallArguments,
     Entries,
     Exported,
+    FileContent,
     FilePath,
+    Form,
     Imported,
     InstanceValue,
     Items,
     Loaded,
+    Output,
     Part,
     Scalar,
+    Step,
     TensorValue,
     Value,
 )
+from treespec_lsp.pysource.scopes import last_name
 
-EXPORTS = ("torch.export.export", "torch.export.export_for_training")
+EXPORTS = ("torch.export.export", "torch.export.export_for_training", "torch.export.draft_export")
 SAVES = ("torch.export.save",)
-LOADS = ("torch.export.load", "torch._inductor.aoti_load_package")
+LOADS: dict[str, Form] = {
+    "torch.export.load": "program",
+    "torch._inductor.aoti_load_package": "compiled",
+    "torch._inductor.package.load_package": "compiled",
+    "torch._inductor.package.package.load_package": "compiled",
+    "torch.export.pt2_archive._package.load_pt2": "archive",
+}
+# The functions that write a model, each with the position and the name of its path.
+WRITERS: dict[str, tuple[int | None, str]] = {
+    "torch.export.save": (1, "f"),
+    "torch._inductor.aoti_compile_and_package": (None, "package_path"),
+    "torch._inductor.package.package_aoti": (0, "archive_file"),
+    "torch._inductor.package.package.package_aoti": (0, "archive_file"),
+    "torch.export.pt2_archive._package.package_pt2": (0, "f"),
+}
 CASTS = ("to", "half", "float", "double", "bfloat16", "type")
+MODULE_METHODS = ("eval", "train", "cpu", "cuda", "requires_grad_", *CASTS)
 
-_MODULE_METHODS = ("eval", "train", "cpu", "cuda", "requires_grad_", *CASTS)
-# They give a model or a program that is called just like the one that they belong to.
-CONVERSIONS = (*_MODULE_METHODS, "run_decompositions")
+_CONVERSIONS = (*MODULE_METHODS, "run_decompositions", "module")
+_MOVE = "torch.export.passes.move_to_device_pass"
+_MEMBER_FORMS: dict[tuple[Form, object], Form] = {
+    ("archive", "exported_programs"): "programs",
+    ("archive", "aoti_runners"): "runners",
+    ("module", "forward"): "forward",
+    ("unknown", "forward"): "forward",
+}
+_ITEM_FORMS: dict[Form, Form] = {"programs": "program", "runners": "compiled"}
 
 _FROM_SIZES = ("torch.ones", "torch.zeros", "torch.empty", "torch.rand", "torch.randn")
 _DTYPES = {"float": "float32", "double": "float64", "half": "float16", "long": "int64"}
@@ -35,40 +63,52 @@ _SCALAR_DTYPES = {float: "float32", int: "int64", bool: "bool"}
 
 
 def call_function(name: str, arguments: CallArguments) -> Value:
-    positional, keywords = arguments
     if name in EXPORTS:
         inputs = arguments.get(1, "args"), arguments.get(2, "kwargs")
         # Export takes the arguments out of a namedtuple that stands for all of them.
-        plain = [it for it in inputs if it and isinstance(it.value, Items | Entries)]
+        plain = [part for part in inputs if part and isinstance(part.value, Items | Entries)]
         return Exported(arguments.get(0, "mod", "f"), plain)
-    if name in LOADS:
-        is_compiled = name == LOADS[1]
-        is_main = not (is_compiled and arguments.get(1, "model_name"))
-        return Loaded(arguments.get(0, "f", "path") if is_main else None, is_compiled, is_compiled)
+    if name == _MOVE:
+        program = arguments.get(0, "ep")
+        return program.value if program and isinstance(program.value, Loaded | Exported) else None
     if name.startswith("torch."):
         return _tensor(name, arguments)
     if name in ("builtins.dict", "collections.OrderedDict"):
         return _mapping(name.rpartition(".")[2], arguments)
     if name in ("builtins.tuple", "builtins.list"):
-        match positional:
+        match arguments.positional:
             case [Part(_, Items(_, parts))]:
                 return Items(name.rpartition(".")[2], parts)
         return None
-    if name.startswith(("builtins.", "os.", "pathlib.")):
-        texts = _texts(arguments)
-        return _path(name, texts) if texts and keywords and not keywords.parts else None
+    if name.startswith(("builtins.", "io.", "os.", "pathlib.")):
+        return path_function(name, arguments)
     return InstanceValue(Imported(name), arguments)
+
+
+def load(
+    name: str, call: ast.Call, arguments: CallArguments, comment: ModelComment | None
+) -> Loaded:
+    """What one of `LOADS` gives. A comment may also stand where its path is assigned."""
+    path = arguments.get(0, "f", "path")
+    if comment is None and path and isinstance(path.value, Loaded):
+        comment = path.value.comment
+    program: str | None = "model"
+    if name.endswith(".load_package") and (given := arguments.get(1, "model_name")):
+        program = text_of(given.value)
+    elif name.endswith(".load_package") and None in arguments:
+        program = None
+    return Loaded(LOADS[name], call, path.node if path else None, comment, program)
 
 
 def call_method(owner: Value, name: str, arguments: CallArguments) -> Value:
     match owner:
-        case Loaded(is_module=False) if name == "module":
-            return replace(owner, is_module=True)
-        case Loaded(is_module=False) | Exported() if name == "run_decompositions":
+        case Loaded("program" | "unknown") if name == "module":
+            return replace(owner, form="module", may_be_patched=False)
+        case Loaded("program" | "unknown") | Exported() if name == "run_decompositions":
             return owner
-        case Loaded(is_module=True) if name in _MODULE_METHODS:
+        case Loaded("module" | "unknown") if name in MODULE_METHODS:
             return replace(owner, is_cast=owner.is_cast or name in CASTS)
-        case InstanceValue() if name in _MODULE_METHODS:
+        case InstanceValue() if name in MODULE_METHODS:
             return replace(owner, is_converted=True)
         case TensorValue() if name in ("cpu", "cuda", "contiguous", "clone", "detach"):
             return owner
@@ -78,50 +118,41 @@ def call_method(owner: Value, name: str, arguments: CallArguments) -> Value:
                     return owner  # It only names a device.
             given = arguments.get(0, "dtype")
             return TensorValue(_DTYPES.get(name) or _dtype(given), owner.sizes)
-        case FilePath(path) if name in ("resolve", "absolute", "expanduser"):
-            return FilePath(os.path.expanduser(path))
-        case FilePath(path) if name == "as_posix":
-            return Scalar(path)
-        case FilePath(path) if texts := _texts(arguments):
-            if name == "joinpath":
-                return FilePath(os.path.join(path, *texts))
-            if name == "with_name":
-                return FilePath(os.path.join(os.path.dirname(path), texts[0]))
-            if name == "with_suffix":
-                return FilePath(os.path.splitext(path)[0] + texts[0])
+        case FilePath(path):
+            return path_method(path, name, arguments)
+        case FileContent() if name == "read" and arguments.positional == []:
+            return owner
     return None
 
 
-def text_of(value: Value) -> str | None:
-    """A string or a path."""
-    text = value.value if isinstance(value, Scalar | FilePath) else None
-    return text if isinstance(text, str) else None
-
-
-def parent_of(path: str) -> str | None:
-    """A relative path's last parent depends on whether it was resolved."""
-    return os.path.dirname(os.path.normpath(path)) or None
-
-
-def _texts(arguments: CallArguments) -> list[str]:
-    """The positional arguments, if all of them are strings or paths."""
-    texts = [text_of(part.value) for part in arguments.positional or ()]
-    return [] if None in texts else list(map(str, texts))
-
-
-def _path(name: str, texts: list[str]) -> Value:
-    match name:
-        case "pathlib.Path" | "pathlib.PurePath":
-            return FilePath(os.path.join(*texts))
-        case "os.path.join":
-            return Scalar(os.path.join(*texts))
-        case "os.path.dirname" if folder := os.path.dirname(texts[0]):
-            return Scalar(folder)
-        case "os.path.abspath" | "os.path.realpath" | "os.path.normpath":
-            return Scalar(os.path.normpath(texts[0]))
-        case "builtins.str" | "os.fspath":
-            return Scalar(texts[0])
+def member_of(owner: Value, step: Step) -> Value:
+    """An item or an attribute of a value that is no module and no object of the workspace."""
+    match owner, step:
+        case Output(), _:
+            return replace(owner, steps=(*owner.steps, step))
+        case Loaded(form), Step("attribute", name) if (form, name) in _MEMBER_FORMS:
+            return replace(owner, form=_MEMBER_FORMS[form, name])
+        case Loaded(form), Step("item", str(name)) if form in _ITEM_FORMS:
+            return replace(owner, form=_ITEM_FORMS[form], name=name)
+        case Entries(_, parts), Step("item", key) if key in parts:
+            return parts[key].value
+        case Items(_, items), Step("item", int(index)) if 0 <= index < len(items):
+            return items[index].value
+        case FilePath(path), Step("attribute", name):
+            return path_attribute(path, name)
     return None
+
+
+def keeps_model(target: ast.AST, given: ast.AST) -> bool:
+    """Whether `target = given` sets it to a conversion of itself, as `m = m.module()` does."""
+    match given:
+        case ast.Call(ast.Attribute(inner, method)) if method in _CONVERSIONS:
+            pass
+        case ast.Call(args=[inner, *_]) if last_name(given) == "move_to_device_pass":
+            pass
+        case _:
+            return False
+    return ast.unparse(inner) == ast.unparse(target) or keeps_model(target, inner)
 
 
 def _mapping(kind: str, arguments: CallArguments) -> Value:
@@ -168,9 +199,9 @@ def _from_data(data: Part | None) -> tuple[str | None, list[Part] | None]:
     level, sizes = [data.value] if data else [None], list[Part]()
     while data and isinstance(first := level[0], Items) and first.parts and len(level) < 10_000:
         sizes.append(Part(data.node, Scalar(len(first.parts))))
-        rows = (it.parts if isinstance(it, Items) else [Part(data.node, None)] for it in level)
+        rows = (row.parts if isinstance(row, Items) else [Part(data.node, None)] for row in level)
         level = [part.value for row in rows for part in row]
-    kinds = {type(it.value) if isinstance(it, Scalar) else object for it in level}
+    kinds = {type(item.value) if isinstance(item, Scalar) else object for item in level}
     if not kinds <= _SCALAR_DTYPES.keys():
         return None, None
     return next(name for kind, name in _SCALAR_DTYPES.items() if kind in kinds), sizes

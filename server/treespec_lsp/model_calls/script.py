@@ -2,41 +2,36 @@
 
 import ast
 import os
-from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from treespec_lsp.config import resolve_path
-from treespec_lsp.contract.model import Contract
-from treespec_lsp.contract.signature.normal_form import normalise
 from treespec_lsp.formats.code.python_files import Code, PythonDocument
+from treespec_lsp.model_calls import flow
+from treespec_lsp.model_calls.comments import ModelComment, model_comments
 from treespec_lsp.model_calls.evaluation import Evaluator
-from treespec_lsp.model_calls.library_calls import SAVES, text_of
+from treespec_lsp.model_calls.library_calls import LOADS
+from treespec_lsp.model_calls.models import LoadedModel, ModelFinder
 from treespec_lsp.model_calls.values import Loaded
 from treespec_lsp.project_cache.project import Project
+from treespec_lsp.pysource.scopes import Scopes
 from treespec_lsp.pysource.source import PythonFile
-from treespec_lsp.specs.spec import Spec
 from treespec_lsp.text.lines import Span
 
 Located = ast.expr | ast.stmt | ast.keyword
 
-_OTHER_WRITERS = ("torch._inductor.aoti_compile_and_package",)
+
+class Load(NamedTuple):
+    """A call of one of torch's loaders. `model` is `None` if its file is not known."""
+
+    call: ast.Call
+    loaded: Loaded
+    model: LoadedModel | None
 
 
-class LoadedModel(NamedTuple):
-    """A file that the code loads."""
-
-    path: Path
-    specs: list[Spec]
-
-    @property
-    def inputs(self) -> Contract | None:
-        """What its main program takes, in normal form."""
-        main = (spec for spec in self.specs if spec.program.name == "" and spec.role == "input")
-        spec = next(main, None)
-        is_call = spec and spec.is_valid and spec.contract.call
-        return normalise(spec.contract) if spec and is_call else None
+class LoadCounts(NamedTuple):
+    found: int
+    resolved: int
 
 
 class Script:
@@ -51,8 +46,14 @@ class Script:
         self.path = Path(os.path.abspath(document.path))
         self.types = project.types if file else project.types.with_text(self.path, self.code.text)
         self.source = file or self.types.codebase.as_typed(self.path)
-        self.scopes = self.source.scopes
-        self.values = Evaluator(self.source)
+
+    @property
+    def scopes(self) -> Scopes:
+        return self.source.scopes
+
+    @cached_property
+    def values(self) -> Evaluator:
+        return Evaluator(self.source)
 
     @classmethod
     def of_file(cls, file: PythonFile, project: Project) -> "Script":
@@ -61,31 +62,54 @@ class Script:
         return cls(PythonDocument(str(file.path), None, text, code=Code(text)), project, file)
 
     def calls_of(self, *functions: str) -> list[ast.Call]:
-        """In the whole file or notebook."""
+        """Of functions of torch, in the whole file or notebook."""
         return [call for name in functions for call in self._calls.get(name, ())]
 
-    def checked(self, calls: list[ast.Call]) -> Iterator[ast.Call]:
-        """Those in this document that are not expected to fail."""
-        return (it for it in calls if self.holds(it) and not self.scopes.expects_failure(it))
+    @property
+    def comments(self) -> list[ModelComment]:
+        return self.source.derived(model_comments)
 
-    def model_of(self, loaded: Loaded) -> LoadedModel | None:
-        """`None` unless the path is known, and means one file that this code does not write."""
-        text = text_of(loaded.path.value) if loaded.path else None
-        if not text or os.path.basename(text) in self._written or None in self._written:
-            return None
-        if not os.path.isabs(text) and "chdir" in self.scopes.words:
-            return None
-        # Programs are run from their own folder, or from the project's.
-        folders = self.path.parent, resolve_path(self.project.config, ".")
-        paths = {Path(os.path.normpath(folder / text)) for folder in folders}
-        found = [
-            LoadedModel(it, specs) for it in paths if (specs := self.project.stored.specs_in(it))
-        ]
-        return found[0] if len(found) == 1 and found[0].path.suffix != ".py" else None
+    @cached_property
+    def models(self) -> ModelFinder:
+        return ModelFinder(self.values, self.project, self.types.codebase)
 
-    def model_loaded_by(self, call: ast.Call) -> LoadedModel | None:
-        loaded = self.values.value(call)
-        return self.model_of(loaded) if isinstance(loaded, Loaded) else None
+    @cached_property
+    def loads(self) -> list[Load]:
+        """In the whole file or notebook."""
+        loads = []
+        for call in self.calls_of(*LOADS):
+            loaded = self.values.value(call)
+            if not isinstance(loaded, Loaded):
+                continue
+            # A comment may also stand where the result of a function that loads is assigned.
+            forms = [loaded, *(other for other in self.declared if other.load is call)]
+            model = next(filter(None, map(self.models.model_of, forms)), None)
+            loads.append(Load(call, loaded, model))
+        return loads
+
+    @cached_property
+    def declared(self) -> list[Loaded]:
+        """The values of the assignments that have a `# treespec: model=` comment."""
+        if not self.comments:
+            return []
+        targets: list[ast.expr] = []
+        for node in self.scopes.parents:
+            if isinstance(node, ast.Assign):
+                targets += node.targets
+            elif isinstance(node, ast.AnnAssign):
+                targets.append(node.target)
+        lines = {line for comment in self.comments for line in comment.lines}
+        values = (self.values.assigned(target) for target in targets if target.lineno in lines)
+        return [value for value in values if isinstance(value, Loaded) and value.comment]
+
+    @property
+    def has_models(self) -> bool:
+        return bool(self.loads or self.declared)
+
+    def load_counts(self) -> LoadCounts:
+        """Of this document alone."""
+        own = [load for load in self.loads if self.holds(load.call)]
+        return LoadCounts(len(own), sum(load.model is not None for load in own))
 
     def holds(self, node: Located) -> bool:
         return self.code.cell is None or self.source.place(_statement(node)).cell == self.code.cell
@@ -96,18 +120,35 @@ class Script:
         start = self._offset(node.lineno, node.col_offset, shift)
         return Span(start, self._offset(node.end_lineno or 0, node.end_col_offset or 0, shift))
 
-    def name_span(self, node: ast.ClassDef | ast.keyword) -> Span:
+    def name_span(self, node: ast.ClassDef | ast.keyword | ast.Attribute) -> Span:
         start, end = self.span(node)
+        if isinstance(node, ast.Attribute):
+            return Span(end - len(node.attr), end)
         name = node.name if isinstance(node, ast.ClassDef) else node.arg or ""
         skipped = len("class") if isinstance(node, ast.ClassDef) else 0
         start = max(self.document.text.find(name, start + skipped, end), start)
         return Span(start, start + len(name))
 
+    def path_span(self, load: Load) -> Span:
+        path = load.loaded.path
+        return self.narrowest(load.call, path) if path else self.span(load.call.func)
+
+    def line_start(self, offset: int) -> tuple[int, str]:
+        """Where the line of an offset starts, and its indent."""
+        start = self.document.lines.locate(offset)[1]
+        start += self.document.text.startswith("\ufeff", start)
+        before = self.document.text[start:offset]
+        return start, before[: len(before) - len(before.lstrip())]
+
+    @property
+    def newline(self) -> str:
+        return "\r\n" if "\r\n" in self.document.text else "\n"
+
     def narrowest(self, *nodes: Located) -> Span:
         """The last of `nodes` that is written within all before it. Of a call, only the callee."""
         inner = nodes[0]
         for node in nodes[1:]:
-            inner = node if _contains(inner, node) else inner
+            inner = node if flow.is_within(node, inner) else inner
         return self.span(inner.func if isinstance(inner, ast.Call) else inner)
 
     def _line_in_cell(self, node: Located) -> int:
@@ -121,26 +162,13 @@ class Script:
     @cached_property
     def _calls(self) -> dict[str, list[ast.Call]]:
         found: dict[str, list[ast.Call]] = {}
+        if b"torch" not in self.source.data:
+            return found
         for call in self.scopes.calls:
             found.setdefault(self.values.dotted(call.func), []).append(call)
         return found
-
-    @cached_property
-    def _written(self) -> set[str | None]:
-        """The names of the models that the code saves. `None` is one that is not known."""
-        targets = [self.values.arguments(it).get(1, "f") for it in self.calls_of(*SAVES)]
-        for call in self.calls_of(*_OTHER_WRITERS):
-            targets += filter(None, [self.values.arguments(call).get(3, "package_path")])
-        texts = (text_of(each.value) if each else None for each in targets)
-        return {text and os.path.basename(text) for text in texts}
 
 
 def _statement(node: Located) -> ast.Pass:
     """A stand-in that starts where `node` does."""
     return ast.Pass(lineno=node.lineno, col_offset=0, end_lineno=node.lineno, end_col_offset=0)
-
-
-def _contains(outer: Located, inner: Located) -> bool:
-    starts = [(it.lineno, it.col_offset) for it in (outer, inner)]
-    ends = [(it.end_lineno or 0, it.end_col_offset or 0) for it in (inner, outer)]
-    return starts == sorted(starts) and ends == sorted(ends)

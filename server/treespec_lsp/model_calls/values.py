@@ -1,9 +1,11 @@
 """What the syntax says of the value of an expression. `None` stands for an unknown value."""
 
 import ast
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple, TypeAlias
+
+from treespec_lsp.model_calls.comments import ModelComment
 
 
 class Part(NamedTuple):
@@ -44,6 +46,13 @@ class FilePath:
     """A `pathlib.Path`."""
 
     value: str
+
+
+@dataclass(frozen=True)
+class FileContent:
+    """An open file, or all the bytes that were read from it."""
+
+    path: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,19 +117,65 @@ class Exported:
     inputs: Sequence[Part]
 
 
+Form = Literal[
+    "archive", "programs", "runners", "program", "module", "forward", "compiled", "unknown"
+]
+"""What `load_pt2` gives and its two tables, an exported program, its module and that module's
+`forward`, an AOTInductor model, or any of the last four."""
+
+
 @dataclass(frozen=True, eq=False)
 class Loaded:
-    """What was loaded from `path`: an exported program, or with `is_module`, what can be called.
+    """A model that was loaded from a file.
 
     Attributes:
-        is_compiled: It is an AOTInductor package.
+        load: The call that loads it. There is none if only a `comment` says that it is a model.
+        path: The argument of that call that gives the file.
+        name: Which of the file's programs it is; `None` if that is not known.
         is_cast: Its weights may have been given another dtype.
+        may_be_patched: Other code has had it, and may have replaced its methods.
     """
 
-    path: Part | None
-    is_module: bool = False
-    is_compiled: bool = False
+    form: Form
+    load: ast.Call | None = None
+    path: ast.expr | None = None
+    comment: ModelComment | None = None
+    name: str | None = "model"
     is_cast: bool = False
+    may_be_patched: bool = False
+
+    @property
+    def is_callable(self) -> bool:
+        return self.form in ("module", "forward", "compiled", "unknown")
+
+
+class Step(NamedTuple):
+    """`value[key]`, `value.key`, or the target at position `key` when the value is unpacked."""
+
+    kind: Literal["item", "attribute", "position"]
+    key: object
+
+
+Keys: TypeAlias = tuple[object, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Output:
+    """What a call of `model` returns, or the part of it that `steps` lead to.
+
+    Attributes:
+        unknown: The parts that the code writes to, or tests so as to serve several kinds of model.
+        handed_over: The parts that other code has had, and may have changed.
+    """
+
+    model: Loaded
+    steps: tuple[Step, ...] = ()
+    unknown: frozenset[Keys] = frozenset()
+    handed_over: frozenset[Keys] = frozenset()
+
+    @property
+    def keys(self) -> Keys:
+        return tuple(step.key for step in self.steps)
 
 
 Value: TypeAlias = (
@@ -129,11 +184,38 @@ Value: TypeAlias = (
     | MadeClass
     | Scalar
     | FilePath
+    | FileContent
     | TensorValue
     | Items
     | Entries
     | InstanceValue
     | Exported
     | Loaded
+    | Output
     | None
 )
+
+
+def agreed(values: Iterable[Value]) -> Value:
+    """What is known of a value that is one of `values`."""
+    remaining = iter(values)
+    result = next(remaining, None)
+    for value in remaining:
+        if isinstance(result, Loaded) and isinstance(value, Loaded) and _is_same(result, value):
+            result = replace(
+                result,
+                form=result.form if result.form == value.form else "unknown",
+                is_cast=result.is_cast or value.is_cast,
+                may_be_patched=result.may_be_patched or value.may_be_patched,
+            )
+        elif result is None or result != value:
+            return None
+    return result
+
+
+def _is_same(one: Loaded, other: Loaded) -> bool:
+    if one.name != other.name:
+        return False
+    if one.comment and other.comment:
+        return one.comment.name == other.comment.name
+    return one.load is other.load and one.comment is other.comment

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from treespec_core._internal import quote
 from treespec_lsp.contract.fit.matching import fit
 from treespec_lsp.contract.fit.misfits import Misfit
-from treespec_lsp.contract.fit.runtimes import Runtime
+from treespec_lsp.contract.fit.runtimes import Runtime, runtime_of
 from treespec_lsp.contract.fit.wording import misfit_help, misfit_message
 from treespec_lsp.contract.model import Contract
+from treespec_lsp.contract.program import Program
+from treespec_lsp.model_calls.expected_failures import Raised, is_expected
 from treespec_lsp.model_calls.given_call import ScriptCall
-from treespec_lsp.model_calls.library_calls import LOADS
 from treespec_lsp.model_calls.script import Script
 from treespec_lsp.model_calls.values import Loaded
 from treespec_lsp.rules.framework.records import Finding, Fix
@@ -19,25 +20,57 @@ from treespec_lsp.text.lines import Span
 
 _Culprit = ast.expr | ast.keyword
 
+_FAULTS_OF_A_LEAF = frozenset(
+    {"constant", "dtype", "rank", "size", "too-large", "too-small", "not-multiple", "guard"}
+)
+# The module compares the structure in a hook, which a call of `forward` itself goes around.
+_FAULTS_IN_FORWARD = _FAULTS_OF_A_LEAF | {"unknown-keyword", "missing-keywords", "missing-keys"}
+
 
 def check(script: Script) -> Iterator[Finding]:
-    calls = script.scopes.calls if script.calls_of(*LOADS) else []
-    calls = [call for call in calls if isinstance(script.values.value(call.func), Loaded)]
-    for call in script.checked(calls):
+    if not script.has_models:
+        return
+    for call in script.scopes.calls:
         loaded = script.values.value(call.func)
-        assert isinstance(loaded, Loaded)
-        model = script.model_of(loaded) if loaded.is_module else None
-        if model and (inputs := model.inputs):
-            yield from _check_call(script, call, loaded, inputs)
+        if not (isinstance(loaded, Loaded) and loaded.is_callable and script.holds(call)):
+            continue
+        model = script.models.model_of(loaded)
+        program = model.program(loaded) if model else None
+        if model and program and program.inputs and program.inputs.call:
+            runtime = _runtime(script, loaded, program)
+            for finding in _check_call(script, call, loaded, program.inputs, runtime):
+                yield finding._replace(message=model.noted(finding.message))
+
+
+def _runtime(script: Script, loaded: Loaded, program: Program) -> Runtime:
+    """Of several releases, the oldest is the strictest."""
+    release = min(script.project.target.numbers, default=None)
+    if loaded.form == "compiled":
+        return Runtime("aotinductor", release)
+    return runtime_of(program.facts, release)
+
+
+def _raised(misfit: Misfit, loaded: Loaded, runtime: Runtime) -> Raised:
+    if misfit.kind in _FAULTS_OF_A_LEAF:
+        return [AssertionError, RuntimeError, IndexError]
+    if misfit.kind == "wrong-type":
+        return [ValueError, AttributeError, TypeError, RuntimeError]
+    is_compared_whole = runtime.name == "torch" and loaded.form != "forward"
+    return [ValueError] if is_compared_whole else [ValueError, TypeError, LookupError, RuntimeError]
 
 
 def _check_call(
-    script: Script, call: ast.Call, loaded: Loaded, inputs: Contract
+    script: Script, call: ast.Call, loaded: Loaded, inputs: Contract, runtime: Runtime
 ) -> Iterator[Finding]:
+    if runtime.name not in ("torch", "aotinductor"):
+        return  # Only a comment can name such a model, and its runtime is not called like this.
     may_be_cast = loaded.is_cast or "autocast" in script.scopes.words
     tree = ScriptCall(script, call, with_dtypes=not may_be_cast)
-    runtime = Runtime("aotinductor" if loaded.is_compiled else "torch")
     for misfit in fit(inputs, tree.given, runtime):
+        if loaded.form == "forward" and misfit.kind not in _FAULTS_IN_FORWARD:
+            continue
+        if is_expected(script, call, _raised(misfit, loaded, runtime)):
+            continue
         nodes = tree.nodes_to(misfit)
         span, fix = script.narrowest(call, *nodes), None
         if nodes and script.holds(culprit := nodes[-1]):
@@ -51,7 +84,7 @@ def _check_call(
 def _fix(
     script: Script, call: ast.Call, culprit: _Culprit, misfit: Misfit, inputs: Contract
 ) -> Fix | None:
-    if misfit.meant:
+    if misfit.meant and not isinstance(culprit, ast.Attribute):
         return renaming(script, culprit, misfit.meant)
     if misfit.kind == "positional-by-keyword":
         return _drop_keyword(script, call, culprit, misfit.expected)
@@ -64,11 +97,11 @@ def _fix(
 
 
 def renaming(script: Script, node: _Culprit, name: str) -> Fix | None:
-    """Of a keyword, or of a key that is a plain literal."""
+    """Of a keyword, an attribute, or a key that is a plain literal."""
     title = f"Change to {quote(name)}"
     if not name.isidentifier():
         return None
-    if isinstance(node, ast.keyword):
+    if isinstance(node, ast.keyword | ast.Attribute):
         return Fix(title, script.name_span(node), name)
     span = script.span(node)
     mark = script.document.text[span.start]

@@ -1,19 +1,23 @@
 """The checks of `unexportable-type` and `unsavable-type`."""
 
+import ast
 from collections.abc import Iterator
 
 from treespec_lsp.diagnostics import SourceFix
 from treespec_lsp.model_calls.classes import ExportedObject, objects_in
+from treespec_lsp.model_calls.expected_failures import is_expected, unguarded
 from treespec_lsp.model_calls.library_calls import EXPORTS, SAVES
 from treespec_lsp.model_calls.script import Script
-from treespec_lsp.model_calls.values import Exported
+from treespec_lsp.model_calls.values import Exported, InstanceValue
+from treespec_lsp.pysource.program_point import ProgramPoint
+from treespec_lsp.pysource.scopes import Function
 from treespec_lsp.registrations import ClassInfo
 from treespec_lsp.registrations.edits import AddCall, AddKeyword, naming_keyword, registering_call
 from treespec_lsp.registrations.scan.registries import REGISTRIES
 from treespec_lsp.rules.framework.named_types import related_source
 from treespec_lsp.rules.framework.records import Finding
 from treespec_lsp.rules.framework.type_wording import short_path, where
-from treespec_lsp.rules.model_calls.records import UNEXPORTABLE, UNSAVABLE
+from treespec_lsp.rules.model_calls.records import CLASS_IN_MAIN, UNEXPORTABLE, UNSAVABLE
 from treespec_lsp.text.lines import Span
 
 _NEUTRAL_BASES = ("builtins.object", "typing.Generic", "abc.ABC")
@@ -22,13 +26,15 @@ _TENSOR_PROTOCOLS = frozenset({"__torch_function__", "__obj_flatten__", "__tenso
 
 
 def check_exports(script: Script) -> Iterator[Finding]:
-    for call in script.checked(script.calls_of(*EXPORTS)):
+    for call in unguarded(script, script.calls_of(*EXPORTS), [RuntimeError, ValueError]):
         program = script.values.value(call)
-        for held in objects_in(script, program) if isinstance(program, Exported) else ():
+        if not isinstance(program, Exported):
+            continue
+        for held in objects_in(script, program):
             span, found = script.narrowest(call, *held.nodes), held.with_torch
             if _is_unregistered(script, held):
                 yield _unregistered(script, held, span)
-            elif found and not held.is_output and all(it.has_keys is False for it in found):
+            elif found and not held.is_output and all(each.has_keys is False for each in found):
                 place = found[0].call_place
                 yield Finding(
                     UNEXPORTABLE,
@@ -41,36 +47,76 @@ def check_exports(script: Script) -> Iterator[Finding]:
 
 
 def check_saves(script: Script) -> Iterator[Finding]:
-    for call in script.checked(script.calls_of(*SAVES)):
+    for call in filter(script.holds, script.calls_of(*SAVES)):
         given = script.values.arguments(call).get(0, "ep")
         if given is None or not isinstance(given.value, Exported):
             continue
         for held in objects_in(script, given.value):
-            found, cls = held.with_torch, held.cls
-            fix: AddCall | AddKeyword | None
-            if found and all(it.name is None and not it.is_name_computed for it in found):
-                subject, place = cls.name, found[0].call_place
-                fix = naming_keyword(script.types.codebase, found[0], _name_for(cls))
-                hint = f"pass `{fix.code}` in the call at {where(place, script.types.root)}"
-                title = f"Add {fix.code}"
-                if found[0].is_constant:
-                    fix, hint = (
-                        None,
-                        "pass its values instead; a registered constant cannot be saved",
-                    )
-            elif cls.kind == "namedtuple" and _has_no_registration(script, held):
-                subject, place = f"the namedtuple {cls.name}", cls.place
-                fix, hint, title = _registering(script, cls)
-            else:
-                continue
-            yield Finding(
-                UNSAVABLE,
-                script.narrowest(call, given.node, *held.nodes),
-                f"{subject} has no serialized name",
-                hint,
-                related=related_source(place, "the registration" if found else "the class"),
-                source_fix=_source_fix(script, title, fix),
-            )
+            span = script.narrowest(call, given.node, *held.nodes)
+            if finding := _unnamed(script, held, span):
+                if not is_expected(script, call, [NotImplementedError]):
+                    yield finding
+            elif _is_pickled_from_main(script, call, held):
+                yield _class_in_main(held.cls, span)
+
+
+def _unnamed(script: Script, held: ExportedObject, span: Span) -> Finding | None:
+    found, cls = held.with_torch, held.cls
+    fix: AddCall | AddKeyword | None
+    if found and all(each.name is None and not each.is_name_computed for each in found):
+        subject, place = cls.name, found[0].call_place
+        fix = naming_keyword(script.types.codebase, found[0], _name_for(cls))
+        hint = f"pass `{fix.code}` in the call at {where(place, script.types.root)}"
+        title = f"Add {fix.code}"
+        if found[0].is_constant:
+            fix, hint = None, "pass its values instead; a registered constant cannot be saved"
+    elif cls.kind == "namedtuple" and _has_no_registration(script, held):
+        subject, place = f"the namedtuple {cls.name}", cls.place
+        fix, hint, title = _registering(script, cls)
+    else:
+        return None
+    return Finding(
+        UNSAVABLE,
+        span,
+        f"{subject} has no serialized name",
+        hint,
+        related=related_source(place, "the registration" if found else "the class"),
+        source_fix=_source_fix(script, title, fix),
+    )
+
+
+def _is_pickled_from_main(script: Script, save: ast.Call, held: ExportedObject) -> bool:
+    """Whether a file gets sample inputs that name a class of the running script."""
+    cls, scopes = held.cls, script.scopes
+    if held.is_output or not held.with_torch or cls.place is None or cls.place.path != script.path:
+        return False
+    target = script.values.arguments(save).get(1, "f")
+    is_buffer = target is not None and isinstance(target.value, InstanceValue)
+    if is_buffer or not scopes.words.isdisjoint(("example_inputs", "_example_inputs")):
+        return False
+    if "<locals>" in cls.qualname:
+        return False
+    function = scopes.function_around(save)
+    if function is None or None in ProgramPoint(script.source, save).stack:
+        return True
+    is_command = isinstance(function, Function) and not function.name.startswith("test")
+    return is_command and scopes.scope_of(function) is scopes.tree and _has_main_block(script)
+
+
+def _has_main_block(script: Script) -> bool:
+    tests = (node.test for node in script.scopes.tree.body if isinstance(node, ast.If))
+    return any("'__main__'" in ast.unparse(test) for test in tests)
+
+
+def _class_in_main(cls: ClassInfo, span: Span) -> Finding:
+    return Finding(
+        CLASS_IN_MAIN,
+        span,
+        f"the sample inputs hold {cls.name} as a class of this script, which no other can import",
+        f"move {cls.name} and its registration to a module of their own, or set "
+        "`example_inputs = None` on the program before it is saved",
+        related=related_source(cls.place, "the class"),
+    )
 
 
 def _is_unregistered(script: Script, held: ExportedObject) -> bool:
@@ -78,8 +124,8 @@ def _is_unregistered(script: Script, held: ExportedObject) -> bool:
     cls = held.cls
     if cls.kind not in ("dataclass", "class") or cls.attributes & _TENSOR_PROTOCOLS:
         return False
-    bases = [it for it in cls.bases if it not in _NEUTRAL_BASES]
-    is_foreign = any(it.startswith(_SPECIAL_BASES) for it in bases)
+    bases = [base for base in cls.bases if base not in _NEUTRAL_BASES]
+    is_foreign = any(base.startswith(_SPECIAL_BASES) for base in bases)
     return not is_foreign and _has_no_registration(script, held)
 
 
@@ -97,7 +143,8 @@ def _unregistered(script: Script, held: ExportedObject, span: Span) -> Finding:
     cls = held.cls
     role = ", which `forward` returns," if held.is_output else ""
     message = f"nothing registers {cls.name}{role} with torch"
-    if libraries := dict.fromkeys(REGISTRIES[it.registry].library for it in held.registrations):
+    libraries = dict.fromkeys(REGISTRIES[each.registry].library for each in held.registrations)
+    if libraries:
         message += f"; it is registered only with {' and '.join(libraries)}"
     fix, hint, title = _registering(script, cls)
     related = related_source(cls.place, "the class")

@@ -7,35 +7,37 @@ from pathlib import Path
 
 from treespec_core._internal import quote
 from treespec_lsp.formats.code.python_files import mentions_calls
-from treespec_lsp.model_calls.library_calls import LOADS
-from treespec_lsp.model_calls.script import LoadedModel, Script
+from treespec_lsp.model_calls import flow
+from treespec_lsp.model_calls.expected_failures import is_expected
+from treespec_lsp.model_calls.models import LoadedModel
+from treespec_lsp.model_calls.script import Load, Script
 from treespec_lsp.model_calls.values import Loaded
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.pysource.program_point import ProgramPoint
-from treespec_lsp.registrations import TypeInfo, TypeRegistration
-from treespec_lsp.registrations.records import AsScript, OnCall
+from treespec_lsp.registrations import TypeInfo
 from treespec_lsp.rules.framework.loading import entry_reaches, needs_of, sample_input_modules
 from treespec_lsp.rules.framework.named_types import related_source
-from treespec_lsp.rules.framework.records import Finding, Fix
-from treespec_lsp.rules.framework.type_wording import where
+from treespec_lsp.rules.framework.records import Finding
+from treespec_lsp.rules.model_calls.adding_imports import advice
 from treespec_lsp.rules.model_calls.records import LOAD_BEFORE_IMPORT
 from treespec_lsp.specs.spec import Spec
-from treespec_lsp.text.lines import Span
 from treespec_lsp.text.ranges import FileRange
 
+_MOST_NAMED = 3
 
-def check(script: Script) -> Iterator[Finding]:
-    for call in script.checked(script.calls_of(*LOADS)):
-        loaded, model = script.values.value(call), script.model_loaded_by(call)
-        if not (model and isinstance(loaded, Loaded) and loaded.path):
-            continue
-        needs = needs_of(model.specs, script.project)
-        missing: dict[object, list[TypeInfo]] = {}
-        for info in _lacking(script, _point_of_need(script, call), model.specs, needs):
-            if info.registration and not _is_left_to_the_entry(script, model, info):
-                missing.setdefault(info.registration.trigger, []).append(info)
-        for infos in missing.values():
-            yield _finding(script, call, script.narrowest(call, loaded.path.node), model, infos)
+
+def check_load(script: Script, load: Load, model: LoadedModel) -> Iterator[Finding]:
+    point = _point_of_need(script, load)
+    # Nothing loads a stored signature, but the model that it stands for needs the same types.
+    lacking = _lacking(script, point, model.specs, needs_of(model.specs, script.project))
+    if not lacking or _is_expected(script, load, point):
+        return
+    by_trigger: dict[object, list[TypeInfo]] = {}
+    for info in lacking:
+        if info.registration and not _is_left_to_the_entry(script, model, info):
+            by_trigger.setdefault(info.registration.trigger, []).append(info)
+    for infos in by_trigger.values():
+        yield _finding(script, load, model, infos)
 
 
 def early_loads(spec: Spec, project: Project, needs: list[TypeInfo]) -> dict[TypeInfo, FileRange]:
@@ -47,10 +49,16 @@ def early_loads(spec: Spec, project: Project, needs: list[TypeInfo]) -> dict[Typ
         if not mentions_calls(source.data.decode(errors="replace")):
             continue
         script = Script.of_file(source, project)
-        for call in script.checked(script.calls_of(*LOADS)):
-            model, point = script.model_loaded_by(call), _point_of_need(script, call)
+        for load in script.loads:
+            if load.model is None or load.model.path != path:
+                continue
+            point = _point_of_need(script, load)
             is_run = not imports or point.runs_on_import
-            if not (model and model.path == path and is_run and isinstance(point.node, ast.Call)):
+            if (
+                not is_run
+                or not isinstance(point.node, ast.Call)
+                or _is_expected(script, load, point)
+            ):
                 continue
             lacking = _lacking(script, point, [spec], needs)
             for outer in imports:
@@ -59,14 +67,21 @@ def early_loads(spec: Spec, project: Project, needs: list[TypeInfo]) -> dict[Typ
     return found
 
 
-def _point_of_need(script: Script, load: ast.Call) -> ProgramPoint:
+def _point_of_need(script: Script, load: Load) -> ProgramPoint:
     """When a load needs its types. A compiled package reads its specs at its first call."""
-    loaded = script.values.value(load)
-    if not (isinstance(loaded, Loaded) and loaded.is_compiled):
-        return ProgramPoint(script.source, load)
-    calls = [call for call in script.scopes.calls if script.values.value(call.func) is loaded]
-    first = min(calls, key=lambda call: (call.lineno, call.col_offset), default=None)
-    return ProgramPoint(script.source, first)
+    has_only_compiled = load.model is not None and load.model.origins == {"aotinductor"}
+    if load.loaded.form != "compiled" and not has_only_compiled:
+        return ProgramPoint(script.source, load.call)
+    calls = []
+    for call in script.scopes.calls:
+        callee = script.values.value(call.func)
+        if isinstance(callee, Loaded) and callee.load is load.call:
+            calls.append(call)
+    return ProgramPoint(script.source, min(calls, key=flow.start_of, default=None))
+
+
+def _is_expected(script: Script, load: Load, point: ProgramPoint) -> bool:
+    return is_expected(script, point.node or load.call, [NotImplementedError])
 
 
 def _lacking(
@@ -75,17 +90,23 @@ def _lacking(
     """Those of `needs` that some code registers, and that the script is sure to lack by then."""
     # Loading imports the modules of a model's sample inputs.
     loaded_specs = list(specs)
-    for load in filter(point.may_have_run, script.calls_of(*LOADS)):
-        earlier = script.model_loaded_by(load)
-        if earlier is None:
-            return []
-        loaded_specs += earlier.specs
+    for earlier in script.loads:
+        if earlier.call is point.node or point.may_have_run(earlier.call):
+            # A stored signature does not say what its model's sample inputs are.
+            if earlier.model is None or _hides_sample_inputs(earlier.model):
+                return []
+            loaded_specs += earlier.model.specs
     modules = sample_input_modules(loaded_specs)
     return [
         info
         for info in needs
         if info.registration and script.types.is_registered_at(point, info, modules) is False
     ]
+
+
+def _hides_sample_inputs(model: LoadedModel) -> bool:
+    inputs = [spec for spec in model.specs if spec.role == "input"]
+    return any(spec.names_a_type and not spec.is_loaded for spec in inputs)
 
 
 def _is_left_to_the_entry(script: Script, model: LoadedModel, info: TypeInfo) -> bool:
@@ -95,60 +116,20 @@ def _is_left_to_the_entry(script: Script, model: LoadedModel, info: TypeInfo) ->
     return entry_reaches(model.specs[0], script.project, info) is not False
 
 
-def _finding(
-    script: Script, call: ast.Call, span: Span, model: LoadedModel, infos: list[TypeInfo]
-) -> Finding:
+def _finding(script: Script, load: Load, model: LoadedModel, infos: list[TypeInfo]) -> Finding:
     found = infos[0].registration
     assert found is not None
-    names = ", ".join(quote(it.name, 160) for it in infos[:3]) + ", ..." * (len(infos) > 3)
+    names = [quote(info.name, 160) for info in infos[:_MOST_NAMED]]
+    if len(infos) > _MOST_NAMED:
+        names.append("...")
     verb = "defined" if found.registry == "operator" else "registered"
     are = "is" if len(infos) == 1 else "are"
-    place, fixes = where(found.place, script.types.root), []
-    trigger = found.trigger
-    if found.place and found.place.path == script.path:
-        hint = f"move the registration at {place} before this line"
-    elif isinstance(trigger, AsScript) or trigger.module is None:
-        hint = f"move the registration at {place} to the top of a module, and import that"
-    elif isinstance(trigger, OnCall):
-        hint = f"`import {trigger.module}` and call `{trigger.code}` before this line"
-        fixes = [] if trigger.needs_arguments else _add_import(script, call, found)
-    else:
-        hint = f"add `import {trigger.module}` before this line"
-        fixes = _add_import(script, call, found)
+    hint, fix = advice(script, load.call, found)
     return Finding(
         LOAD_BEFORE_IMPORT,
-        span,
-        f"{model.path.name} needs {names}, which {are} not {verb} yet",
+        script.path_span(load),
+        model.noted(f"{model.path.name} needs {', '.join(names)}, which {are} not {verb} yet"),
         hint,
-        fixes,
+        [fix] if fix else [],
         related_source(found.place, "the registration"),
     )
-
-
-def _add_import(script: Script, call: ast.Call, found: TypeRegistration) -> list[Fix]:
-    """After the last import at the top level that comes before the call."""
-    scopes, module = script.scopes, found.module or ""
-    bound = scopes.bound_in(scopes.tree, module.partition(".")[0])
-    is_module = (isinstance(it, ast.alias) and it.asname is None for it in bound)
-    if not all(is_module) or any(isinstance(scopes.parents[it], ast.ImportFrom) for it in bound):
-        return []  # The import would replace a variable.
-    text, lines = script.document.text, script.document.lines
-    newline = "\r\n" if "\r\n" in text else "\n"
-    title, code = f"Add `import {module}`", f"import {module}  # noqa: F401"
-    if isinstance(found.trigger, OnCall):
-        title, code = f"Call `{found.call}`", f"import {module}{2 * newline}{found.call}"
-    statement = next(it for parent, it in scopes.ancestors(call) if parent is scopes.tree)
-    assert isinstance(statement, ast.stmt)
-    imports = [
-        it
-        for it in scopes.tree.body
-        if isinstance(it, ast.Import | ast.ImportFrom)
-        and (it.end_lineno or 0) < statement.lineno
-        and script.holds(it)
-    ]
-    if imports:
-        offset = lines.line_span(lines.locate(script.span(imports[-1]).end)[0]).end
-        return [Fix(title, Span(offset, offset), newline + code)]
-    first = min([statement, *getattr(statement, "decorator_list", ())], key=lambda it: it.lineno)
-    offset = lines.locate(script.span(first).start)[1]
-    return [Fix(title, Span(offset, offset), code + newline)]
