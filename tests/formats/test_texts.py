@@ -142,3 +142,21 @@ def test_a_native_file_is_strict_json(number):
     assert faults(text) == [("invalid-json", number)]
     assert faults(json.dumps({"spec": text}), "x.json") == [("invalid-json", number)]
     assert faults(torch_spec(node("x.Y", {"a": float(number)}))) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("shapes.json", [1, {"type": "circle", "context": "2d"}]),
+        ("shapes.json", [1, {"type": "svg.circle", "context": {"fill": []}, "radius": 2}]),
+        ("shapes.json", {"drawing": '[1, {"type": "circle", "context": "2d"}]'}),
+        ("index.json", {"chunks": [{"name": "a.js"}], "config": {"data_spec": "v2"}}),
+        ("index.json", {"chunks": [], "config": {"data_spec": {"version": 2}}}),
+    ],
+)
+def test_another_tools_json_with_keys_like_ours_is_left_alone(name, data):
+    assert not any(read_text(name, json.dumps(data)).contents)
+
+
+def test_a_spec_of_a_custom_type_is_known_before_it_is_fully_typed():
+    assert read_text("a.json", '[1, {"type": "shop.Batch", "context": "').contents.specs

@@ -1,5 +1,6 @@
 """What JAX and Orbax write is read as they read it themselves."""
 
+import contextlib
 import dataclasses
 import itertools
 import json
@@ -17,7 +18,7 @@ from orbax.checkpoint._src.metadata.pytree_metadata_options import PyTreeMetadat
 
 from tests.building import specs_in
 from treespec_lsp.contract.labels import leaf_rows
-from treespec_lsp.contract.sizes.algebra import evaluate
+from treespec_lsp.contract.sizes.evaluation import evaluate
 from treespec_lsp.contract.sizes.expressions import Symbol, spell
 
 Array = jax.ShapeDtypeStruct
@@ -105,6 +106,71 @@ def test_the_constraints_of_a_called_export_are_not_taken_for_the_callers():
     assert list(map(spell, contracts(data)[0].constraints.guards)) == ["1 <= n", "n <= 9"]
 
 
+@pytest.mark.parametrize("outer", [["b >= 8"], ["b >= 8", "b <= 16"], ["b >= 8", "b <= 40"]])
+def test_a_called_export_of_the_same_shape_lends_no_constraint(outer):
+    shape = export.symbolic_shape("b", constraints=["b <= 16"])
+    inner = export.export(jax.jit(jnp.sin))(Array(shape, "float32"))
+    shape = export.symbolic_shape("b", constraints=outer)
+    data = serialized(Array(shape, "float32"), function=lambda x: inner.call(x[:8]))
+
+    assert_accepts_what_jax_does(data, "b", [7, 8, 32, 41])
+
+
+def assert_accepts_what_jax_does(data, name, sizes):
+    guards, call = contracts(data)[0].constraints.guards, export.deserialize(bytearray(data)).call
+    for size in sizes:
+        is_accepted = all(evaluate(guard, {Symbol(name): size}) for guard in guards)
+        with contextlib.nullcontext() if is_accepted else pytest.raises(ValueError):
+            call(np.ones(size, "float32"))
+
+
+@pytest.mark.parametrize("name", ["in", "None", "not", "lambda", "L", "true"])
+def test_a_dimension_may_have_any_name(name):
+    shape = export.symbolic_shape(name, constraints=[f"mod({name}, 2) == 0", f"{name} <= 4"])
+    data = serialized(Array(shape, "float32"))
+
+    assert contracts(data)[0].leaves[0].dimensions == (Symbol(name),)
+    assert_accepts_what_jax_does(data, name, [2, 3, 6])
+
+
+def test_a_module_for_several_platforms_with_constants_keeps_its_constraints():
+    shape = export.symbolic_shape("b", constraints=["b <= 4"])
+    function = jax.jit(lambda x: jax.lax.cond(x[0] > 0, jnp.sum, jnp.max, x) * np.arange(9999.0))
+    exported = export.export(function, platforms=["cpu", "cuda"])(Array(shape, "float32"))
+
+    assert_accepts_what_jax_does(bytes(exported.serialize()), "b", [4, 5])
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass
+class Dense:
+    weight: object
+    activation: str = dataclasses.field(metadata={"static": True})
+
+
+export.register_pytree_node_serialization(
+    Dense,
+    serialized_name="robot.Dense",
+    serialize_auxdata=lambda static: json.dumps(static).encode(),
+    deserialize_auxdata=lambda data: tuple(json.loads(data)),
+)
+
+
+def test_static_strings_are_not_taken_for_field_names(treespec, write):
+    one = Array((), "float32")
+    old, new = (
+        write(name, serialized(Dense(one, name), Pose(one, one), function=lambda a, b: a.weight))
+        for name in ("relu", "gelu")
+    )
+
+    labels = [row.label for row in leaf_rows(contracts(old.read_bytes())[0])]
+    outcome = treespec("diff", old, new)
+
+    assert labels[1:] == ["args[1].x", "args[1].y"]
+    assert "relu" not in labels[0]
+    assert (outcome.status, "the context of robot.Dense" in outcome.out) == (1, True)
+
+
 @pytest.mark.parametrize(
     ("change", "status"),
     [
@@ -155,6 +221,18 @@ def test_a_checkpoint_has_the_leaves_that_orbax_restores(treespec, tmp_path):
     assert [leaf["key_path"] for leaf in spec["leaves"]] == [
         jax.tree_util.keystr(path) for path, _ in restored
     ]
+
+
+@pytest.mark.parametrize("value", [np.ones(2), 3, "text"], ids=["array", "number", "string"])
+def test_a_checkpoint_of_one_bare_value(treespec, tmp_path, value):
+    checkpointer = ocp.PyTreeCheckpointer()
+    checkpointer.save(tmp_path / "saved", value)
+    assert jax.tree.structure(checkpointer.restore(tmp_path / "saved")) == jax.tree.structure(0)
+
+    (spec,) = treespec("show", "saved", "--output-format=json").json["specs"]
+
+    assert [leaf["key_path"] for leaf in spec["leaves"]] == [""]
+    assert treespec("check", "saved").status == 0
 
 
 def test_rich_types_do_not_change_a_checkpoints_tree(treespec, tmp_path):

@@ -152,15 +152,34 @@ def entries(*paths):
         (entries(["a"])[:-9], "line 1 column"),
         (entries(["a"], ["a", "b"]), "the entry '1' takes the place of another"),
         (entries([-1]), "no index and no name"),
-        (entries([]), "lacks its keys"),
+        (entries(["a"]).replace("key_metadata", "keys"), "lacks its keys"),
+        (entries([], ["a"]), "takes the place of another"),
         (entries(["a"] * 2000), "deeper than 1,000"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_damaged_metadata_is_named(text, said):
     (fault,) = diagnostics(text, "_METADATA")
 
     assert (fault.rule, said in fault.message) == ("unreadable-file", True)
+
+
+def test_a_checkpoint_may_be_one_leaf():
+    (spec,) = specs_in(entries([]), "_METADATA")
+
+    assert spec.tree.is_leaf()
+
+
+def test_damage_in_the_module_is_no_traceback():
+    data, chance = EXPORT.read_bytes(), random.Random(0)
+    start = data.index(b"ML\xefR") + 4
+    for _ in range(150):
+        damaged = bytearray(data)
+        damaged[chance.randrange(start, start + 1500)] = chance.randrange(256)
+
+        rules = {fault.rule for fault in diagnostics(bytes(damaged), "model")}
+
+        assert rules <= {"unreadable-file", "unregistered-type"}
 
 
 def test_a_huge_index_makes_no_huge_list():

@@ -6,6 +6,7 @@ import re
 from treespec_core._internal import Steps
 from treespec_lsp.contract.leaves import Encoded
 from treespec_lsp.contract.program import ProgramFacts
+from treespec_lsp.formats.common.bare import is_spec
 from treespec_lsp.formats.common.json_container import JsonContainer, names_in, pick
 from treespec_lsp.formats.common.records import FoundProgram, LeafList, Obstacle, SpecFacts
 from treespec_lsp.text.lines import Span
@@ -15,6 +16,7 @@ WORKER_INDEX = lazy_pattern(r"(?P<prefix>.*?)(?P<rank>\d+)[.-]index\.json", re.I
 _INDEX = lazy_pattern(r"(?:\d+[.-])?index\.json")
 _CHUNK = lazy_pattern(r"chunk-\d+-\d+(?:\.[\w:]+)?\.bin")
 _CHUNK_KEYS = ("filename", "chunk_bytes", "chunk_size")
+_CONFIG_KEYS = ("chunk_bytes", "data_format", "item_loader")
 
 
 def is_index_beside_chunks(path: str) -> bool:
@@ -34,10 +36,15 @@ def is_index_beside_chunks(path: str) -> bool:
 
 def recognises(container: JsonContainer) -> bool:
     data = container.root.data
-    return isinstance(data, dict) and (
-        "data_spec" in (pick(data, dict, "config") or ())
-        or (isinstance(data.get("chunks"), list) and ("config" in data or _lists_chunks(data)))
-    )
+    if not isinstance(data, dict):
+        return False
+    config = pick(data, dict, "config") or {}
+    if _lists_chunks(data):
+        return True
+    if spec := config.get("data_spec"):  # Other tools have a key of this name too.
+        is_ours = is_spec("", spec) or not config.keys().isdisjoint(_CONFIG_KEYS)
+        return is_ours or is_index_beside_chunks(container.name)
+    return "data_spec" in config or (isinstance(data.get("chunks"), list) and "config" in data)
 
 
 def _lists_chunks(data: object) -> bool:

@@ -63,25 +63,26 @@ def _item_name(path: str) -> str:
     return item if os.path.isfile(os.path.join(step, "_CHECKPOINT_METADATA")) else "checkpoint"
 
 
-def _nest(metadata: Any) -> Branch:
+def _nest(metadata: Any) -> Branch | str:
     """Raises `ValueError`."""
     if not isinstance(metadata, dict) or not isinstance(metadata.get("tree_metadata"), dict):
         raise ValueError("it has no object 'tree_metadata'")
-    root: Branch = {}
+    top: Branch = {}  # Its one child is the root, which may be a leaf.
     for name, entry in metadata["tree_metadata"].items():
         match entry:
-            case {"key_metadata": [_, *_] as steps, "value_metadata": {"value_type": str(kind)}}:
-                *above, last = (_key(name, step) for step in steps)
+            case {"key_metadata": list(steps), "value_metadata": {"value_type": str(kind)}}:
+                *above, last = 0, *(_key(name, step) for step in steps)
             case _:
                 raise ValueError(f"the entry {quote(name)} lacks its keys or its value's type")
-        if len(above) >= MAX_DEPTH:
+        if len(above) > MAX_DEPTH:
             raise ValueError(f"the entry {quote(name)} is deeper than {MAX_DEPTH:,} levels")
-        branch: Any = root
+        branch: Any = top
         for key in above:
             branch = branch.setdefault(key, {}) if isinstance(branch, dict) else None
         if not isinstance(branch, dict) or last in branch:
             raise ValueError(f"the entry {quote(name)} takes the place of another")
         branch[last] = kind
+    root: Branch | str = top.get(0, {})
     return root
 
 
@@ -94,7 +95,7 @@ def _key(name: str, step: Any) -> int | str:
     raise ValueError(f"the entry {quote(name)} has a key that is no index and no name")
 
 
-def _flatten(root: Branch) -> tuple[list[Node], list[Leaf]]:
+def _flatten(root: Branch | str) -> tuple[list[Node], list[Leaf]]:
     """Keys are sorted, since Orbax restores by key and their order means nothing."""
     nodes: list[Node] = []
     leaves: list[Leaf] = []

@@ -6,12 +6,12 @@ from typing import Any
 from treespec_lsp.formats.common.json_container import pick
 
 DEEPEST_BLOCK = 20
-_BLOCKS = ("wrap_with_set_grad_enabled", "wrap_with_autocast")
+BLOCKS = ("wrap_with_set_grad_enabled", "wrap_with_autocast")
 
 
 def block_of(node: Any) -> tuple[Any, list[Any]] | None:
     """If the node is a block, its graph and the arguments that the graph gets."""
-    if (pick(node, str, "target") or "").endswith(_BLOCKS):
+    if (pick(node, str, "target") or "").endswith(BLOCKS):
         arguments = [pick(each, dict, "arg") for each in pick(node, list, "inputs") or ()]
         for position, argument in enumerate(arguments):
             if graph := pick(argument, dict, "as_graph", "graph"):

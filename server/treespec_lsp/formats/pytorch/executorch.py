@@ -4,7 +4,7 @@ The file has no lines, so each spec is a member of its own, such as `forward/enc
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import BinaryIO
 
 from treespec_lsp.contract.leaves import NO_TENSOR, UNKNOWN, AtMost, Constant, Leaf, Number, Tensor
@@ -24,6 +24,7 @@ from treespec_lsp.formats.common.records import (
     blocked,
     too_large,
 )
+from treespec_lsp.formats.pytorch.loading_executorch import runtime_parts
 from treespec_lsp.text.embedding import Embedding
 from treespec_lsp.text.lines import Span
 
@@ -58,22 +59,33 @@ def read(path: str, stream: BinaryIO) -> Iterator[Document]:
     buffer = Flatbuffer(stream)
     documents = []
     try:
-        for entry in buffer.vector(buffer.follow(0), _PROGRAM_PLANS):
-            documents += _read_method(path, buffer, buffer.follow(entry))
+        plans = list(map(buffer.follow, buffer.vector(buffer.follow(0), _PROGRAM_PLANS)))
+        methods = {_method_name(buffer, plan): plan for plan in plans}
+        for plan in plans:
+            documents += _read_method(path, buffer, plan, methods)
+        parts = runtime_parts(buffer, plans)
     except DamagedError as error:
         message = f"the program is truncated or damaged near byte {error.args[0]:,}"
         yield blocked(path, None, Obstacle("unreadable", message, RE_EXPORT_HINT))
         return
+    for document in documents:
+        document.runtime_parts = parts
     ours = [document for document in documents if document.contents.obstacles != [_COMPACT_FORM]]
     yield from ours or documents[:1]
 
 
-def _read_method(path: str, buffer: Flatbuffer, plan: int) -> list[Document]:
+def _method_name(buffer: Flatbuffer, plan: int) -> str:
+    return buffer.text(buffer.vector(plan, _PLAN_NAME, 1)[:256])
+
+
+def _read_method(
+    path: str, buffer: Flatbuffer, plan: int, methods: Mapping[str, int]
+) -> list[Document]:
     if (metadata := buffer.table(plan, _PLAN_METADATA)) is None:
         return []
-    method = buffer.text(buffer.vector(plan, _PLAN_NAME, 1)[:256])
+    method = _method_name(buffer, plan)
     program = program_name(method)
-    leaves = _leaves(buffer, plan, metadata)
+    leaves = _leaves(buffer, plan, metadata, _training_outputs(buffer, method, methods))
     documents = []
     for role, (name, text_field, _) in _SIGNATURE.items():
         member, place = f"{method}/{name}", buffer.vector(metadata, text_field, 1)
@@ -90,12 +102,36 @@ def _read_method(path: str, buffer: Flatbuffer, plan: int) -> list[Document]:
     return documents
 
 
-def _leaves(buffer: Flatbuffer, plan: int, metadata: int) -> dict[Role, list[Leaf]]:
+def _training_outputs(buffer: Flatbuffer, method: str, methods: Mapping[str, int]) -> int:
+    """How many gradients and parameters a training method gives after its own outputs.
+
+    Constant methods tell where each kind starts, and name the parameters. They also count mutated
+    buffers, which are no outputs, so only the distance between the two starts is right.
+    """
+
+    def constants(kind: str) -> list[Leaf]:
+        if (plan := methods.get(f"__et_training_{kind}_{method}")) is None:
+            return []
+        values = buffer.vector(plan, _PLAN_VALUES)
+        return [_leaf(buffer, values, index) for index in _indices(buffer, plan, "output")]
+
+    match constants("gradients_index"), constants("parameters_index"):
+        case [Constant(int(gradients))], [Constant(int(parameters))]:
+            return max(parameters - gradients, 0) + len(constants("fqn"))
+    return 0
+
+
+def _indices(buffer: Flatbuffer, plan: int, role: Role) -> list[int]:
+    """Where a method's inputs or outputs are among its values."""
+    return [buffer.number(at, "i") for at in buffer.vector(plan, _SIGNATURE[role][2])]
+
+
+def _leaves(
+    buffer: Flatbuffer, plan: int, metadata: int, training_outputs: int
+) -> dict[Role, list[Leaf]]:
     values = buffer.vector(plan, _PLAN_VALUES)
-    inputs, outputs = (
-        [buffer.number(at, "i") for at in buffer.vector(plan, field)]
-        for _, _, field in _SIGNATURE.values()
-    )
+    inputs, outputs = _indices(buffer, plan, "input"), _indices(buffer, plan, "output")
+    del outputs[max(len(outputs) - training_outputs, 0) :]
     # What the method mutates is listed ahead of the outputs that its spec has.
     text = buffer.text(buffer.vector(metadata, _SIGNATURE["output"][1], 1)[:MAX_TEXT_BYTES])
     extra = max(len(outputs) - len(_STORED_LEAF.findall(text)), 0)

@@ -17,7 +17,10 @@ MEMBER = lazy_pattern(
 )
 _UNPACKED = lazy_pattern(r"(?:^|/)models/(?P<program>[^/.][^/]*)\.json$")
 
-_USER_ENTRIES = {"input": ("user_input", "constant_input"), "output": ("user_output",)}
+_USER_ENTRIES = {
+    "input": ("user_input", "constant_input"),
+    "output": ("user_output", "loss_output"),
+}
 
 
 def recognises(container: JsonContainer) -> bool:
@@ -76,6 +79,12 @@ def _user_entries(listing: list[Any], role: Role) -> list[dict[str, Any]]:
     return [each for each in variants if each is not None]
 
 
+def _argument(entry: dict[str, Any]) -> Any:
+    """A loss can only be a tensor, so its entry does not say that it is one."""
+    argument = entry.get("arg") or entry.get("value")
+    return {"as_tensor": argument} if pick(argument, str, "name") else argument
+
+
 def _leaf_names(module: Value) -> list[str | None]:
     listing = pick(module.data, list, "signature", "input_specs") or []
     return [
@@ -92,7 +101,7 @@ def _leaf_list(module: Value, submodule: Value | None, role: Role) -> LeafList |
         return None
     arguments = listing.data
     if submodule is None:
-        arguments = [it.get("arg") or it.get("value") for it in _user_entries(arguments, role)]
+        arguments = list(map(_argument, _user_entries(arguments, role)))
     graph = pick(module.data, dict, "graph") or {}
     mutated = mutated_inputs(module.data) if role == "input" else ()
     leaves = [leaf_of(argument, graph, mutated) for argument in arguments]
