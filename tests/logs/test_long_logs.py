@@ -6,7 +6,7 @@ import tracemalloc
 import pytest
 
 from tests.logs import test_load_errors, test_logs
-from treespec_lsp.logs.reading import compare_log, read_log
+from treespec_lsp.logs.reading import compare_log, read_excerpt
 from treespec_lsp.logs.reading.errors import find_error
 from treespec_lsp.logs.reading.excerpt import BLOCK_BYTES
 
@@ -16,7 +16,7 @@ NOISE = STEP * LINES
 
 
 def kept(log, encoding="utf-8"):
-    return read_log(io.BytesIO(log.encode(encoding)))
+    return read_excerpt(io.BytesIO(log.encode(encoding)))
 
 
 @pytest.mark.parametrize("name", [*test_logs.ANSWERS, *test_load_errors.ANSWERS])
@@ -82,7 +82,7 @@ def test_memory_does_not_grow_with_the_log():
     stream = io.BytesIO(NOISE.encode() * 8)
     tracemalloc.start()
     try:
-        read_log(stream)
+        read_excerpt(stream)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()

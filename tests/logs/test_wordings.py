@@ -26,6 +26,7 @@ EXAMPLES = {
     ],
     "keyword-mismatch": ["Got the following keywords ['a'] but expected ['a', 'b']"],
     "structure-mismatch": [
+        f"Real spec {TORCH_A} of object Batch(a=1) is different from expected spec {TORCH_AB}.",
         f"Got primals with structure {TORCH_AB} and tangents with structure {TORCH_A}",
         f"Expected the tangents {TORCH_A} to have the same argspec as the primals {TORCH_AB}",
         f"of outputs to the function. cotangents: {A}, primal output: {AB}",
@@ -131,7 +132,7 @@ WITHOUT_STRUCTURES = {
     "Missing operator: [0] aten::cumprod.out": "kernel aten::cumprod.out",
     "Failed to load method encode, error: 0x:14": "encode needs a kernel",
     "Failed to load method encode, error: 0x:20": "needs a backend",
-    LOADING + "failed reading zip archive: failed finding central directory.": "cut short",
+    LOADING + "PytorchStreamReader failed reading zip archive: failed finding": "cut short",
     LOADING + "BadZipFile: Bad CRC-32 for file 'weights.pt'": "weights.pt",
     "Record data/weight_0: size 49 is not a multiple of element size 4": "49 bytes",
     "SpecViolationError: Parameter lin.weight is not in the state dict.": "lin.weight",

@@ -1,18 +1,25 @@
 """`treespec explain LOG` on errors that the libraries really raise, and its advice followed."""
 
+import logging
 import os
 import re
 import runpy
 import shutil
 import sys
 import traceback
+from collections import namedtuple
 from dataclasses import dataclass
 from multiprocessing import get_context
+from operator import attrgetter
 from pathlib import Path
 
+import jax
+import orbax.checkpoint as ocp
 import pytest
 import torch
+from flax.core import FrozenDict
 
+from tests.building import ROOT
 from treespec_lsp.logs.explaining.causes import CAUSES
 
 SAVE = """\
@@ -160,3 +167,112 @@ def test_a_wrong_number_of_dimensions(treespec, model):
 
     assert "got torch.Size([4])." in said
     assert "mask: float32[A, 3]" in said
+
+
+ODD = ROOT / "tests/data/odd"
+
+
+def log_of(failing, caplog):
+    """All that the process would print. torch's loggers do not hand their records on."""
+    logger = logging.getLogger("torch.export")
+    logger.addHandler(caplog.handler)
+    try:
+        with pytest.raises(Exception) as caught:
+            failing()
+    finally:
+        logger.removeHandler(caplog.handler)
+    return caplog.text + "".join(traceback.format_exception(caught.value))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("path", "cause", "said"),
+    [
+        (ODD / "crc_flat.pt2", "damaged-model", "do not match their checksum"),
+        (ODD / "weight_odd_size.pt2", "damaged-model", "has 49 bytes"),
+        (ODD / "cuda_all.pt2", "other-device", "CUDA"),
+        (ODD / "cuda_no_weights.pt2", "other-device", "no `map_location`"),
+        (ODD / "other_name.pt2", "other-loader", "load_pt2"),
+        (ODD / "protocol_2.pt2", "other-release", "version 2"),
+        (ODD / "schema_major_9.pt2", "other-release", "schema 9.20"),
+        (ODD / "unknown_aten.pt2", "other-release", "It is in none of torch 2.4"),
+        (ODD / "unknown_verifier.pt2", "other-release", "dialect EDGE"),
+        (ODD / "subclass_weight.pt2", "missing-module", "hv_quant"),
+        (ODD.parent / "releases/2.5/plain.pt2", "other-release", "written by torch 2.5"),
+        (ODD.parent / "releases/2.6/cond.pt2", "other-release", "block that torch 2.6 wrote"),
+    ],
+    ids=lambda value: getattr(value, "stem", ""),
+)
+def test_a_file_that_torch_refuses(treespec, caplog, path, cause, said):
+    log = log_of(lambda: torch.export.load(path), caplog)
+
+    alone = treespec("explain", "-", stdin=log).out
+    with_model = treespec("explain", "-", "--model", path, stdin=log).out
+
+    assert alone.startswith(cause)
+    assert said in alone
+    assert f"{cause} on line" in with_model
+    if checked := treespec("check", path).out:
+        assert with_model.splitlines()[0] in checked
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("loader", ["load", "jit.load", "_inductor.aoti_load_package"])
+@pytest.mark.parametrize("release", ["2.7", "2.13"])
+def test_the_loader_of_another_kind_of_file(treespec, caplog, loader, release):
+    path = str(ODD.parent / f"releases/{release}/plain.pt2")
+    log = log_of(lambda: attrgetter(loader)(torch)(path), caplog)
+
+    said = treespec("explain", "-", stdin=log).out
+
+    assert said.startswith("other-loader"), log
+    assert "`torch.export.load" in said
+
+
+Point = namedtuple("Point", "x y")
+
+
+@pytest.mark.parametrize(
+    ("first", "other", "said"),
+    [
+        (FrozenDict(a=1), {"a": 1}, "has a flax.core.frozen_dict.FrozenDict, the other has `{'a'"),
+        (FrozenDict(a=1), FrozenDict(b=1), "`('a',)` and `('b',)`"),
+        ((1, 2), (1,), "length 2, the other has one of length 1"),
+        ([1], (1,), "the type list, the other has `(1,)`"),
+        (Point(1, 2), namedtuple("Pair", "x y")(1, 2), "Point, the other has `Pair(x=1, y=2)`"),
+    ],
+)
+def test_jax_names_one_node(treespec, caplog, first, other, said):
+    log = log_of(lambda: jax.tree.structure(first).flatten_up_to(other), caplog)
+
+    assert said in treespec("explain", "-", stdin=log).out
+
+
+def test_orbax_lists_the_paths(treespec, caplog, tmp_path):
+    one, checkpointer = jax.numpy.ones((2, 2)), ocp.StandardCheckpointer()
+    checkpointer.save(tmp_path / "saved", {"head": {"bias": one, "rows": [one, one]}})
+    checkpointer.wait_until_finished()
+    target = {"head": {"offset": one, "rows": [one]}}
+    log = log_of(lambda: checkpointer.restore(tmp_path / "saved", target), caplog)
+
+    facts = treespec("explain", "-", "--output-format=json", stdin=log).json["triggers"]
+
+    assert facts[:2] == [
+        "head.bias: only the checkpoint has it",
+        "head.offset: only the target has it",
+    ]
+    assert facts[2].startswith("head.rows: the checkpoint has `(<class 'list'>, 2)`")
+
+
+def test_a_reordered_dict_inside_a_dataclass(treespec, caplog):
+    class Sum(torch.nn.Module):
+        def forward(self, scene):
+            return scene.pixels + scene.extras["a"] - scene.extras["b"]
+
+    def example(keys):
+        return Scene(torch.ones(1), {key: torch.ones(1) for key in keys})
+
+    module = torch.export.export(Sum(), (example("ab"),)).module()
+    log = log_of(lambda: module(example("ba")), caplog)
+
+    assert "order" in treespec("explain", "-", stdin=log).out

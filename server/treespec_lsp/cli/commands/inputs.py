@@ -1,6 +1,7 @@
 """Reads the specs that `show`, `signature`, `diff` and other commands work on."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -9,15 +10,22 @@ from json import detect_encoding
 
 from treespec_lsp.analysis.analyse import collector_paused
 from treespec_lsp.cli.commands.options import (
+    STDIN,
     config_lookup,
     is_piped,
-    read_piped,
     select_files,
 )
 from treespec_lsp.cli.output.full import describe
-from treespec_lsp.cli.output.terminal import CommandError, Palette, with_progress, write_lines
+from treespec_lsp.cli.output.terminal import (
+    CommandError,
+    Palette,
+    progress_hidden,
+    with_progress,
+    write_lines,
+)
 from treespec_lsp.diagnostics import Diagnostic
-from treespec_lsp.formats.common.records import MAX_TEXT_BYTES, Document
+from treespec_lsp.files.progress import working_on
+from treespec_lsp.formats.common.records import Document
 from treespec_lsp.remote.urls import Url
 from treespec_lsp.selection.models import (
     ModelDocuments,
@@ -100,41 +108,37 @@ def _documents(files: Sequence[SelectedFile], with_logs: bool) -> list[ProjectDo
 
 
 def read_log(path: str) -> str:
-    """The text of a file, or of `-`."""
-    if is_piped(path):
-        data = read_piped(path)
-    elif not os.path.isfile(path):
+    """What may tell of an error in a file, or in `-`."""
+    from treespec_lsp.logs.reading import read_excerpt
+
+    if path == STDIN:
+        with progress_hidden():  # Someone may be pasting.
+            return read_excerpt(sys.stdin.buffer) if sys.stdin else ""
+    if not (is_piped(path) or os.path.isfile(path)):
         raise CommandError(f"{path}: no such regular file; pass a stream as `-`")
-    elif os.path.getsize(path) > MAX_TEXT_BYTES:
-        raise CommandError(f"{path} is larger than {MAX_TEXT_BYTES >> 20} MiB; cut the error out")
-    else:
-        with open(path, "rb") as stream:
-            data = stream.read()
-    return _decoded(data)
+    with open(path, "rb") as stream, working_on("Reading the log"):
+        return read_excerpt(stream)
 
 
 def _documents_or_log(file: SelectedFile) -> list[Document]:
     documents = list(file.documents())
     if not file.named or isinstance(file.path, Url) or not all(map(_holds_nothing, documents)):
         return documents
-    from treespec_lsp.logs.reading import log_document
+    from treespec_lsp.logs.reading import log_document, read_excerpt
 
     if file.data is None and not _may_be_log(file.path):
         return documents
-    text = read_log(file.path) if file.data is None else _decoded(file.data)
+    text = read_log(file.path) if file.data is None else read_excerpt(io.BytesIO(file.data))
     return [printed] if (printed := log_document(file.path, text)) else documents
 
 
 def _may_be_log(path: str) -> bool:
     """A large checkpoint is refused by its first bytes."""
     with open(path, "rb") as stream:
-        return "\0" not in _decoded(stream.read(256)) and os.path.getsize(path) <= MAX_TEXT_BYTES
+        head = stream.read(256)
+    return "\0" not in head.decode(detect_encoding(head), "replace")
 
 
 def _holds_nothing(document: Document) -> bool:
     contents = document.contents
     return not contents.specs and all(each.kind == "no-spec" for each in contents.obstacles)
-
-
-def _decoded(data: bytes) -> str:
-    return data.decode(detect_encoding(data), "replace")

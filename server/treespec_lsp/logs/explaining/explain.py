@@ -7,7 +7,6 @@ from treespec_lsp.diagnostics import Diagnostic
 from treespec_lsp.logs.explaining.causes import CAUSES
 from treespec_lsp.logs.explaining.diagnosis import Diagnosis, as_sentence, diagnosis_of_row
 from treespec_lsp.logs.explaining.load_causes import LOAD_CAUSES
-from treespec_lsp.logs.explaining.loads import explain_load
 from treespec_lsp.logs.explaining.model_file import ModelFile
 from treespec_lsp.logs.explaining.structures import (
     explain_checkpoint,
@@ -47,10 +46,6 @@ class Explanation(NamedTuple):
     model: ModelFile | None = None
     faults: Sequence[Diagnostic] = ()
     failing_line: FileRange | None = None
-
-    @property
-    def findings(self) -> Diagnosis:
-        return self.diagnosis
 
     @property
     def steps(self) -> Sequence[str]:
@@ -125,6 +120,8 @@ def _diagnose(
         explain = explain_name if cause in _NAME_CAUSES else explain_class
         return explain(error, types())
     if cause in LOAD_CAUSES:
+        from treespec_lsp.logs.explaining.loads import explain_load
+
         return explain_load(error, model)
     if cause in VALUE_CAUSES:
         return explain_values(error, model)

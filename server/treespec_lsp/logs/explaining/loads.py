@@ -2,7 +2,9 @@
 
 import re
 
+from treespec_lsp.analysis.needs import file_needs, needs_rows
 from treespec_lsp.contract.program import Origin
+from treespec_lsp.loading.table import known_releases, releases_text
 from treespec_lsp.logs.explaining.diagnosis import Diagnosis, diagnosis_of_row
 from treespec_lsp.logs.explaining.model_file import ModelFile
 from treespec_lsp.logs.reading.errors import LoggedError
@@ -30,12 +32,46 @@ _NO_CAUSE = Diagnosis(
 
 
 def explain_load(error: LoggedError, model: ModelFile | None) -> Diagnosis:
-    is_unnamed = error.wording.cause == "load-failed"
-    diagnosis = _unnamed_failure(error) if is_unnamed else diagnosis_of_row(error)
+    if error.wording.cause == "load-failed":
+        diagnosis = _unnamed_failure(error)
+    else:
+        diagnosis = diagnosis_of_row(error)._replace(facts=_releases_that_fit(error))
     if model is None:
         if diagnosis is _NO_CAUSE and not tracebacks_from(error.stream, error.offset)[0]:
             raise LogError("torch logs the cause as a warning above that error, so include it")
         return diagnosis._replace(model_would_show="what that file takes to load")
+    diagnosis = _with_loader(diagnosis, error, model)
+    return diagnosis._replace(facts=[*diagnosis.facts, *_needs(model)])
+
+
+def _releases_that_fit(error: LoggedError) -> list[str]:
+    """Those that have the schema or the operator that the error names."""
+    if "major" in error.details:
+        schema = int(error.details["major"]), int(error.details["minor"])
+        releases = known_releases().values()
+        writers = [release.number for release in releases if release.schema_version == schema]
+        return [f"That schema is written by torch {releases_text(writers)}."] if writers else []
+    namespace, _, name = error.details.get("own_operator", "").partition(".")
+    if namespace != "aten":
+        return []
+    known = known_releases()
+    if having := [number for number, release in known.items() if release.has_operator(name)]:
+        return [f"It is in torch {releases_text(having)}."]
+    return [f"It is in none of torch {releases_text(known)}, so another release wrote the file."]
+
+
+def _needs(model: ModelFile) -> list[str]:
+    """The load may have failed on another machine, so this helps even if `check` finds nothing."""
+    if not model.specs:
+        return []
+    path, project = model.documents[0].document.path, model.documents[0].project
+    documents = [document for document, _ in model.documents if document.path == path]
+    rows = needs_rows(file_needs(documents, project))
+    return [f"Loading {model.name} takes:", *(f"  {label}: {text}" for label, text in rows)]
+
+
+def _with_loader(diagnosis: Diagnosis, error: LoggedError, model: ModelFile) -> Diagnosis:
+    """The log can only guess at the kind of file."""
     origins = {spec.program.facts.origin for spec in model.specs} & _LOADERS.keys()
     if len(origins) != 1:
         return diagnosis

@@ -7,7 +7,7 @@ from dataclasses import replace
 from treespec_lsp.contract.labels import label
 from treespec_lsp.contract.leaves import Tensor, symbols_of
 from treespec_lsp.contract.model import Contract
-from treespec_lsp.contract.signature.guards import _leaf_number as leaf_number
+from treespec_lsp.contract.signature.input_paths import leaf_number
 from treespec_lsp.contract.signature.printing import signature_lines, where_clauses
 from treespec_lsp.contract.sizes.expressions import symbols_in
 from treespec_lsp.logs.explaining.diagnosis import Diagnosis, diagnosis_of_row

@@ -10,10 +10,10 @@ from treespec_lsp.contract.compare import Comparison
 from treespec_lsp.formats.common.records import Document, Obstacle, blocked, lone_tree, without_text
 from treespec_lsp.logs.reading.differences import compare_sides
 from treespec_lsp.logs.reading.errors import find_error, find_structures
-from treespec_lsp.logs.reading.excerpt import read_log
+from treespec_lsp.logs.reading.excerpt import read_excerpt
 from treespec_lsp.logs.reading.scanner import LogError
 
-__all__ = ["LogError", "compare_log", "log_document", "read_log"]
+__all__ = ["LogError", "compare_log", "log_document", "read_excerpt"]
 
 
 def compare_log(log: str) -> Comparison:

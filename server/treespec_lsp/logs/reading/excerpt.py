@@ -30,7 +30,7 @@ _SPACE_FOR_OTHERS = bytes(byte if byte in _LETTERS else ord(" ") for byte in ran
 _DIGITS = string.digits.encode()
 
 
-def read_log(stream: BinaryIO) -> str:
+def read_excerpt(stream: BinaryIO) -> str:
     """The text of a log. Far from any error only its line breaks are kept, so lines keep count."""
     kept: list[str] = []
     seen: Counter[bytes] = Counter()

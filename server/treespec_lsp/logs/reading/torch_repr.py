@@ -59,8 +59,6 @@ def read(scanner: Scanner) -> TreeSpec:
             raise scanner.error()
         while unclosed and scanner.take(_CLOSE):
             index, name, context = unclosed.pop()
-            if name in ("immutable_list", "immutable_dict") and not scanner.is_exact:
-                name = name.removeprefix("immutable_")  # An exported program takes either.
             if (node := _node(name, context, child_counts.pop())) is None:
                 raise scanner.error(f"a {name} has more or fewer keys than children")
             nodes[index] = node

@@ -13,6 +13,8 @@ ROWS = [Wording(*fields) for fields in (
      "Trying to flatten user inputs...{expected}...but actually got...{found}", _CALL),
     ("torch", "call-mismatch",
      "Input treespec: {found}...Exported module treespec: {expected}", _CALL),
+    ("torch", "structure-mismatch", "Real spec {found} of object...from expected spec {expected}",
+     ("a part of the exported program's inputs", "that part of the call")),
     ("torch", "keyword-mismatch",
      "Got the following keywords {found:keywords} but expected {expected:keywords}", _CALL),
     ("torch", "structure-mismatch",
