@@ -16,6 +16,8 @@ describe("a Python file that loads a model", () => {
     code.write("serve.py", `${call} masks=mask)\n`);
     code.write("call.py", `${call} )\n`);
     code.write("typing.py", `${call} masks=mask)\n`);
+    code.write("result.py", `${call} mask=mask)\n`.replace("\nmodel(", "\nout = model("));
+    code.write("unknown.py", `${call} masks=mask)\n`.replace('"model.pt2"', "input()"));
     await code.start();
     await code.run("View: Focus Problems");
   });
@@ -60,6 +62,24 @@ describe("a Python file that loads a model", () => {
       const rows = code.page.locator(".suggest-widget.visible .monaco-list-row");
       assert.match((await rows.allTextContents()).join(), /mask=/);
     });
+  });
+
+  test("a quote after the result offers its keys", async () => {
+    await code.open("result.py");
+    await code.expectHover("result.py", "out =", /logits/);
+    await code.page.keyboard.press("Escape");
+    await code.page.keyboard.press("Control+End");
+    await code.page.keyboard.type("out['", { delay: 120 });
+    await code.page
+      .locator(".suggest-widget.visible .monaco-list-row", { hasText: "stats" })
+      .waitFor();
+  });
+
+  test("on a load of an unknown path, an action names the model", async () => {
+    await code.open("unknown.py");
+    await code.moveTo("unknown.py", "load(");
+    await code.applyAction("Quick Fix", /model\.pt2/);
+    await code.expectProblems(/no keyword 'masks'/);
   });
 
   test("typing shows no new finding and hides no old one, until it pauses", async () => {

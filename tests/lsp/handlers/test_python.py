@@ -198,3 +198,31 @@ def test_a_class_that_another_file_registers_is_checked_though_it_imports_no_lib
     found = client.pull(client.open(tmp_path / "zdata.py", language="python"))
 
     assert [each["code"] for each in found] == ["breaks-stored-file"]
+
+
+def test_a_dot_lists_the_fields_of_the_result(client, uri):
+    found = at_cursor(client, uri, "completion", "out = model(batch, mask=mask)\nout.$")
+
+    assert "." in client.capabilities["completionProvider"]["triggerCharacters"]
+    assert [each["label"] for each in found["items"]] == ["buy", "skip"]
+
+
+def test_a_bracket_opens_no_list_in_a_spec_unless_one_is_asked_for(client, project):
+    uri = client.open(project / "new.treespec", "[", "treespec")
+    end = position("[", 1)
+    typed = {"triggerKind": 2, "triggerCharacter": "["}
+
+    assert client.ask("completion", uri, position=end, context=typed) is None
+    assert client.ask("completion", uri, position=end, context={"triggerKind": 1})["items"]
+
+
+def test_an_action_names_the_model_of_a_load_that_is_not_resolved(client, uri):
+    text = SERVE.replace('"model.pt2"', "input()")
+    client.change(uri, text)
+    assert marked(client, uri) == []
+    at_load = client.range(uri, text.index("load"), text.index("load"))
+
+    (action,) = client.ask("codeAction", uri, range=at_load, context={"diagnostics": []})
+    client.change(uri, client.applied(text, action["edit"]["documentChanges"][0]["edits"]))
+
+    assert marked(client, uri) == ["masks"]

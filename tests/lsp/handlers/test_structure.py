@@ -219,7 +219,8 @@ def test_no_url_in_the_settings_or_in_a_request_is_opened(client, tmp_path):
         code = f"import torch\nm = torch.export.load('{url}').module()  # treespec: model=far\nm()"
 
         assert ask(client, "structure", uri)["specs"]["total"] == 2
-        assert client.pull(client.open(tmp_path / "serve.py", code, "python")) == []
+        (found,) = client.pull(client.open(tmp_path / "serve.py", code, "python"))
+        assert found["code"] == "unknown-model"
         with pytest.raises(ResponseError, match="neither open nor a file"):
             ask(client, "compare", uri, oldUri=url)
 

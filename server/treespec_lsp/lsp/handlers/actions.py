@@ -18,6 +18,7 @@ from treespec_lsp.features.actions.quick_fixes import (
 )
 from treespec_lsp.features.actions.rewrites import rewrites
 from treespec_lsp.features.markup import clipped
+from treespec_lsp.features.model_calls import naming_models
 from treespec_lsp.lsp.handlers.diagnostics import convert
 from treespec_lsp.lsp.protocol.connection import invalid_params
 from treespec_lsp.lsp.state.documents import View, path_of
@@ -77,7 +78,7 @@ class _Menu:
         )
         fixes = quick_fixes(view.analysis, within, around)
         if view.script:
-            return enumerate(fixes)
+            return enumerate(chain(fixes, naming_models.actions(view.script, within)))
         others = rewrites(view.analysis, within, view.project, has_clipboard=self._has_clipboard)
         return enumerate(chain(fixes, others))
 
@@ -174,8 +175,6 @@ async def _list(
         return any(not kind or f"{_KINDS[purpose]}.".startswith(f"{kind}.") for kind in only)
 
     def answer(view: View) -> list[lsp.CodeAction | lsp.Command] | None:
-        if view.script and not view.analysis.diagnostics:
-            return None
         within = view.positions.span(params.range)
         wanted = [each for each in menu.actions(view, within) if is_wanted(each[1].purpose)]
         entries = [menu.entry(view, within, *each) for each in wanted]
@@ -183,7 +182,8 @@ async def _list(
             # Another environment is the likeliest cure, unless a name or a class is at hand.
             has_cure = any(each.purpose == "fix" and not each.only_silences for _, each in wanted)
             entries.insert(len(entries) if has_cure else 0, menu.environment_entry(view, within))
-        return list(filter(None, entries))
+        offered = list(filter(None, entries))
+        return None if view.script and not offered else offered
 
     return await buffer.run(partial(answer, views[0]))
 

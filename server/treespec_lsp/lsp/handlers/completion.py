@@ -15,27 +15,36 @@ _KINDS: dict[Category, lsp.CompletionItemKind] = {
     "key": lsp.CompletionItemKind.Property,
     "node": lsp.CompletionItemKind.Snippet,
 }
+_TRIGGERS = ('"', ".")
+# In a spec, a list that opened after `[` would take the Enter that was meant for a new line.
+_TRIGGERS_OF_PYTHON = ("[", "'")
 
 
 def register(session: Session) -> None:
     takes_snippets = session.client.can("textDocument.completion.completionItem.snippetSupport")
 
-    def answer(view: View, position: lsp.Position) -> lsp.CompletionList | None:
-        offset, is_partial = view.positions.offset(position), False
-        if view.script is None:
-            found, is_partial = complete(view.specs, offset, view.types)
-        elif not (found := open_call.complete(view.script, offset)):
+    def answer(view: View, params: lsp.CompletionParams) -> lsp.CompletionList | None:
+        offset = view.positions.offset(params.position)
+        if view.script:
+            found, is_partial = open_call.complete(view.script, offset), False
+            if not found:
+                return None
+        elif params.context and params.context.trigger_character in _TRIGGERS_OF_PYTHON:
             return None
+        else:
+            found, is_partial = complete(view.specs, offset, view.types)
         items = [_item(view, *numbered, takes_snippets) for numbered in enumerate(found)]
         return lsp.CompletionList(is_partial, [item for item in items if item])
 
     async def request(params: lsp.CompletionParams) -> lsp.CompletionList | None:
         uri = params.text_document.uri
         return await session.ask(
-            uri, lambda view: answer(view, params.position), needs_types=True, in_python=True
+            uri, lambda view: answer(view, params), needs_types=True, in_python=True
         )
 
-    session.capabilities.completion_provider = lsp.CompletionOptions(trigger_characters=['"'])
+    session.capabilities.completion_provider = lsp.CompletionOptions(
+        trigger_characters=[*_TRIGGERS, *_TRIGGERS_OF_PYTHON]
+    )
     session.connection.on_request(lsp.TEXT_DOCUMENT_COMPLETION, request)
 
 
