@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from treespec_core._internal import count
 from treespec_lsp.analysis.analyse import Analysis, analyse, collector_paused
 from treespec_lsp.config import Config, StrPath
 from treespec_lsp.diagnostics import Report
@@ -59,6 +60,8 @@ class CheckOutcome:
 
     Attributes:
         signature_specs: How many of the report's specs are only those of stored signatures.
+        loads_found: How many places in Python load a model.
+        loads_resolved: At how many of those it is known which model that is.
         lacks_release: Whether a model of torch's was met with no release to check it against.
         unknown_releases: Those that the settings name, and that could not be checked.
     """
@@ -66,12 +69,14 @@ class CheckOutcome:
     report: Report = field(default_factory=Report)
     signature_specs: int = 0
     python_files: int = 0
+    loads_found: int = 0
+    loads_resolved: int = 0
     lacks_release: bool = False
     unknown_releases: set[ReleaseNumber] = field(default_factory=set)
 
     @property
     def notes(self) -> list[str]:
-        """What was not checked, for the summary."""
+        """How far the check reached, for the summary."""
         notes = [
             f"torch {release_name(number)} is neither in the table of releases nor installed, so "
             "it was not checked."
@@ -79,13 +84,19 @@ class CheckOutcome:
         ]
         if self.lacks_release:
             notes.append("No torch release was checked: none is installed. Name one with --torch.")
+        if self.loads_found:
+            loads = count(self.loads_found, "model load")
+            note = f"Found {loads} in Python, and resolved {self.loads_resolved:,}."
+            if self.loads_resolved < self.loads_found:
+                note += " Name a load's model with `# treespec: model=PATH`."
+            notes.append(note)
         return notes
 
     def add(self, documents: Iterable[Document], project: Project) -> None:
         """Check the documents of one file."""
         is_counted = is_python = False
         for document in documents:
-            analysis = _analyse(document, project)
+            analysis = self._analyse(document, project)
             self.report.specs += len(analysis.specs)
             self.report.diagnostics += analysis.diagnostics
             self.report.omitted += analysis.omitted
@@ -98,11 +109,14 @@ class CheckOutcome:
         self.report.files += is_counted
         self.python_files += is_python
 
+    def _analyse(self, document: Document, project: Project) -> Analysis:
+        if not isinstance(document, PythonDocument):
+            return analyse(document, project)
+        from treespec_lsp.analysis.python_code import analyse_script
+        from treespec_lsp.model_calls.script import Script
 
-def _analyse(document: Document, project: Project) -> Analysis:
-    if not isinstance(document, PythonDocument):
-        return analyse(document, project)
-    from treespec_lsp.analysis.python_code import analyse_script
-    from treespec_lsp.model_calls.script import Script
-
-    return analyse_script(Script(document, project))
+        script = Script(document, project)
+        found, resolved = script.load_counts()
+        self.loads_found += found
+        self.loads_resolved += resolved
+        return analyse_script(script)

@@ -52,7 +52,7 @@ def test_converting_there_and_back(treespec, tmp_path, path, is_in_sight):
 def compared_in_the_editor(old, new):
     old, new = (FileStructure(it.name, analyses(it.read_bytes(), it)) for it in (old, new))
     try:
-        return new.differences_from(old)
+        return new.differences_from(old, Project(Config()))
     except ComparisonError:
         return None
 

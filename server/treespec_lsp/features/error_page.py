@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from treespec_lsp.features.markup import Code, CodeBlock, as_markdown, with_code
+from treespec_lsp.features.markup import CodeBlock, InlineCode, as_markdown, with_code
 from treespec_lsp.logs.explaining.diagnosis import as_sentence
 from treespec_lsp.logs.explaining.explain import Explanation
 
@@ -28,7 +28,7 @@ def _about_the_model(explanation: Explanation) -> list[str]:
         if not (wanted := explanation.diagnosis.model_would_show):
             return []
         return [_text(f"No one model of this project fits the error, so this omits {wanted}.")]
-    name = as_markdown([["The model is taken to be ", Code(explanation.model.name), "."]])
+    name = as_markdown([["The model is taken to be ", InlineCode(explanation.model.name), "."]])
     return [name, _listed(as_sentence(fault.message) for fault in explanation.faults)]
 
 

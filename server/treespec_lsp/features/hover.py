@@ -8,7 +8,7 @@ from treespec_core._internal import COLUMNS, Reference, count, print_spec
 from treespec_lsp.analysis.signature_lines import file_signature
 from treespec_lsp.contract.leaves import caption
 from treespec_lsp.features.absent_packages import absent_library
-from treespec_lsp.features.markup import Block, Code, CodeBlock, Paragraph, with_code
+from treespec_lsp.features.markup import Block, CodeBlock, InlineCode, Paragraph, with_code
 from treespec_lsp.rules.framework.named_types import REGISTERED_ROLES, type_info
 from treespec_lsp.rules.framework.type_wording import description
 from treespec_lsp.specs.located import LocatedSpec
@@ -89,15 +89,15 @@ def _describe(
 ) -> Iterator[Block]:
     spec, name, key_path = ref.spec, ref.label, ref.key_path
     stated = _leaf_caption(ref)
-    heading: Paragraph = [Code(name or "root", is_bold=True), f": {_leaves(ref)}"]
-    yield [*heading, ", ", Code(stated)] if stated else heading
+    heading: Paragraph = [InlineCode(name or "root", is_bold=True), f": {_leaves(ref)}"]
+    yield [*heading, ", ", InlineCode(stated)] if stated else heading
     yield from _drawing(ref)
     if key_path and key_path != name:
-        yield ["Key path: ", Code(key_path)]
+        yield ["Key path: ", InlineCode(key_path)]
     if spec.role == "input":
         yield from _signature(spec, [each for each in specs if each.program is spec.program])
     elif call := _bare_call(ref):
-        yield ["Called as ", Code(call)]
+        yield ["Called as ", InlineCode(call)]
     for reference in references_of(ref.node):
         if reference.role in REGISTERED_ROLES:
             yield _origin(spec, reference, types)
@@ -117,7 +117,7 @@ def _drawing(ref: NodeRef) -> Iterator[Block]:
     yield CodeBlock(lines if len(lines) <= MOST_LINES else [*lines[:MOST_LINES], "..."])
     if shown < size or len(lines) > MOST_LINES:
         note = f"Cut after {shown:,} of {count(size, 'node')}. "
-        yield [note, Code("treespec show"), " prints them all."]
+        yield [note, InlineCode("treespec show"), " prints them all."]
 
 
 def _signature(inputs: Spec, sides: Sequence[Spec]) -> Iterator[Block]:
@@ -140,9 +140,9 @@ def _bare_call(ref: NodeRef) -> str | None:
 
 def _origin(spec: Spec, reference: Reference, types: "KnownTypes | None") -> Paragraph:
     if types is None:
-        return [Code(reference.name), ": the Python files are still being read."]
+        return [InlineCode(reference.name), ": the Python files are still being read."]
     info = type_info(spec, reference, types)
     # The diagnostic beside the hover gives the cause.
     if info.status == "unregistered" and not absent_library(info):
-        return [Code(reference.name), " is not registered."]
-    return [Code(reference.name), ": ", *with_code(description(info))]
+        return [InlineCode(reference.name), " is not registered."]
+    return [InlineCode(reference.name), ": ", *with_code(description(info))]

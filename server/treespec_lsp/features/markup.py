@@ -11,7 +11,7 @@ _WIDEST_PIECE = 300
 _MARK = re.compile(r"[\\`*\[\]<>&~|$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.I)
 
 
-class Code(NamedTuple):
+class InlineCode(NamedTuple):
     text: str
     is_bold: bool = False
 
@@ -21,16 +21,16 @@ class CodeBlock(NamedTuple):
     language: str = "python"
 
 
-Paragraph = Sequence[str | Code]
+Paragraph = Sequence[str | InlineCode]
 Block = CodeBlock | Paragraph
 
 
-def with_code(sentence: str) -> list[str | Code]:
+def with_code(sentence: str) -> list[str | InlineCode]:
     """A sentence of ours, in which backticks stand around code."""
     parts = sentence.split("`")
     if len(parts) % 2 == 0:
         return [sentence]
-    return [Code(part) if number % 2 else part for number, part in enumerate(parts) if part]
+    return [InlineCode(part) if number % 2 else part for number, part in enumerate(parts) if part]
 
 
 def as_markdown(blocks: Sequence[Block]) -> str:
@@ -44,7 +44,7 @@ def as_plain_text(blocks: Sequence[Block]) -> str:
     return "\n\n".join(
         "\n".join(map(clipped, block.lines))
         if isinstance(block, CodeBlock)
-        else "".join(clipped(part.text if isinstance(part, Code) else part) for part in block)
+        else "".join(clipped(part.text if isinstance(part, InlineCode) else part) for part in block)
         for block in blocks
     )
 
@@ -54,7 +54,7 @@ def clipped(text: str, width: int = _WIDEST_PIECE) -> str:
     return inert(text if len(text) <= width else text[: width - 3] + "...")
 
 
-def _inline(part: str | Code) -> str:
+def _inline(part: str | InlineCode) -> str:
     if isinstance(part, str):
         return _MARK.sub(r"\\\g<0>", clipped(part))
     text = clipped(part.text)

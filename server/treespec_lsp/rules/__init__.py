@@ -32,7 +32,7 @@ MODULES = {
     "conditional_registration": Applies.UNUSUAL,
     "unverified_type": Applies.UNUSUAL,
     "missing_import": Applies.UNUSUAL,
-    "unknown_operator": Applies.UNUSUAL,
+    "unknown_operator": Applies.MODEL,
     "duplicate_registration": Applies.UNUSUAL,
     "invalid_context": Applies.UNUSUAL,
     "child_count_mismatch": Applies.UNUSUAL,
@@ -57,6 +57,7 @@ MODULES = {
     "loading.empty_weights": Applies.MODEL,
     "loading.damaged_weights": Applies.MODEL,
     "loading.training_mode": Applies.MODEL,
+    "model_calls.changed_class": Applies.UNUSUAL,
 }
 
 

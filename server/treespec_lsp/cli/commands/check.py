@@ -117,6 +117,7 @@ def _say_what_was_found(outcome: CheckOutcome, where: str) -> None:
         files = count(outcome.python_files, "Python file that exports", "Python files that export")
         loads = "loads" if outcome.python_files == 1 else "load"
         write_lines([f"Checked {files} or {loads} models: no fault found."], sys.stderr)
+        write_lines(outcome.notes, sys.stderr)
     if outcome.signature_specs:
         complain(
             f"{where} holds stored signatures, but no model; export or fetch the models, and hold "

@@ -7,7 +7,7 @@ from treespec_lsp.analysis.signature_lines import file_signature
 from treespec_lsp.cli.output.terminal import write_lines
 from treespec_lsp.contract.compare import Comparison
 from treespec_lsp.contract.diff.wording import change_words, tally
-from treespec_lsp.features.markup import Code, CodeBlock, as_markdown
+from treespec_lsp.features.markup import CodeBlock, InlineCode, as_markdown
 from treespec_lsp.specs.spec import Spec
 
 # A comment on a pull request may hold 65,536 characters.
@@ -32,7 +32,7 @@ def diff_blocks(
     yield from comparison_blocks(comparison, old, new)
 
 
-def inline(*parts: str | Code) -> str:
+def inline(*parts: str | InlineCode) -> str:
     return as_markdown([parts])
 
 
@@ -49,7 +49,7 @@ def comparison_blocks(
     changes = comparison.distinct_changes
     items = []
     for words in map(change_words, changes[:_MOST_CHANGES]):
-        place = inline(Code(words.place), ": ") if words.place else ""
+        place = inline(InlineCode(words.place), ": ") if words.place else ""
         items.append(f"- **{words.verdict}**: {place}{inline(words.message)}")
     if len(changes) > _MOST_CHANGES:
         items.append(f"- ... and {len(changes) - _MOST_CHANGES:,} more")

@@ -16,7 +16,7 @@ from treespec_lsp.cli.output.terminal import Palette, write_json, write_lines
 from treespec_lsp.cli.output.wording import subject
 from treespec_lsp.contract.diff.wording import tally
 from treespec_lsp.diagnostics import Details, Diagnostic, Report, Severity
-from treespec_lsp.features.markup import Code, with_code
+from treespec_lsp.features.markup import InlineCode, with_code
 from treespec_lsp.remote.urls import Url
 from treespec_lsp.text.inert import inert
 from treespec_lsp.text.lines import Span
@@ -138,7 +138,7 @@ def _markdown(run: Run) -> Iterator[str]:
 def _markdown_details(result: Verification, run: Run) -> Iterator[str]:
     faults = [
         f"- **{each.severity}** "
-        + inline(Code(each.rule), f": {each.message}", subject(each))
+        + inline(InlineCode(each.rule), f": {each.message}", subject(each))
         + (inline("; help: ", *with_code(each.help)) if each.help else "")
         for each in result.diagnostics
     ]

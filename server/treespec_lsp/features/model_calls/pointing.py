@@ -12,7 +12,7 @@ from treespec_lsp.contract.labels import label
 from treespec_lsp.contract.signature.printing import one_line
 from treespec_lsp.features.definition import Definition
 from treespec_lsp.features.hover import MOST_LINES, Hover
-from treespec_lsp.features.markup import Block, Code, CodeBlock, clipped
+from treespec_lsp.features.markup import Block, CodeBlock, InlineCode, clipped
 from treespec_lsp.features.model_calls.repair import parsed_up_to
 from treespec_lsp.features.templates import custom_node
 from treespec_lsp.formats.code.tokens import tokens_of
@@ -44,7 +44,7 @@ def hover(script: Script, offset: int) -> Hover | None:
         if isinstance(value, Output) and (part := output_part(script, value, as_returned=True)):
             title = f"{label(part.contract, part.index)} of {_short(script, part.model.path)}"
             shown = [clipped(one_line(part.contract, part.index), _WIDEST_RESULT)]
-            return Hover([[Code(title, True)], CodeBlock(shown)], span)
+            return Hover([[InlineCode(title, True)], CodeBlock(shown)], span)
         if isinstance(value, Loaded):
             model = script.models.model_of(value)
         else:
@@ -52,7 +52,7 @@ def hover(script: Script, offset: int) -> Hover | None:
         if model:
             lines = file_signature(model.specs, lambda path: script.project)
             shown = lines if len(lines) <= MOST_LINES else [*lines[:MOST_LINES], "..."]
-            return Hover([[Code(_short(script, model.path), True)], CodeBlock(shown)], span)
+            return Hover([[InlineCode(_short(script, model.path), True)], CodeBlock(shown)], span)
         if (cls := _class_at(script, node)) and (blocks := list(_describe(script, cls))):
             return Hover(blocks, span)
     return None
@@ -146,9 +146,9 @@ def _describe(script: Script, cls: ClassInfo) -> Iterator[Block]:
             )
             yield [f"{start}, {unnamed}."]
             continue
-        yield [f"{start} as ", Code(each.name), "."]
+        yield [f"{start} as ", InlineCode(each.name), "."]
         files = _files_needing(script, each)
-        listed = [part for file in files[:_MOST_FILES] for part in (", ", Code(file))][1:]
+        listed = [part for file in files[:_MOST_FILES] for part in (", ", InlineCode(file))][1:]
         more = f" and {len(files) - _MOST_FILES} more" if len(files) > _MOST_FILES else ""
         yield ["Needed by ", *listed, f"{more}."] if files else ["No stored file needs it."]
 
