@@ -6,6 +6,7 @@ import dataclasses
 import enum
 import gc
 import io
+import json
 import random
 import weakref
 
@@ -396,3 +397,27 @@ def test_an_exported_jax_function(tmp_path):
             assert bool(problems(validator, tree, step=step)) == verdicts[-1], (tree, step)
 
     assert verdicts == [False] * 2 + [True] * 9
+
+
+def test_the_static_fields_of_a_jax_dataclass(tmp_path):
+    import jax
+
+    @dataclasses.dataclass
+    class Layer:
+        weight: object
+        activation: str
+
+    jax.tree_util.register_dataclass(Layer, data_fields=["weight"], meta_fields=["activation"])
+    jax.export.register_pytree_node_serialization(
+        Layer,
+        serialized_name="validate.Layer",
+        serialize_auxdata=lambda static: json.dumps(static).encode(),
+        deserialize_auxdata=lambda data: tuple(json.loads(data)),
+    )
+    relu, gelu = (Layer(np.ones(2, "float32"), name) for name in ("relu", "gelu"))
+    exported = jax.export.export(jax.jit(lambda layer: layer.weight * 2))(relu)
+    (path := tmp_path / "f.jaxexport").write_bytes(exported.serialize())
+
+    assert (problems(signature(path), relu), refusal(exported.call, relu)) == ([], None)
+    assert [each.kind for each in problems(signature(path), gelu)] == ["other-context"]
+    assert refusal(exported.call, gelu)

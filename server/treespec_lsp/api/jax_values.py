@@ -7,7 +7,8 @@ from typing import Any
 from treespec_core._internal import Node
 from treespec_lsp.api.forms import Container, Scalar, class_name, plain_container, plain_node
 from treespec_lsp.contract.fit.given import GivenOpaque
-from treespec_lsp.formats.jax.export import _custom_node as custom_node
+from treespec_lsp.contract.model import Contract
+from treespec_lsp.formats.jax.export import custom_node
 
 _NUMBER_DTYPES = {bool: "bool", int: "int64", float: "float64", complex: "complex128"}
 _WITHOUT_X64 = {
@@ -21,8 +22,10 @@ _WITHOUT_X64 = {
 class JaxValues:
     """The context of a registered class is the bytes that its own function stores."""
 
-    def __init__(self) -> None:
+    def __init__(self, inputs: Contract) -> None:
         self.tensor_types: set[type] = set()
+        # A list of strings may be fields or static data. The reader of the file has decided which.
+        self._with_fields = {node.kind.type for node in inputs.nodes if node.kind.names(node)}
 
     def describe(self, value: Any, sizes: list[Any]) -> tuple[Hashable, Iterable[Any]]:
         if value is None:
@@ -47,7 +50,7 @@ class JaxValues:
     def node(self, container: Container) -> Node | None:
         name, arity, context = container
         if isinstance(name, str) and isinstance(context, bytes):
-            return custom_node(name, context, arity)
+            return custom_node(name, context, arity, may_be_namedtuple=name in self._with_fields)
         return plain_node(container)
 
 

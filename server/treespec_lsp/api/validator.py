@@ -35,7 +35,7 @@ class Validator:
 
     def __init__(self, inputs: Contract, runtime: Runtime) -> None:
         self._inputs, self._runtime = inputs, runtime
-        self._library: Library = JaxValues() if runtime.name == "jax" else TorchValues()
+        self._library: Library = JaxValues(inputs) if runtime.name == "jax" else TorchValues()
         self._most_entries = len(inputs.nodes) + _SPARE_ENTRIES
         self._passed: dict[Hashable, _SizeTest] = {}
 
