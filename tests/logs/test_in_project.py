@@ -43,11 +43,12 @@ def explain(tmp_path, write):
     [
         traceback("app/serve.py"),
         traceback("/srv/checkout/app/serve.py"),
+        traceback("~nobody9/checkout/app/serve.py"),
         traceback("C:\\work\\app\\serve.py"),
         f"File ~/app/serve.py:3, in main()\n----> 3 {CODE}\n",
         f"app/serve.py:3: in test_serving\n{CODE}\n",
     ],
-    ids=["relative", "container", "windows", "ipython", "pytest"],
+    ids=["relative", "container", "home", "windows", "ipython", "pytest"],
 )
 def test_the_failing_line_is_the_innermost_one_in_the_project(explain, tmp_path, frames):
     line = explain(frames + ERROR).failing_line
@@ -76,6 +77,8 @@ def test_the_line_of_a_load_is_in_the_traceback_after_the_logged_cause(explain, 
         ("path", {"v1": "dyn", "v2": "dyn"}, None),
         ("'/srv/v2/model.pte'", {"v1": "dyn", "v2": "dyn"}, "v2/model.pte"),
         ("path", {"v1": "mut"}, None),
+        ("'elsewhere.pte'", {"v1": "dyn"}, None),
+        ("f'{name}.pte'", {"v1": "dyn"}, "v1/model.pte"),
     ],
 )
 def test_the_model_is_the_one_that_the_code_names_or_that_fits(explain, loaded, models, found):
@@ -85,3 +88,13 @@ def test_the_model_is_the_one_that_the_code_names_or_that_fits(explain, loaded, 
     assert (explanation.model and explanation.model.name) == found
     assert (f"`{found}`" in page) == ("args[2]: 2" in page) == bool(found)
     assert "--" not in page
+
+
+def test_a_model_that_cannot_be_read_is_found_and_its_fault_told(explain, write):
+    write("cut/model.pte", (PTE / "dyn.pte").read_bytes()[:300])
+    log = traceback("app/serve.py") + "RuntimeError: Failed to load program, error: 0x:23"
+
+    page = error_page(explain(log, "'cut/model.pte'", v1="dyn"))
+
+    assert "`cut/model.pte`" in page
+    assert "truncated or damaged" in page

@@ -15,13 +15,13 @@ ANSWERS = {
     "loading/newer-file-on-2.7": ("other-release", "torch 2.9 or newer"),
     "loading/newer-file-on-2.8": ("other-release", "torch 2.9 or newer"),
     "loading/old-cond-on-2.13": ("other-release", "block that torch 2.6 wrote"),
-    "loading/older-file-on-2.13": ("other-release", "schema 7.3, and this torch 8.20"),
+    "loading/older-file-on-2.13": ("other-release", "written by torch 2.5"),
     "loading/package-given-to-export-load": ("load-failed", "aoti_load_package"),
     "loading/package-needs-newer-libstdcxx": ("other-platform", "needs GLIBCXX_3.4.99"),
     "loading/package-of-another-machine": ("other-platform", "another kind of machine"),
     "loading/pickled-weight": ("missing-module", "the module hv_quant"),
     "loading/program-given-to-package-loader": ("other-loader", "`torch.export.load(path)"),
-    "loading/removed-operator-on-2.14": ("other-release", "aten.qr.default"),
+    "loading/removed-operator-on-2.14": ("other-release", "It is in torch 2.4 to 2.13"),
     "loading/runtime-assertion-on-2.14": ("guard-failed", "`Eq(Mod(u0, 2), 0)`"),
     "loading/unknown-field-on-2.6": ("other-release", "treespec_namedtuple_fields"),
     "executorch/backend": ("missing-kernel", "the backend BackendWithCompilerDemo"),
@@ -115,6 +115,14 @@ def test_the_models_faults_come_first(treespec, write):
         assert outcome.status == 0
         assert outcome.out.startswith(f"error[unreadable-file]: {found['message']}")
         assert record["triggers"][0] == found["message"]
+
+
+def test_the_model_tells_which_releases_load_it(treespec):
+    arguments = ["explain", LOGS / "loading/newer-file-on-2.7.log", "--model"]
+    arguments.append(ROOT / "tests/data/releases/2.13/plain.pt2")
+
+    assert "loads on 2.9 to" in treespec(*arguments).out
+    assert treespec(*arguments, "--torch=2.7").out.startswith("error[incompatible-release]")
 
 
 def test_a_sound_model_explains_no_unknown_error(treespec):

@@ -1,6 +1,7 @@
 """Explains an error where nobody names the model: finds it, and the line that failed."""
 
 import ast
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
@@ -45,11 +46,15 @@ def _own_lines(error: LoggedError, project: Project) -> list[FileRange]:
 def _line_of(frame: Frame, project: Project) -> FileRange | None:
     """A log may come from a container, so any end of its path counts, if the code is the same."""
     steps = PurePosixPath(frame.path).parts
-    if not frame.path.endswith(".py") or any(step in _INSTALLED for step in steps):
+    if (
+        not frame.path.endswith(".py")
+        or "\0" in frame.path
+        or any(step in _INSTALLED for step in steps)
+    ):
         return None
     root = resolve_path(project.config, ".")
     for start in range(len(steps)):
-        path = resolve_path(project.config, Path(*steps[start:]))
+        path = Path(os.path.normpath(root.joinpath(*steps[start:])))
         if not path.is_relative_to(root) or not project.types.codebase.finder.is_workspace(path):
             continue
         lines = project.types.codebase.source(path).lines
@@ -66,45 +71,56 @@ def _line_of(frame: Frame, project: Project) -> FileRange | None:
 def _find_model(
     error: LoggedError, own_lines: Sequence[FileRange], project: Project
 ) -> ModelFile | None:
-    """The only model that fits the error, among those that are nearest to the failing line."""
+    """The only model that fits the error, among those that the failing code may mean."""
     cause = error.wording.cause
     if cause not in (*CALL_CAUSES, *VALUE_CAUSES, *LOAD_CAUSES):
         return None
-    for paths in _candidates(own_lines, project):
-        if len(paths) > _MOST_MODELS_TRIED:
-            return None
-        models = (_read(path, project) for path in paths)
-        if fitting := [model for model in models if _may_have_raised(model, error)]:
-            return fitting[0] if len(fitting) == 1 else None
-    return None
+    paths = _candidates(own_lines, project)
+    if len(paths) > _MOST_MODELS_TRIED:
+        return None
+    models = (_read(path, project) for path in paths)
+    fitting = [model for model in models if _may_have_raised(model, error)]
+    return fitting[0] if len(fitting) == 1 else None
 
 
-def _candidates(own_lines: Sequence[FileRange], project: Project) -> Iterator[list[Path]]:
-    """The models that a failing line names, then those that its file names, then all."""
-    stored = {spec.document.path: None for spec in project.stored.specs()}
+def _candidates(own_lines: Sequence[FileRange], project: Project) -> list[Path]:
+    """The models that a failing line names, or else those that its file names, or else all."""
+    stored = dict.fromkeys(spec.document.path for spec in project.stored.specs())
     models = [Path(path) for path in stored if is_model_name(path)]
-    sources = [project.types.codebase.source(line.path) for line in own_lines]
-    for line, source in zip(own_lines, sources, strict=True):
-        yield _named_models(source, models, line.start.line)
-    for source in sources:
-        yield _named_models(source, models, None)
-    yield models
+    on_a_line, in_a_file = [], []
+    for own in own_lines:
+        for text, line in _model_names(project.types.codebase.source(own.path)):
+            in_a_file.append(text)
+            if line == own.start.line:
+                on_a_line.append(text)
+    names = on_a_line or in_a_file
+    if not names:
+        return models
+    return sorted({path for name in names for path in _meant_by(name, models, project)})
 
 
-def _named_models(source: PythonFile, models: Sequence[Path], line: int | None) -> list[Path]:
-    """Those whose path ends as a string in the source does, with as many folders as any has."""
-    named: dict[Path, None] = {}
+def _model_names(source: PythonFile) -> Iterator[tuple[str, int]]:
+    """Each string that ends as a model's name does, and its line."""
     for node in ast.walk(source.tree or ast.Module([], [])):
-        if not (isinstance(node, ast.Constant) and isinstance(node.value, str)):
-            continue
-        if is_model_name(node.value) and line in (None, node.lineno):
-            steps = PurePosixPath(node.value.replace("\\", "/")).parts
-            for start in range(len(steps)):
-                end = steps[start:]
-                if found := [path for path in models if path.parts[-len(end) :] == end]:
-                    named |= dict.fromkeys(found)
-                    break
-    return list(named)
+        match node:
+            case ast.Constant(str(text)) if is_model_name(text):
+                yield text, node.lineno
+
+
+def _meant_by(name: str, models: Sequence[Path], project: Project) -> list[Path]:
+    """The code may have run elsewhere, so this takes the longest end of `name` that fits."""
+    root = resolve_path(project.config, ".")
+    steps = PurePosixPath(name.replace("\\", "/")).parts
+    for start in range(len(steps)):
+        end = steps[start:]
+        path = Path(os.path.normpath(root.joinpath(*end)))
+        if path.is_relative_to(root) and os.path.isfile(path):  # It may be too damaged to list.
+            return [path]
+        if found := [model for model in models if model.parts[-len(end) :] == end]:
+            return found
+    if len(steps) == 1 and name.startswith("."):  # The end of an f-string.
+        return [model for model in models if model.name.endswith(name)]
+    return []
 
 
 def _read(path: Path, project: Project) -> ModelFile:
