@@ -7,10 +7,11 @@ import pytest
 
 from treespec_lsp.contract.signature.guards import in_normal_form, shorten
 from treespec_lsp.contract.signature.multiples import Multiple, find_multiple, simplifier
+from treespec_lsp.contract.sizes.choice import WorkLimit, find_sizes
 from treespec_lsp.contract.sizes.conditions import Range, normal_condition
 from treespec_lsp.contract.sizes.evaluation import evaluate, holds
 from treespec_lsp.contract.sizes.expressions import Symbol, Unreadable, spell
-from treespec_lsp.contract.sizes.parsing import parse
+from treespec_lsp.contract.sizes.parsing import parse, parse_all
 from treespec_lsp.contract.sizes.solver import Solver
 
 A, B = Symbol("A"), Symbol("B")
@@ -28,6 +29,19 @@ def number(rng, depth):
             *(f"{function}({left}, {right})" for function in ("max", "min")),
         ]
     )
+
+
+def condition_with_bits_and_choices(rng):
+    left, right = number(rng, 1), number(rng, 1)
+    value = rng.choice(
+        [
+            *(f"({left} {operator} {right})" for operator in "&|^"),
+            *(f"({left} {operation})" for operation in ("& 3", "& 7", "<< 2", ">> 1")),
+            f"({left} if {condition(rng)} else {right})",
+            f"(12 // (A - 2) if A != 2 else {right})",
+        ]
+    )
+    return f"{value} + B {rng.choice(['==', '!=', '<', '>='])} {number(rng, 1)}"
 
 
 def condition(rng):
@@ -78,6 +92,80 @@ def test_a_proof_has_no_counterexample_and_a_witness_is_one(seed):
         assert in_python([guard], verdict.witness)
         assert not in_python([wanted], verdict.witness)
     assert verdict.witness is not None or not failing
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_bit_operators_and_choices_mean_what_they_do_in_python(seed):
+    rng, ranges, points = cases(seed)
+    ranges = {
+        symbol: Range(low, 13 if high is None else high) for symbol, (low, high) in ranges.items()
+    }
+    text = condition_with_bits_and_choices(rng)
+    normal = normal_condition(parse(text))
+
+    verdict = Solver().decide(normal, ranges, [])
+
+    truths = [in_python([text], point) for point in points]
+    assert [holds(normal, point) for point in points] == truths
+    assert [in_python([spell(normal)], point) for point in points] == truths
+    assert verdict.is_proved == all(truths)
+    assert verdict.is_proved or not in_python([text], points[0] | verdict.witness)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_chosen_sizes_are_the_first_and_the_last_that_meet_the_guards(seed):
+    rng, ranges, points = cases(seed)
+    ranges = {
+        symbol: Range(low, 13 if high is None else high) for symbol, (low, high) in ranges.items()
+    }
+    texts = [condition(rng), condition_with_bits_and_choices(rng)]
+    guards = in_normal_form(list(map(parse, texts)))
+
+    found = [find_sizes(ranges, guards, WorkLimit(5000), largest=end) for end in (False, True)]
+
+    allowed = [point for point in points if in_python(texts, point)] or [None]
+    assert found == [allowed[0], allowed[-1]]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_limit_on_a_long_sum_is_decided(seed):
+    rng = random.Random(seed)
+    ranges = {Symbol(f"s{n}"): Range(2, rng.randint(8, 256)) for n in range(rng.randint(18, 60))}
+    total = " + ".join(symbol.name for symbol in ranges)
+    most = sum(high for _, high in ranges.values())
+    old, new = (rng.randint(2 * len(ranges), most + most // 4) for _ in range(2))
+    guard, wanted = (normal_condition(parse(f"{total} <= {limit}")) for limit in (old, new))
+
+    verdict = Solver().decide_with_usual_witness(wanted, ranges, [guard])
+
+    assert verdict.is_proved == (min(old, most) <= new)
+    if not verdict.is_proved:
+        assert is_within(verdict.witness, ranges)
+        assert new < sum(verdict.witness.values()) <= old
+
+
+@pytest.mark.parametrize(
+    ("stored", "python"),
+    [
+        ("BitwiseFn_bitwise_and(A, Integer(3))", "A % 4"),
+        ("BitwiseFn_bitwise_xor(A, BitwiseFn_bitwise_or(B, Integer(1)))", "A ^ (B | 1)"),
+        ("ModularIndexing(A, Integer(2), Integer(8))", "(A // 2) % 8"),
+        (
+            "Piecewise(ExprCondPair(A, StrictGreaterThan(A, 4)), ExprCondPair(Mul(2, A), true))",
+            "A if 4 < A else 2*A",
+        ),
+    ],
+)
+def test_torchs_functions_print_as_python(stored, python):
+    assert spell(parse(stored)) == python
+
+
+def test_a_text_reads_the_same_alone_and_after_others():
+    deep = "-(" * 30 + "A" + ")" * 30
+    texts = [deep, "-(" * 20 + deep + ")" * 20, "2*é + (A\n+ 1)", "2.0*A", "2*A", "(A\n+ 2)"]
+
+    assert parse_all(texts) == list(map(parse, texts))
+    assert parse_all(texts[::-1]) == list(map(parse, texts[::-1]))
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -172,7 +260,10 @@ def test_sympy_and_python_notation_agree():
 
 
 @pytest.mark.parametrize(
-    "text", ["(" * 5000, "1 +" * 3000 + "1", "-" * 100 + "A", "\0", "Float('x')", "9" * 20_000]
+    "text",
+    ["(" * 5000, "1 +" * 3000 + "1", "-" * 100 + "A", "\0", "Float('x')", "9" * 20_000]
+    + ["0x" + "f" * 5000 + " + A"],
+    ids=lambda text: repr(text[:12]),
 )
 def test_a_text_that_is_no_expression_is_kept_unread(text):
     assert isinstance(parse(text), Unreadable)
