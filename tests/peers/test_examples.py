@@ -79,7 +79,7 @@ def test_the_smallest_size_is_the_minimum_that_was_exported(script, tmp_path):
 def test_bit_operators_choices_and_a_long_sum_are_met(script, tmp_path):
     def forward(_, x, parts):
         assert x.shape[0] & 3 == 0
-        torch._check(sum(len(part) for part in parts) <= 200)
+        torch._check(sum(part.shape[0] for part in parts) <= 200)
         return x.new_ones(torch.sym_ite(x.shape[0] > 4, x.shape[0], 2 * x.shape[0]))
 
     parts = [torch.ones(3) for _ in range(42)]

@@ -101,3 +101,19 @@ def test_the_runtime_of_a_jax_function_is_stored(treespec, tmp_path):
     stored = treespec("signature", "s.json", "--output-format=json").json
 
     assert [spec["runtime"] for spec in stored["specs"]] == ["jax-export"] * 2
+
+
+@pytest.mark.parametrize("name", ["in", "None", "not"])
+def test_a_size_with_the_name_of_a_keyword_is_read_back(treespec, write, name):
+    quoted = f"Symbol('{name}')"
+    text = TEXT.replace('"B":', f'"{name}":').replace('"B', f'"{quoted}')
+
+    assert (
+        f"8 <= {name}, 3 <= C <= 9, {name} % 4 == 0"
+        in treespec("signature", write("s.json", text)).out
+    )
+    assert treespec("signature", "s.json", "--output-format=json").out == text
+
+
+def test_such_a_size_is_no_fault_as_the_first_release_stored_it():
+    assert faults(TEXT.replace('"B + 1"', '"2*in + 1"'), "s.json") == []

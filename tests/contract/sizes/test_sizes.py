@@ -103,7 +103,7 @@ def test_bit_operators_and_choices_mean_what_they_do_in_python(seed):
     text = condition_with_bits_and_choices(rng)
     normal = normal_condition(parse(text))
 
-    verdict = Solver().decide(normal, ranges, [])
+    verdict = Solver().decide_with_usual_witness(normal, ranges, [])
 
     truths = [in_python([text], point) for point in points]
     assert [holds(normal, point) for point in points] == truths

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from treespec_lsp.contract.leaves import AtMost, sizes_of, symbols_of
 from treespec_lsp.contract.model import Contract
-from treespec_lsp.contract.signature.input_paths import leaf_number, size_named
+from treespec_lsp.contract.signature.input_paths import size_named
 from treespec_lsp.contract.signature.multiples import find_multiple, simplifier
 from treespec_lsp.contract.sizes.algebra import (
     apply,
@@ -29,7 +29,6 @@ from treespec_lsp.contract.sizes.solver import Solver
 
 _MOST_SIZES_EXCLUDED = 1024
 _MOST_ROUNDS = 4
-_leaf_number = leaf_number
 
 
 def conditions_of(inputs: Contract, names: Mapping[Symbol, Symbol]) -> list[Expression]:

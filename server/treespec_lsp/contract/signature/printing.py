@@ -6,7 +6,7 @@ from itertools import groupby
 
 from treespec_core._internal import COLUMNS, LEAF, Doc, Group, lay_out
 from treespec_lsp.contract.labels import leaf_rows
-from treespec_lsp.contract.leaves import Constant, Leaf, Tensor, device_type
+from treespec_lsp.contract.leaves import Constant, Leaf, Tensor, device_type, symbols_of
 from treespec_lsp.contract.model import Contract
 from treespec_lsp.contract.program import Program
 from treespec_lsp.contract.signature.normal_form import normalise_program
@@ -55,6 +55,9 @@ def _comments(program: Program) -> list[str]:
     lines = []
     if program.inputs and program.facts.takes_flat_list:
         lines.append("# The runtime takes the leaves as one list, in this order.")
+    is_dynamic = program.inputs and symbols_of(program.inputs.leaves)
+    if is_dynamic and program.facts.made_for == "aotinductor":
+        lines.append("# With AOTI_RUNTIME_CHECK_INPUTS=1, each letter has to be at least 2.")
     if program.outputs:
         from_data = list(map(spell, program.outputs.constraints.ranges))
         lines += _listed("# Depends on the data: ", from_data, "#   ")

@@ -30,7 +30,7 @@ from treespec_lsp.contract.program import Omission, Program, ProgramFacts
 from treespec_lsp.contract.signature.normal_form import normalise_program
 from treespec_lsp.contract.sizes.conditions import Range
 from treespec_lsp.contract.sizes.expressions import Expression, Symbol, spell
-from treespec_lsp.contract.sizes.parsing import parse
+from treespec_lsp.contract.sizes.parsing import parse, unparse
 
 VERSION_KEY, VERSION = "treespec_signature", 1
 # These take calls by rules of their own, which nothing else in the format shows.
@@ -137,7 +137,7 @@ def _size_members(contract: Contract) -> dict[str, str]:
         members["ranges"] = json.dumps(ranges)
     is_dynamic = contract.role != "output" and bool(symbols_of(contract.leaves))
     if constraints.guards is not None and (is_dynamic or constraints.guards):
-        members["guards"] = _array([json.dumps(spell(guard)) for guard in constraints.guards], 3)
+        members["guards"] = _array([json.dumps(unparse(guard)) for guard in constraints.guards], 3)
     elif is_dynamic:
         members["guards"] = "null"
     if is_dynamic and not constraints.has_ties:
@@ -160,12 +160,16 @@ def _tree_members(contract: Contract) -> dict[str, str]:
     return members
 
 
+def _size(size: Dimension) -> int | str:
+    if isinstance(size, AtMost):
+        return spell_dimension(size)
+    return size if isinstance(size, int) else unparse(size)
+
+
 def _tensor(tensor: Tensor) -> dict[str, Any]:
     stored: dict[str, Any] = {"dtype": tensor.dtype, "shape": None}
     if tensor.dimensions is not None:
-        stored["shape"] = [
-            size if isinstance(size, int) else spell_dimension(size) for size in tensor.dimensions
-        ]
+        stored["shape"] = list(map(_size, tensor.dimensions))
     if tensor.device is not None:
         stored["device"] = tensor.device
     if tensor.is_mutated is not False:
@@ -178,7 +182,7 @@ def _leaf(leaf: Leaf) -> dict[str, Any]:
         case Tensor():
             return _tensor(leaf)
         case Number(name, value):
-            return {"number": name} | ({} if value is None else {"value": spell(value)})
+            return {"number": name} | ({} if value is None else {"value": unparse(value)})
         case Constant(float(number)):  # JSON has no infinity, and tools rewrite 1.0 as 1.
             return {"constant": {"float": repr(number)}}
         case Constant(constant):

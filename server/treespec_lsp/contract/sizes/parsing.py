@@ -1,12 +1,21 @@
 """Reads sizes and guards, in sympy's constructor notation or as Python. Nothing is evaluated."""
 
 import ast
+import keyword
+import re
 import warnings
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 
-from treespec_lsp.contract.sizes.algebra import apply, subtract
-from treespec_lsp.contract.sizes.expressions import Expression, InputValue, Symbol, Unreadable
+from treespec_lsp.contract.sizes.algebra import apply, replace_symbols, subtract
+from treespec_lsp.contract.sizes.expressions import (
+    Expression,
+    InputValue,
+    Symbol,
+    Unreadable,
+    spell,
+    symbols_in,
+)
 
 LONGEST_KEPT_TEXT = 10_000
 """A text that cannot be read is cut to this length."""
@@ -56,8 +65,23 @@ def parse_all(texts: Iterable[str]) -> list[Expression]:
     return list(map(_Parser().parse, texts))
 
 
-def is_python(text: str) -> bool:
+def unparse(expression: Expression) -> str:
+    """A text for `parse`. JAX lets a size have a name such as `in`, which has to be quoted."""
+    quoted: dict[Symbol, Expression] = {
+        symbol: Symbol(f"Symbol({symbol.name!r})")
+        for symbol in symbols_in(expression)
+        if keyword.iskeyword(symbol.name)
+    }
+    return spell(replace_symbols(expression, quoted))
+
+
+def is_well_formed(text: str) -> bool:
     """Whether `text` is an expression at all, if perhaps none that `parse` understands."""
+    with_keywords_as_names = re.sub(rf"\b({'|'.join(keyword.kwlist)})\b", "name", text)
+    return _is_python(text) or _is_python(with_keywords_as_names)
+
+
+def _is_python(text: str) -> bool:
     try:
         _syntax_tree(text.strip())
     except (SyntaxError, ValueError):

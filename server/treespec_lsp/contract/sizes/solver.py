@@ -90,7 +90,7 @@ class Solver:
         verdict = self.decide(condition, ranges, guards)
         if verdict.is_proved:
             return verdict
-        for least in (2, 1):
+        for least in (2, 1, 0):
             if verdict.witness is None:
                 witness = self._witness_among_many_sizes(condition, ranges, guards, least)
             elif min(verdict.witness.values(), default=least) < least:

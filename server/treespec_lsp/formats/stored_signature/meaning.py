@@ -22,7 +22,7 @@ from treespec_lsp.contract.sizes.expressions import (
     Unreadable,
     symbols_in,
 )
-from treespec_lsp.contract.sizes.parsing import LONGEST_KEPT_TEXT, is_python, parse
+from treespec_lsp.contract.sizes.parsing import LONGEST_KEPT_TEXT, is_well_formed, parse
 from treespec_lsp.contract.sizes.solver import Solver
 from treespec_lsp.formats.stored_signature.layout import Flaw
 from treespec_lsp.text.json_reader import Value
@@ -104,7 +104,7 @@ def _is_size(size: float | str) -> bool:
 def _is_expression(text: str) -> bool:
     """What a release could not read of a model, it stored as it was, or cut short."""
     is_read = not isinstance(parse(text), Unreadable)
-    return is_read or len(text) == LONGEST_KEPT_TEXT or is_python(text)
+    return is_read or len(text) == LONGEST_KEPT_TEXT or is_well_formed(text)
 
 
 def _lists_every_range(inputs: Value) -> bool:
