@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.building import ROOT
-from tests.registrations.workspace import TRANSFORMERS, known_types, make_config
+from tests.registrations.workspace import TRANSFORMERS, known_types, make_config, torch_spec
 from treespec_lsp import check
 from treespec_lsp.cli import main
 from treespec_lsp.registrations import Loader
@@ -92,3 +92,47 @@ def test_an_operator_that_the_installed_torch_lacks(tmp_path):
 def test_whether_an_entry_defines_it(tmp_path, installed, script, expected):
     types = known_types(tmp_path, f"{installed}#- $SITE/torchao.py\n#- serve.py\n{script}\n")
     assert types.reaches(Loader("serve.py"), types.lookup(OPERATOR, "operator")) is expected
+
+
+def test_what_transformers_returns_to_a_script_is_not_worked_out(tmp_path, monkeypatch):
+    script = """
+#- $SITE/transformers/auto.py
+def from_pretrained(name): ...
+#- serve.py
+from transformers.auto import from_pretrained
+from transformers.exporters.exporter_dynamo import register_pytree_node
+from_pretrained("model")
+for output in from_pretrained("model"):
+    register_pytree_node(type(output.cache))
+"""
+    types = known_types(tmp_path, TRANSFORMERS + script)
+    read, read_bytes = [], Path.read_bytes
+    monkeypatch.setattr(Path, "read_bytes", lambda path: read.append(path.name) or read_bytes(path))
+    info = types.lookup("transformers.cache_utils:DynamicCache", "torch")
+    assert types.reaches(Loader("serve.py"), info) is None
+    assert ("serve.py" in read, "auto.py" in read) == (True, False)
+
+
+def test_what_another_library_returns_may_be_a_name(tmp_path):
+    script = "#- $SITE/acme.py\ndef prefix(): return 'v1.'\n#- a.py\n$TORCH\nimport acme\n"
+    script += (
+        "P = acme.prefix()\npytree.register_pytree_node(int, *F, serialized_type_name=P + 'A')"
+    )
+    assert known_types(tmp_path, script).lookup("v1.A", "torch").status == "registered"
+
+
+@pytest.mark.parametrize(
+    ("last_line", "advice"),
+    [
+        ("", "add `import tag` to g/serve.py"),
+        ("if __name__ == '__main__': torch.export.save(0, 'm.pt2')", "add `import tag`"),
+        ("torch.export.save(0, 'm.pt2')", "importing g.tag would export or save again, so move"),
+    ],
+)
+def test_the_help_for_a_missing_import_is_safe_to_follow(tmp_path, last_line, advice):
+    files = f"#- g/serve.py\n#- a.json\n{torch_spec('Tag', 'null')}\n#- g/tag.py\n$TORCH\n"
+    files += "import torch\nclass Tag: ...\n"
+    files += f"pytree.register_pytree_node(Tag, *F, serialized_type_name='Tag')\n{last_line}\n"
+    config = make_config(tmp_path, files, entry="g/serve.py")
+    [found] = check(tmp_path / "a.json", config=config).diagnostics
+    assert found.help.startswith(advice)

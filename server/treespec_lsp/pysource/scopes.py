@@ -1,15 +1,12 @@
 """Which statement binds a name, and where a piece of code stands."""
 
 import ast
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Scope = ast.Module | ast.ClassDef | Function | ast.Lambda
-
-_EXPECTS_FAILURE = re.compile(r"[rR]aises|^suppress$|expectedFailure|xfail")
 
 
 class Scopes:
@@ -109,50 +106,10 @@ class Scopes:
         is_method = isinstance(self.scope_of(function), ast.ClassDef)
         return (self.attributes if is_method else self.reads).get(function.name, [])
 
-    def expects_failure(self, node: ast.AST) -> bool:
-        """Whether code around `node`, or around what may lead to it, handles an exception."""
-        pending, seen = [node], set[ast.AST]()
-        for each in pending:
-            if self._is_guarded(each):
-                return True
-            functions = {
-                outer for outer, _ in self.ancestors(each) if isinstance(outer, Function)
-            } - seen
-            seen |= functions
-            pending += [use for function in functions for use in self.mentions(function)]
-        return False
-
     @cached_property
     def words(self) -> set[str]:
         """Every variable and attribute that the code reads."""
         return {*self.reads, *self.attributes}
-
-    def _is_guarded(self, node: ast.AST) -> bool:
-        for parent, child in self.ancestors(node):
-            guards: list[ast.expr] = []
-            if isinstance(parent, ast.Try | ast.TryStar):
-                caught = {handler.type and last_name(handler.type) for handler in parent.handlers}
-                if caught - {"KeyboardInterrupt"} and child in parent.body:
-                    return True
-            elif isinstance(parent, ast.With | ast.AsyncWith):
-                guards = [item.context_expr for item in parent.items]
-            elif isinstance(parent, Function | ast.ClassDef):
-                guards = parent.decorator_list
-            elif isinstance(parent, ast.Call):
-                guards = [parent]
-            if any(map(self._is_guard, guards)):
-                return True
-        return False
-
-    def _is_guard(self, node: ast.expr) -> bool:
-        """Also by another name, or as a parameter, which is how pytest passes `raises` around."""
-        callee, names = getattr(node, "func", node), [last_name(node)]
-        for binding in self.bindings(callee) if isinstance(callee, ast.Name) else ():
-            if isinstance(binding, ast.arg) and callee is node:
-                return True
-            assigned = getattr(self.parents[binding], "value", binding)
-            names.append(binding.name if isinstance(binding, ast.alias) else last_name(assigned))
-        return any(map(_EXPECTS_FAILURE.search, names))
 
     def _visible_from(self, node: ast.AST) -> Iterator[Scope]:
         yield (scope := self.scope_of(node))

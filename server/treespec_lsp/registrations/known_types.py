@@ -46,6 +46,7 @@ from treespec_lsp.registrations.scan import evidence, library_facts
 from treespec_lsp.registrations.scan.evidence import Evidence, Stage, package_of
 from treespec_lsp.registrations.scan.observer import workspace_selection
 from treespec_lsp.registrations.scan.registries import REGISTRIES
+from treespec_lsp.registrations.scan.summaries import Claim
 from treespec_lsp.registrations.snapshots.reader import Snapshot, read_snapshot
 from treespec_lsp.registrations.unregistered import NodeShape
 
@@ -297,11 +298,21 @@ class KnownTypes:
                     return True
             if is_cache and stage is Stage.FUNCTIONS_TOO:
                 break
+        if is_cache and any(self._may_register_any_cache(loader, claim) for claim in found.claims):
+            return None
         usual = info.registration
         if not verdicts and usual and usual.module in library_facts.OPERATORS_IN_TORCH.values():
             return reach.imports_torch_module(self.codebase, loader, usual.module or "")
         is_seen = bool(verdicts) or (is_cache and self._snapshot is None)
         return False if is_seen and None not in verdicts and found.cut is None else None
+
+    def _may_register_any_cache(self, loader: Loader, claim: Claim) -> bool:
+        """As with `register_pytree_node(type(outputs.cache))`."""
+        found = claim.registration
+        if found.layout != "tagged" or not found.is_name_computed:
+            return False
+        is_own = self.codebase.finder.is_workspace(claim.path)
+        return is_own and reach.reaches(self.codebase, loader, claim) is not False
 
     def _may_register_by_itself(self, point: ProgramPoint, info: TypeInfo) -> bool:
         """Whether the script's own code may have registered the name by then."""

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 from treespec_core._internal import quote
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.example_specs import spec_file, torch_module
-from treespec_lsp.rules.framework.loading import entry_reaches, named_operators
+from treespec_lsp.rules.framework.loading import entry_reaches, name_to_import, named_operators
 from treespec_lsp.rules.framework.named_types import named_types, related_source
 from treespec_lsp.rules.framework.records import Finding, ProgramCheck, Rule, SpecCheck
 from treespec_lsp.specs.programs import LocatedProgram
@@ -104,11 +104,15 @@ def _finding(
     related = related_source(
         found.place if found else None, f"{'defined' if is_operator else 'registered'} here"
     )
+    module = found.module if found else None
+    if found and found.place and module:
+        importer = load.path if load else project.types.entry_file()
+        module = name_to_import(module, found.place.path, importer, project)
     if load is None:
-        message, hint = f"{entry} never {what}", addition(info, entry)
+        message, hint = f"{entry} never {what}", addition(info, entry, module)
     else:
         message = f"{entry} loads this file before it {what}"
-        hint = f"{addition(info, short_path(load.path, root))} at {where(load, root)}"
+        hint = f"{addition(info, short_path(load.path, root), module)} at {where(load, root)}"
         related = [*related_source(load, "the load"), *related]
     return Finding(RULE, site, message, hint, (), related, info.name, cause=info.name)
 

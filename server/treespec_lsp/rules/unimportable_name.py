@@ -1,10 +1,11 @@
 import difflib
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from treespec_core._internal import quote
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.example_specs import defaultdict_file
-from treespec_lsp.rules.framework.loading import pickled_classes
+from treespec_lsp.rules.framework.loading import name_to_import, pickled_classes
 from treespec_lsp.rules.framework.named_types import (
     NamedImport,
     named_imports,
@@ -16,6 +17,9 @@ from treespec_lsp.rules.framework.records import Finding, ProgramCheck, Rule, Sp
 from treespec_lsp.specs.located import LocatedSpec
 from treespec_lsp.specs.programs import LocatedProgram
 from treespec_lsp.specs.spec import Site, Spec
+
+if TYPE_CHECKING:
+    from treespec_lsp.registrations import ClassInfo
 
 RULE = Rule(
     name="unimportable-name",
@@ -116,8 +120,7 @@ def check_program(program: LocatedProgram, project: Project) -> Iterator[Finding
         cls = own.info.cls if own else None
         way_out = "set `example_inputs = None` on the program and save it again"
         if cls and cls.module != module:
-            holder = "the loading script" if module == "__main__" else f"the module {module}"
-            way_out = f"put `from {cls.module} import {qualname}` in {holder}, or {way_out}"
+            way_out = f"{_keeping_the_name(module, cls, project)}, or {way_out}"
         name = quote(f"{module}.{qualname}", 160)
         yield Finding(
             RULE,
@@ -127,6 +130,13 @@ def check_program(program: LocatedProgram, project: Project) -> Iterator[Finding
             related=related_source(cls.place if cls else None, "the class is here now"),
             spec=spec,
         )
+
+
+def _keeping_the_name(old_module: str, cls: "ClassInfo", project: Project) -> str:
+    holder = "the loading script" if old_module == "__main__" else f"the module {old_module}"
+    if cls.place and name_to_import(cls.module, cls.place.path, None, project) is None:
+        return f"move the class to a module that does not export, and import it in {holder}"
+    return f"put `from {cls.module} import {cls.qualname}` in {holder}"
 
 
 def _member(spec: Spec, named: NamedImport) -> Iterator[Finding]:

@@ -20,7 +20,7 @@ PROGRAMS = 200
 
 
 class Watcher:
-    unread_packages = frozenset()
+    unread_packages = costly_packages = frozenset()
 
     def __init__(self):
         self.seen = collections.defaultdict(list)

@@ -68,7 +68,10 @@ def bind(name: str, value: Value, frame: Frame) -> None:
 
 
 def attribute(owner: Value, name: str, machine: Machine) -> Value:
-    return lift(lambda option: _attribute(option, name, machine), owner)
+    found = lift(lambda option: _attribute(option, name, machine), owner)
+    if type(owner) is Lazy and type(found) is Lazy:
+        found.package = owner.package
+    return found
 
 
 def set_attribute(owner: Value, name: str, value: Value, machine: Machine) -> None:

@@ -46,10 +46,12 @@ def call_if_useful(callee: Value, given: CallSite, *, is_statement: bool = False
     # An imported function that is called for its effect is worth reading the import.
     is_for_effect = is_statement and not frame.is_function
     is_for_effect &= frame.start.is_import and all(lazy.is_cheap for lazy in lazy_parts(callee))
+    if is_for_effect and _library_of(callee, frame) in frame.machine.observer.costly_packages:
+        is_for_effect = False
     is_useful = not lazy_parts(callee) or is_for_effect or _looks_useful(given)
     if isinstance(callee, Method) or (is_useful and not frame.is_lazy):
         return call(callee, given)
-    result = Lazy(partial(call, callee, _as_they_are_now(given)), is_cheap=False)
+    result = Lazy(partial(_call_for_result, callee, _as_they_are_now(given)), is_cheap=False)
     if frame.is_lazy and (not lazy_parts(callee) or _looks_useful(given)):
         frame.module.deferred.append(result)
     if not isinstance(callee, External):
@@ -86,6 +88,26 @@ def try_out(function: Function) -> None:
 def parameters(function: Function) -> list[str]:
     """The named parameters, less the `self` or `cls` of a method."""
     return _all_parameters(function)[_takes_receiver(function) :]
+
+
+def _call_for_result(callee: Value, given: CallSite) -> Value:
+    """What a library returns to a script, such as a tokenizer, gets little work or none."""
+    machine, library = given.frame.machine, _library_of(callee, given.frame)
+    if library is None:
+        return call(callee, given)
+    if library in machine.observer.costly_packages:
+        return UNKNOWN
+    return machine.run_nested_call(given.node, partial(call, callee, given))
+
+
+def _library_of(callee: Value, frame: Frame) -> str | None:
+    """The installed package from which the workspace has imported `callee`."""
+    if not (frame.module.is_workspace and type(callee) is Lazy and callee.package):
+        return None
+    reader = frame.machine.reader
+    location = reader.find(callee.package, frame.module.location.file)
+    is_installed = location and location.file and not reader.is_workspace(location.file)
+    return callee.package if is_installed else None
 
 
 def _all_parameters(function: Function) -> list[str]:
@@ -180,7 +202,7 @@ def _call_function(function: Function, given: CallSite) -> Value:
     outermost = frame.outermost_call or given.code
     run: Callable[[], Value] = partial(_run_function, function, variables, frame.start, outermost)
     if not is_import and frame.outermost_call is None and not _is_given_a_class(given):
-        run = partial(machine.run_nested_call, function, run)
+        run = partial(machine.run_nested_call, function.node, run)
     if is_followed:
         return run()
     if is_import:

@@ -161,15 +161,15 @@ class Process:
         frame.results.append(expressions.evaluate(body, frame))
         return RETURN
 
-    def run_nested_call(self, function: Function, run: Callable[[], Value]) -> Value:
-        """Runs it with a small step limit, and skips a function that has hit the limit before."""
-        if function.node in self._too_long:
+    def run_nested_call(self, code: ast.AST, run: Callable[[], Value]) -> Value:
+        """Runs it with a small step limit, and skips `code` that has hit the limit before."""
+        if code in self._too_long:
             return UNKNOWN
         steps_left, self._steps_left = self._steps_left, _NESTED_CALL_STEPS
         try:
             return run()
         except OutOfSteps:
-            self._too_long.add(function.node)
+            self._too_long.add(code)
             return UNKNOWN
         finally:
             self._steps_left = max(steps_left, self._steps_left)

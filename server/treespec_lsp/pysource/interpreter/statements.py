@@ -280,7 +280,7 @@ def _run_import(node: ast.Import | ast.ImportFrom, frame: Frame) -> None:
     def lazily(compute: Callable[..., Value], name: str, *rest: object) -> Value:
         if importer.is_workspace and name.partition(".")[0] in sys.stdlib_module_names:
             return compute(name, *rest)
-        return Lazy(partial(compute, name, *rest), is_cheap=True)
+        return Lazy(partial(compute, name, *rest), is_cheap=True, package=name.partition(".")[0])
 
     if isinstance(node, ast.Import):
         named = [alias.name for alias in node.names]

@@ -41,10 +41,16 @@ MISSING = Either(())
 
 
 class Lazy:
-    """A value that is worked out on demand. It `is_cheap` if that takes imports and no calls."""
+    """A value that is worked out on demand.
 
-    def __init__(self, compute: Callable[[], Value], *, is_cheap: bool) -> None:
+    Attributes:
+        is_cheap: That takes imports and no calls.
+        package: The top-level package that it is imported from, or is an attribute of.
+    """
+
+    def __init__(self, compute: Callable[[], Value], *, is_cheap: bool, package: str = "") -> None:
         self.is_cheap = is_cheap
+        self.package = package
         self._compute = compute
         self._options: list[Value] = []
         self._is_running = False

@@ -35,6 +35,9 @@ class Observer(Protocol):
     unread_packages: frozenset[str]
     """Packages whose contents are `External` even if they are installed."""
 
+    costly_packages: frozenset[str]
+    """Packages into which the workspace's calls are followed only if they look of interest."""
+
     def intercept(self, callee: External | Function, call: CallSite) -> Value:
         """The result of a call that the observer knows, or else `MISSING`."""
 
@@ -61,7 +64,7 @@ class Machine(Protocol):
 
     def run_body(self, body: Sequence[ast.stmt] | ast.expr, frame: Frame) -> Flow: ...
 
-    def run_nested_call(self, function: Function, run: Callable[[], Value]) -> Value: ...
+    def run_nested_call(self, code: ast.AST, run: Callable[[], Value]) -> Value: ...
 
     def load(self, name: str, location: Location) -> Module: ...
 

@@ -70,6 +70,7 @@ class RegistrationObserver:
     """
 
     unread_packages = library_facts.UNREAD_PACKAGES
+    costly_packages = frozenset(library_facts.OUTPUT_LIBRARIES)
 
     def __init__(
         self, reader: Reader, with_search: bool = False, helpers: search.Words = frozenset()

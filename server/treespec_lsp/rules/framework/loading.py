@@ -16,7 +16,7 @@ from treespec_lsp.specs.spec import Spec
 from treespec_lsp.text.lines import Span
 
 if TYPE_CHECKING:
-    from treespec_lsp.registrations import Resolved, TypeInfo
+    from treespec_lsp.registrations import KnownTypes, Resolved, TypeInfo
 
 _EXPORT_MANIFEST = "export.json"
 
@@ -66,6 +66,25 @@ def is_registered_by_its_loader(spec: Spec, project: Project, info: TypeInfo) ->
         if other.program.described_file == path.name
         for _, reference in references(other, "type")
     )
+
+
+def name_to_import(module: str, file: Path, importer: Path | None, project: Project) -> str | None:
+    """The name by which to import a module. `None` if importing it would export or save a model."""
+    finder = project.types.codebase.finder
+    if not finder.is_workspace(file):
+        return module
+    name = finder.import_name(file, importer) if importer else module
+    return None if exports_on_import(project.types, name, file) else name
+
+
+def exports_on_import(types: KnownTypes, module: str, file: Path) -> bool:
+    """Whether importing a file of the workspace as `module` may export or save a model."""
+    from treespec_lsp.model_calls.library_calls import EXPORTS, WRITERS
+
+    functions = {*EXPORTS, *WRITERS, "torch.save", "torch.jit.save", "torch.onnx.export"}
+    folders = file.parents[: module.count(".") + (file.name == "__init__.py")]
+    packages = filter(os.path.isfile, (folder / "__init__.py" for folder in folders))
+    return any(functions & types.used_on_import(each) for each in (file, *packages))
 
 
 def pickled_classes(

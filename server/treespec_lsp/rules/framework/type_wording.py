@@ -79,13 +79,21 @@ def advice(info: TypeInfo) -> str | None:
     return f"call `{info.condition.call}` before loading; if the loader does, {_DECLARE}"
 
 
-def addition(info: TypeInfo, file: str) -> str:
-    """What a program that lacks a registration has to add."""
+def addition(info: TypeInfo, file: str, module: str | None) -> str:
+    """What a program that lacks a registration has to add. `module` is its name for the module."""
     found = info.registration
     if found is None or found.module is None or isinstance(found.trigger, AsScript):
         return f"move its registration to the top of a module, and import that in {file}"
-    call = f" and `{found.call}`" if found.call else ""
-    return f"add `import {found.module}`{call} to {file}, before the file is loaded"
+    if module is None:
+        return (
+            f"importing {found.module} would export or save again, so move the registration to a "
+            f"module of its own, and import that in {file}"
+        )
+    call = found.call
+    if call and call.startswith(f"{found.module}."):
+        call = module + call.removeprefix(found.module)
+    and_call = f" and `{call}`" if call else ""
+    return f"add `import {module}`{and_call} to {file}, before the file is loaded"
 
 
 def import_failure(missing: Missing) -> tuple[str, str | None]:
