@@ -12,6 +12,7 @@ from treespec_lsp.formats.common.records import Document
 from treespec_lsp.formats.pt2.zip_members import Folder
 
 _LIBRARY_SUFFIXES = (".so", ".pyd", ".dll", ".dylib")
+_METADATA = "_metadata.json"
 _ELF_MACHINES = {"EM_386": "i686", "EM_PPC64": "ppc64le", "EM_RISCV": "riscv64", "EM_S390": "s390x"}
 _SYMBOL_VERSION = re.compile(r"(GLIBC|GLIBCXX|CXXABI)_([0-9]{1,9}(?:\.[0-9]{1,9})*)")
 # The lists of a damaged library may run in circles.
@@ -38,14 +39,12 @@ def compiled_models(folder: Folder, documents: Sequence[Document]) -> list[Compi
 
 
 def _model(folder: Folder, name: str, files: Sequence[str], is_native: bool) -> CompiledModel:
-    # The kernels have files of the same kinds, but the loader opens the wrapper's.
-    files = sorted(files, key=lambda file: "wrapper" not in file.rpartition("/")[2])
     libraries = [file for file in files if file.endswith(_LIBRARY_SUFFIXES)]
-    descriptions = [
-        file
-        for file in files
-        if file.endswith("_metadata.json") and not file.endswith(".kernel_metadata.json")
-    ]
+    descriptions = [file for file in files if file.endswith(_METADATA)]
+    # Each source has the same metadata beside it, and the loader opens that of the last.
+    sources = [file.removesuffix(".cpp") for file in files if file.endswith(".cpp")]
+    if sources:
+        descriptions = [file for file in descriptions if file == sources[-1] + _METADATA]
     metadata = _json(folder.read(descriptions[0])) if descriptions else None
     library = _read_elf(folder, libraries[0]) if libraries else None
 

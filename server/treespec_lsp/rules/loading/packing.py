@@ -177,6 +177,8 @@ def _program_faults(folder: _TopFolder) -> Iterator[Finding]:
     for name in archive.not_utf8:
         yield _fault(f"the extra file {quote(name, 200)} is not UTF-8 text")
     yield from _compiled_model_faults(folder)
+    if not (folder.inside("models/") or archive.compiled):
+        yield _fault(f"{folder.quoted('models/')} holds no program", RE_EXPORT_HINT)
 
 
 def _marker_faults(folder: _TopFolder, name: str) -> Iterator[Finding]:
