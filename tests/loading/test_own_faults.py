@@ -74,6 +74,11 @@ def test_a_rule_without_an_example_in_text(rule, findings, tmp_path):
             "OpaqueUnaryFn_sqrt",
         ),
         (REPORTED / "quantized_op.pt2", "unknown-operator", "torch.ao.quantization.fx._decomposed"),
+        (
+            without(members_of(PLAIN) | {"plain/extra/models/a.json": "{}"}, "/model.json"),
+            "unreadable-file",
+            "holds no program",
+        ),
         (without(package_members(), ".so"), "unreadable-file", "'model' has no library"),
         (without(package_members(), ".so", ".json"), "unreadable-file", "library and no metadata"),
     ],

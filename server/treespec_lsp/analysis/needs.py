@@ -54,6 +54,8 @@ def file_needs(documents: Sequence[Document], project: Project) -> FileNeeds:
     """`documents` are those of one file; the ones that hold its specs are enough."""
     first = documents[0]
     needs = FileNeeds(first.path, _python_needs(documents, project), first.runtime_parts)
+    if any(program.described_file for program in first.contents.programs):
+        return needs._replace(loaders=["transformers.exporters.ExportedModel.from_pretrained"])
     archive = first.archive
     if archive is None:
         return needs
@@ -78,8 +80,13 @@ def _python_needs(documents: Sequence[Document], project: Project) -> PythonNeed
     if not any(program.needs_python for program in located_programs(specs)):
         return PythonNeeds()
     from treespec_lsp.analysis.needed_types import loading_needs
+    from treespec_lsp.rules.framework.loading import is_registered_by_its_loader
 
     needs = loading_needs(specs, lambda path: project)
+    if specs[0].program.described_file and all(
+        is_registered_by_its_loader(specs[0], project, each.info) for each in needs.types
+    ):
+        return PythonNeeds()
     return PythonNeeds(needs.imports, needs.calls, [info.name for info in needs.unplaced])
 
 
