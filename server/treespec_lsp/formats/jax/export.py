@@ -193,9 +193,6 @@ def custom_node(name: str, data: bytes, arity: int, may_be_namedtuple: bool = Tr
     return decode_node(name, context, arity, Options("native", none_is_leaf=False))
 
 
-_custom_node = custom_node
-
-
 def _name_each_child(value: Any, arity: int) -> bool:
     return is_names(value) and len(value) == len(set(value)) == arity
 
