@@ -87,15 +87,6 @@ def test_what_executorch_saved_is_for_its_own_loader(treespec, findings):
     assert findings(edge) == findings(edge, "--torch", "2.13") == []
 
 
-def test_a_transformers_export_needs_only_its_own_loader(treespec, write, no_torch):
-    write("export.json", (CORPUS / "hf_dynamo/export.json").read_bytes())
-
-    assert rows(treespec("needs", "export.json", "--python", no_torch)) == [
-        "loader transformers.exporters.ExportedModel.from_pretrained",
-        "imports none",
-    ]
-
-
 def test_every_kind_of_file_has_the_same_keys(treespec):
     paths = [PLAIN, REPORTED / "cumprod.pte", CORPUS / "bare/leaf.json"]
 

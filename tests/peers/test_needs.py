@@ -8,6 +8,7 @@ import torch
 from torch import nn
 from torch._subclasses import FakeTensorMode
 
+from tests.building import CORPUS
 from tests.loading.cases import REPORTED
 from treespec_lsp import check
 
@@ -113,3 +114,12 @@ import {", ".join(needs["imports"])}
         subprocess.run([sys.executable, "-c", script], check=True, capture_output=True).stdout
         == b""
     )
+
+
+def test_a_transformers_export_needs_only_its_own_loader(treespec, write):
+    write("export.json", (CORPUS / "hf_dynamo/export.json").read_bytes())
+
+    (needs,) = treespec("needs", "export.json", "--output-format", "json").json["files"]
+
+    assert needs["loaders"] == ["transformers.exporters.ExportedModel.from_pretrained"]
+    assert needs["imports"] == needs["calls"] == []

@@ -2,9 +2,8 @@ from collections.abc import Iterator
 
 from treespec_core._internal import quote
 from treespec_lsp.formats.common.records import Document
-from treespec_lsp.loading.graph import ExportedGraph, operator_name
-from treespec_lsp.loading.refusals import graph_refusal, loading_releases
-from treespec_lsp.loading.release import ReleaseNumber, release_name
+from treespec_lsp.loading.graph import operator_name
+from treespec_lsp.loading.release import release_name
 from treespec_lsp.loading.table import known_releases, releases_text
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules.framework.records import FileCheck, Finding, Rule
@@ -15,6 +14,7 @@ from treespec_lsp.rules.loading.refusals import (
     Refused,
     place_of,
     refused_by_target,
+    releases_that_load,
     written_graph,
 )
 
@@ -54,20 +54,13 @@ def check_file(document: Document, project: Project) -> Iterator[Finding]:
         if refused.refusal.cause in TORCHS_OWN_FAULTS:
             yield unloadable_program.finding_of(refused.refusal, place)
             continue
-        loaders = _loaders(document)
+        loaders = releases_that_load(document)
         if loaders:
             outcome = f"it loads on {releases_text(loaders)}"
         else:
             outcome = f"no release from {releases_text(known_releases())} loads it"
         message = f"{_cause(document, refused)}; {outcome}"
         yield Finding(RULE, place, message, _way_out(refused, bool(loaders)))
-
-
-def _loaders(document: Document) -> list[ReleaseNumber]:
-    if document.archive:
-        return loading_releases(document.archive)
-    graph = ExportedGraph(document.graph)
-    return [number for number, each in known_releases().items() if not graph_refusal(graph, each)]
 
 
 def _cause(document: Document, refused: Refused) -> str:

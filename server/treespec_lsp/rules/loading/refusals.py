@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from treespec_lsp.formats.common.records import Document
 from treespec_lsp.loading.graph import ExportedGraph
-from treespec_lsp.loading.refusals import Refusal, archive_refusal, graph_refusal
-from treespec_lsp.loading.release import Release
+from treespec_lsp.loading.refusals import Refusal, archive_refusal, graph_refusal, loading_releases
+from treespec_lsp.loading.release import Release, ReleaseNumber
 from treespec_lsp.loading.table import known_releases
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.text.lines import Span
@@ -61,7 +61,15 @@ def _in_place_of_a_target(
     is_unseen = writer not in known and writer > min(known)
     if refusal is None or (is_unseen and refusal.cause not in TORCHS_OWN_FAULTS):
         return []
-    return [judge] if all(map(refusal_of, known.values())) else []
+    return [] if releases_that_load(document) else [judge]
+
+
+def releases_that_load(document: Document) -> list[ReleaseNumber]:
+    """Those in the table that load the whole file that the document is from."""
+    if document.archive:
+        return loading_releases(document.archive)
+    graph = ExportedGraph(document.graph)
+    return [number for number, each in known_releases().items() if not graph_refusal(graph, each)]
 
 
 def place_of(document: Document, refusal: Refusal) -> Span:
