@@ -84,9 +84,8 @@ class Evaluator:
     def returned(self, function: ast.FunctionDef) -> list[Part]:
         """What each `return` gives. Nothing if a decorator may change that."""
         results = [each.value for each in self.scopes.results(function) or ()]
-        if not (_PLAIN_DECORATORS.issuperset(map(last_name, function.decorator_list))):
-            return []
-        if not all(results):
+        is_plain = _PLAIN_DECORATORS.issuperset(map(last_name, function.decorator_list))
+        if not (is_plain and all(results)):
             return []
         declared = self._instance_of(function.returns) if function.returns else None
         return [Part(each, self.value(each) or declared) for each in results if each]
@@ -112,7 +111,7 @@ class Evaluator:
             case ast.Name():
                 return self._variable(node, node.id)
             case ast.Attribute():
-                if (cls := self._class_of_self(node.value)) is not None:
+                if (cls := flow.class_of_self(self.scopes, node.value)) is not None:
                     return self._own_attribute(cls, node.attr)
                 return self._attribute(self.value(node.value), node.attr)
             case ast.Subscript():
@@ -158,7 +157,7 @@ class Evaluator:
         uses = self.scopes.uses(name, bindings[0])
         if len(bindings) > 1 and (last := flow.reaching_binding(self.scopes, place, bindings)):
             bindings = [last]
-        if self._may_be_bound_unseen(place, bindings[0]):
+        if flow.may_be_bound_unseen(self.file, place, bindings[0]):
             return None
         key = tuple(bindings)
         if key not in self._variables:
@@ -169,18 +168,6 @@ class Evaluator:
             return value
         earlier = flow.uses_before(self.scopes, place, bindings[0], uses)
         return self._changes.after_earlier(value, earlier)
-
-    def _may_be_bound_unseen(self, use: ast.AST, binding: ast.AST) -> bool:
-        """Whether a part of a notebook that cannot be read may run between the two."""
-        if not self.file.is_notebook or self.scopes.scope_of(binding) is not self.scopes.tree:
-            return False
-        places = (self.file.place(ast.copy_location(ast.Pass(), node)) for node in (binding, use))
-        start, end = ((place.cell or 0, place.start.line) for place in places)
-        runs_later = self.scopes.function_around(use) is not None
-        return any(
-            start < (cell, line) and (runs_later or (cell, line) < end)
-            for cell, line, _ in self.file.unread
-        )
 
     def _after_uses(self, value: Value, uses: Sequence[ast.expr]) -> Value:
         return self._changes.after_all(value, uses)
@@ -274,6 +261,7 @@ class Evaluator:
         return value
 
     def _default(self, function: Function, parameter: ast.arg) -> Value:
+        """Another caller may override it, so only a path goes by its default."""
         return None
 
     def _calls_of(self, callee: Function | ast.ClassDef) -> list[ast.Call]:
@@ -320,41 +308,23 @@ class Evaluator:
                 return value if isinstance(value, Defined) else self._crossing(value)
         return member_of(owner, Step("attribute", name))
 
-    def _class_of_self(self, node: ast.expr) -> ast.ClassDef | None:
-        if isinstance(node, ast.Name) and node.id == "self":
-            match self.scopes.bindings(node):
-                case [ast.arg() as parameter]:
-                    owner = self.scopes.scope_of(self.scopes.scope_of(parameter))
-                    return owner if isinstance(owner, ast.ClassDef) else None
-        return None
-
     def _own_attribute(self, cls: ast.ClassDef, name: str) -> Value:
         """`self.name`, if one statement sets it and no other object's attribute may be the same."""
         key = (cls, *self.scopes.attributes.get(name, ())[:1])
         if len(key) > 1 and key not in self._variables:
             self._variables[key] = None
-            self._variables[key] = self._attribute_of_family(cls, name)
+            self._variables[key] = self._work_out_attribute(cls, name)
         return self._variables.get(key)
 
-    def _attribute_of_family(self, cls: ast.ClassDef, name: str) -> Value:
-        family = {cls.name: cls}
-        for other in sorted(self.scopes.classes, key=flow.start_of):
-            if not family.keys().isdisjoint(map(last_name, other.bases)):
-                family.setdefault(other.name, other)
-        owners = {use: self._class_of_self(use.value) for use in self.scopes.attributes[name]}
-        uses = [use for use, owner in owners.items() if owner is None or owner.name in family]
-        stores = [use for use in uses if not isinstance(use.ctx, ast.Load)]
-        members = [node for each in family.values() for node in self.scopes.bound_in(each, name)]
-        if any(isinstance(member, Function) for member in members):
-            match members:
-                case [ast.FunctionDef() as method] if method in cls.body and not stores:
-                    is_property = not _PROPERTIES.isdisjoint(map(last_name, method.decorator_list))
-                    return self._result(method) if is_property else Defined(method)
+    def _work_out_attribute(self, cls: ast.ClassDef, name: str) -> Value:
+        source = flow.attribute_source(self.scopes, cls, name)
+        if source is None:
             return None
-        if any(owners[store] is not cls for store in stores):
-            return None
-        reads = [use for use in uses if isinstance(use.ctx, ast.Load)]
-        value = self._changes.after_earlier(self._after_uses(self._set_once(stores), reads), reads)
+        if isinstance(source, ast.FunctionDef):
+            is_property = not _PROPERTIES.isdisjoint(map(last_name, source.decorator_list))
+            return self._result(source) if is_property else Defined(source)
+        value = self._after_uses(self._set_once(source.stores), source.reads)
+        value = self._changes.after_earlier(value, source.reads)
         # A cast of an `nn.Module` also casts the models that it holds.
         return replace(value, is_cast=True) if isinstance(value, Loaded) and cls.bases else value
 
