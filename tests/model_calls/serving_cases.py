@@ -45,6 +45,18 @@ _FINDING = {
     f"a = A()\na.start([{_EVEN}])\na.run()",
     "default of a parameter": f"def main(path='even.pt2'):\n    {_LOAD.format('path')}{_WRONG}\n"
     "main()",
+    "default for None": "def main(path=None):\n    if path is None:\n        path = 'even.pt2'\n"
+    f"    {_LOAD.format('path')}{_WRONG}\nmain()",
+    "option and attribute of one name": "import argparse\nclass A:\n    def __init__(self, path):\n"
+    f"        self.model = {_LOAD.format('path')}\n    def run(self): self.model{_WRONG}\n"
+    "parser = argparse.ArgumentParser()\nparser.add_argument('--model', default='even.pt2')\n"
+    "A(parser.parse_args().model).run()",
+    "state of an app": "from types import SimpleNamespace as N\n"
+    f"def start(app): app.state.net = {_EVEN}\ndef run(request): request.app.state.net{_WRONG}\n"
+    "app = N(state=N())\nstart(app)\nrun(N(app=app))",
+    "item of a table": f"nets = {{}}\ndef start(): nets['a'] = {_EVEN}\nstart()\nnets['a']{_WRONG}",
+    "item set again": f"nets = {{}}\nnets['a'] = {_EVEN}\nfor key in 'a':\n    nets[key] = print\n"
+    "nets['a'](1, 2)",
     "default overridden": f"def main(path='twice.pt2'):\n    {_LOAD.format('path')}{_RIGHT}\n"
     f"main({_UNSEEN})",
     "default of argparse": _path(

@@ -92,6 +92,7 @@ def test_a_script_is_flagged_if_and_only_if_it_fails(name, outcomes):
     marked, found, error, after_fix = outcomes[name]
 
     assert bool(found) == bool(error), (error, found)
+    assert not error.startswith(("NameError", "SyntaxError", "FileNotFoundError"))
     assert marked == code
     assert {(each.rule, each.severity) for each in found} <= {(rule, "warning")}
     assert after_fix == (("", []) if name.endswith("fixed") else None)

@@ -2,12 +2,13 @@
 
 import ast
 import builtins
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from treespec_lsp.model_calls import flow
+from treespec_lsp.model_calls import flow, members
 from treespec_lsp.model_calls.changes import Changes
 from treespec_lsp.model_calls.comments import ModelComment, model_comments
+from treespec_lsp.model_calls.displays import entries_of, items_of
 from treespec_lsp.model_calls.library_calls import (
     LOADS,
     call_function,
@@ -20,7 +21,6 @@ from treespec_lsp.model_calls.text_values import joined, number, operate
 from treespec_lsp.model_calls.values import (
     CallArguments,
     Defined,
-    Entries,
     Exported,
     FileContent,
     Imported,
@@ -47,7 +47,6 @@ _RESHAPING_METHODS = frozenset(
 _PROPERTIES = frozenset({"property", "cached_property"})
 _PLAIN_DECORATORS = _PROPERTIES | {"staticmethod", "classmethod", "no_grad", "inference_mode"}
 _PLAIN_DECORATORS |= {"cache", "lru_cache", "cache_resource"}
-_MOST_ITEMS = 10_000
 
 
 class Evaluator:
@@ -57,6 +56,7 @@ class Evaluator:
         self.file, self.scopes, self.path = file, file.scopes, file.path
         self._comments = file.derived(model_comments)
         self._changes = Changes(self.scopes, self.value)
+        self._slots = members.Slots(self.scopes)
         self._values: dict[ast.AST, Value] = {}
         self._variables: dict[tuple[ast.AST, ...], Value] = {}
 
@@ -69,9 +69,6 @@ class Evaluator:
                 return None
         return self._values[node]
 
-    def part(self, node: ast.expr) -> Part:
-        return Part(node, self.value(node))
-
     def dotted(self, node: ast.expr) -> str:
         """The imported name that `node` means, or nothing."""
         value = self.value(node)
@@ -79,7 +76,7 @@ class Evaluator:
 
     def arguments(self, call: ast.Call) -> CallArguments:
         keywords = ((keyword if keyword.arg else None, keyword.value) for keyword in call.keywords)
-        return CallArguments(self._items(call.args), self._entries(keywords))
+        return CallArguments(items_of(call.args, self.value), entries_of(keywords, self.value))
 
     def returned(self, function: ast.FunctionDef) -> list[Part]:
         """What each `return` gives. Nothing if a decorator may change that."""
@@ -111,21 +108,17 @@ class Evaluator:
             case ast.Name():
                 return self._variable(node, node.id)
             case ast.Attribute():
-                if (cls := flow.class_of_self(self.scopes, node.value)) is not None:
+                if (cls := members.class_of_self(self.scopes, node.value)) is not None:
                     return self._own_attribute(cls, node.attr)
-                return self._attribute(self.value(node.value), node.attr)
+                return self._slot(node) or self._attribute(self.value(node.value), node.attr)
             case ast.Subscript():
-                owner = self.value(node.value)
-                key = self.value(node.slice) if owner else None
-                return (
-                    member_of(owner, Step("item", key.value)) if isinstance(key, Scalar) else None
-                )
+                return self._slot(node) or self._item(node)
             case ast.Call():
                 return self._call(node)
-            case ast.Tuple() | ast.List() if (parts := self._items(node.elts)) is not None:
+            case ast.Tuple() | ast.List() if (parts := items_of(node.elts, self.value)) is not None:
                 return Items(type(node).__name__.lower(), parts)
             case ast.Dict():
-                return self._entries(zip(node.keys, node.values, strict=True))
+                return entries_of(zip(node.keys, node.values, strict=True), self.value)
             case ast.UnaryOp(ast.USub(), ast.Constant(value=int() | float() as value)):
                 return number(-value)
             case ast.BinOp():
@@ -308,6 +301,19 @@ class Evaluator:
                 return value if isinstance(value, Defined) else self._crossing(value)
         return member_of(owner, Step("attribute", name))
 
+    def _item(self, node: ast.Subscript) -> Value:
+        owner = self.value(node.value)
+        key = self.value(node.slice) if owner else None
+        return member_of(owner, Step("item", key.value)) if isinstance(key, Scalar) else None
+
+    def _slot(self, node: ast.Attribute | ast.Subscript) -> Loaded | None:
+        """A model that the file keeps in an item, or in an attribute of another's object."""
+        uses = self._slots.uses_of(node)
+        value = self._after_uses(self._set_once(uses.stores), uses.reads) if uses else None
+        return (
+            replace(value, is_cast=True, may_be_patched=True) if isinstance(value, Loaded) else None
+        )
+
     def _own_attribute(self, cls: ast.ClassDef, name: str) -> Value:
         """`self.name`, if one statement sets it and no other object's attribute may be the same."""
         key = (cls, *self.scopes.attributes.get(name, ())[:1])
@@ -317,14 +323,15 @@ class Evaluator:
         return self._variables.get(key)
 
     def _work_out_attribute(self, cls: ast.ClassDef, name: str) -> Value:
-        source = flow.attribute_source(self.scopes, cls, name)
+        source = members.attribute_source(self.scopes, cls, name)
         if source is None:
             return None
         if isinstance(source, ast.FunctionDef):
             is_property = not _PROPERTIES.isdisjoint(map(last_name, source.decorator_list))
             return self._result(source) if is_property else Defined(source)
         value = self._after_uses(self._set_once(source.stores), source.reads)
-        value = self._changes.after_earlier(value, source.reads)
+        own_reads = [use for use in source.reads if members.is_on_self(use)]
+        value = self._changes.after_earlier(value, own_reads)
         # A cast of an `nn.Module` also casts the models that it holds.
         return replace(value, is_cast=True) if isinstance(value, Loaded) and cls.bases else value
 
@@ -364,31 +371,3 @@ class Evaluator:
     def _comment_on(self, node: ast.AST) -> ModelComment | None:
         line, _ = flow.start_of(node)
         return next((comment for comment in self._comments if line in comment.lines), None)
-
-    def _items(self, nodes: Sequence[ast.expr]) -> list[Part] | None:
-        parts = []
-        for node in nodes:
-            if not isinstance(node, ast.Starred):
-                parts.append(self.part(node))
-            elif isinstance(inner := self.value(node.value), Items) and len(parts) < _MOST_ITEMS:
-                parts += inner.parts
-            else:
-                return None
-        return parts
-
-    def _entries(
-        self, pairs: Iterable[tuple[ast.expr | ast.keyword | None, ast.expr]]
-    ) -> Entries | None:
-        """A pair without a key is `**value`."""
-        parts, key_nodes = dict[object, Part](), dict[object, ast.expr | ast.keyword]()
-        for key, node in pairs:
-            if isinstance(key, ast.keyword):
-                parts[key.arg], key_nodes[key.arg] = self.part(node), key
-            elif key and isinstance(name := self.value(key), Scalar):
-                parts[name.value], key_nodes[name.value] = self.part(node), key
-            elif not key and isinstance(inner := self.value(node), Entries):
-                parts |= inner.parts
-                key_nodes |= inner.key_nodes
-            else:
-                return None
-        return Entries("dict", parts, key_nodes)

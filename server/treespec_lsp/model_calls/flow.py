@@ -1,8 +1,7 @@
-"""Which statement gives a variable or an attribute its value, and which argument a parameter."""
+"""Which assignment gives a variable its value at a use, and which argument fills a parameter."""
 
 import ast
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from treespec_lsp.pysource.scopes import Function, Scopes, last_name
 from treespec_lsp.pysource.source import PythonFile
@@ -10,11 +9,6 @@ from treespec_lsp.pysource.source import PythonFile
 _LOOPS = ast.For | ast.AsyncFor | ast.While
 _COMPREHENSIONS = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 _MOST_BINDINGS = 50
-
-
-class AttributeUses(NamedTuple):
-    stores: list[ast.Attribute]
-    reads: list[ast.Attribute]
 
 
 def start_of(node: ast.AST) -> tuple[int, int]:
@@ -79,41 +73,6 @@ def may_be_bound_unseen(file: PythonFile, use: ast.AST, binding: ast.AST) -> boo
     return any(
         start < (cell, line) and (runs_later or (cell, line) < end) for cell, line, _ in file.unread
     )
-
-
-def class_of_self(scopes: Scopes, node: ast.expr) -> ast.ClassDef | None:
-    if isinstance(node, ast.Name) and node.id == "self":
-        match scopes.bindings(node):
-            case [ast.arg() as parameter]:
-                owner = scopes.scope_of(scopes.scope_of(parameter))
-                return owner if isinstance(owner, ast.ClassDef) else None
-    return None
-
-
-def attribute_source(
-    scopes: Scopes, cls: ast.ClassDef, name: str
-) -> ast.FunctionDef | AttributeUses | None:
-    """The method of that name, or the uses of the attribute if only the class itself sets it."""
-    family = {cls.name: cls}
-    for other in sorted(scopes.classes, key=start_of):
-        if not family.keys().isdisjoint(map(last_name, other.bases)):
-            family.setdefault(other.name, other)
-    uses = AttributeUses([], [])
-    for use in scopes.attributes.get(name, ()):
-        owner = class_of_self(scopes, use.value)
-        if owner is not None and owner.name not in family:
-            continue
-        if isinstance(use.ctx, ast.Load):
-            uses.reads.append(use)
-        elif owner is cls:
-            uses.stores.append(use)
-        else:
-            return None
-    members = [node for each in family.values() for node in scopes.bound_in(each, name)]
-    match members:
-        case [ast.FunctionDef() as method] if method in cls.body and not uses.stores:
-            return method
-    return None if any(isinstance(member, Function) for member in members) else uses
 
 
 def default_of(function: Function, parameter: ast.arg) -> ast.expr | None:

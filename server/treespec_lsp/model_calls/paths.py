@@ -7,7 +7,7 @@ field. Where it is given at run time, its default can stand for it.
 import ast
 from collections.abc import Sequence
 
-from treespec_lsp.model_calls import flow
+from treespec_lsp.model_calls import flow, members
 from treespec_lsp.model_calls.evaluation import Evaluator
 from treespec_lsp.model_calls.text_values import text_of
 from treespec_lsp.model_calls.values import (
@@ -84,6 +84,13 @@ class PathEvaluator(Evaluator):
             return value
         return super()._after_uses(value, uses)
 
+    def _set_once(self, targets: Sequence[ast.AST]) -> Value:
+        """As in `if path is None: path = DEFAULT`, a path that is `None` is set again."""
+        if self._with_defaults and any(isinstance(target, ast.arg) for target in targets):
+            values = [self.assigned(target) for target in targets]
+            return agreed([value for value in values if value != Scalar(None)] or values)
+        return super()._set_once(targets)
+
     def _imported(self, alias: ast.alias) -> Value:
         return self._constant(super()._imported(alias))
 
@@ -106,15 +113,22 @@ class PathEvaluator(Evaluator):
         return super()._attribute(owner, name)
 
     def _own_attribute(self, cls: ast.ClassDef, name: str) -> Value:
-        if self._is_stored(name) or self._declaration(cls, name) is None:
+        if self._is_stored(name, cls) or self._declaration(cls, name) is None:
             return super()._own_attribute(cls, name)
         made = [self.value(call) for call in self._calls_of(cls)]
         instances = made or [InstanceValue(Defined(cls), is_declared=True)]
         return agreed(self._field(instance, name) for instance in instances)
 
-    def _is_stored(self, attribute: str) -> bool:
-        uses = self.scopes.attributes.get(attribute, ())
-        return any(not isinstance(use.ctx, ast.Load) for use in uses)
+    def _is_stored(self, attribute: str, cls: ast.ClassDef | None = None) -> bool:
+        """Whether the file may set it on a module, on options, or on an instance of `cls`."""
+        for use in self.scopes.attributes.get(attribute, ()):
+            if not isinstance(use.ctx, ast.Load):
+                owner = members.class_of_self(self.scopes, use.value)
+                if owner is None or (
+                    cls and (owner is cls or cls.name in map(last_name, owner.bases))
+                ):
+                    return True
+        return False
 
     def _constant(self, imported: Value) -> Value:
         """What another module of the workspace gives that name, if it is plain data."""
@@ -165,7 +179,7 @@ class PathEvaluator(Evaluator):
                 statement = self._declaration(cls, name)
             case _:
                 return None
-        if statement is None or self._is_stored(name):
+        if statement is None or self._is_stored(name, cls):
             return None
         if isinstance(statement, ast.Assign):
             return self._class_value(cls, name)

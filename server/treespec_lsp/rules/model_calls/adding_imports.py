@@ -5,17 +5,13 @@ import os
 from pathlib import Path
 
 from treespec_lsp.model_calls import flow
-from treespec_lsp.model_calls.library_calls import EXPORTS, WRITERS
 from treespec_lsp.model_calls.script import Script
-from treespec_lsp.registrations import KnownTypes, TypeRegistration
+from treespec_lsp.registrations import TypeRegistration
 from treespec_lsp.registrations.records import AsScript, OnCall
+from treespec_lsp.rules.framework.loading import exports_on_import
 from treespec_lsp.rules.framework.records import Fix
 from treespec_lsp.rules.framework.type_wording import where
 from treespec_lsp.text.lines import Span
-
-_EXPORTS_OR_SAVES = frozenset(
-    {*EXPORTS, *WRITERS, "torch.save", "torch.jit.save", "torch.onnx.export"}
-)
 
 
 def advice(script: Script, load: ast.Call, found: TypeRegistration) -> tuple[str, Fix | None]:
@@ -44,14 +40,6 @@ def advice(script: Script, load: ast.Call, found: TypeRegistration) -> tuple[str
     if trigger.needs_arguments:
         return hint, None
     return hint, _insertion(script, load, module, f"Call `{call}`", call)
-
-
-def exports_on_import(types: KnownTypes, module: str, file: Path) -> bool:
-    """Whether importing the workspace's `file` as `module` may export or save a model."""
-    folders = file.parents[: module.count(".") + (file.name == "__init__.py")]
-    packages = [folder / "__init__.py" for folder in folders]
-    files = [file, *filter(os.path.isfile, packages)]
-    return any(not _EXPORTS_OR_SAVES.isdisjoint(types.used_on_import(f)) for f in files)
 
 
 def _import_name(script: Script, file: Path) -> str:
