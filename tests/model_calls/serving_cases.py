@@ -57,6 +57,9 @@ _FINDING = {
     "item of a table": f"nets = {{}}\ndef start(): nets['a'] = {_EVEN}\nstart()\nnets['a']{_WRONG}",
     "item set again": f"nets = {{}}\nnets['a'] = {_EVEN}\nfor key in 'a':\n    nets[key] = print\n"
     "nets['a'](1, 2)",
+    "default, and a branch for another model": "def main(path='even.pt2', has_two=False):\n"
+    f"    net = {_LOAD.format('path')}\n    if has_two:\n        net(1, 2)\n"
+    f"    else:\n        net{_RIGHT}\nmain()",
     "default overridden": f"def main(path='twice.pt2'):\n    {_LOAD.format('path')}{_RIGHT}\n"
     f"main({_UNSEEN})",
     "default of argparse": _path(
@@ -181,6 +184,11 @@ _MISUSE = {
 _WRONG_LOADER = {
     "program as a package": "«torch._inductor.aoti_load_package»('even.pt2')(torch.ones(7))",
     "package as a program": "«torch.export.load»('compiled.pt2').module().eval()",
+    "chosen by a flag": "def read(path, is_compiled):\n    if is_compiled:\n"
+    "        return torch._inductor.aoti_load_package(path)\n    return torch.export.load(path)\n"
+    "read('even.pt2', False)",
+    "as a fallback": "try:\n    torch.export.load('even.pt2')\nexcept Exception:\n"
+    "    torch.jit.load('even.pt2')",
     "torch.load": "«torch.load»('even.pt2')",
     "torch.jit.load": "«torch.jit.load»('even.pt2')",
 }

@@ -2,6 +2,8 @@
 
 import re
 import shutil
+from functools import cache
+from pathlib import Path
 
 import pytest
 
@@ -34,18 +36,23 @@ def script_of(tmp_path_factory):
     return script_of
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_the_marked_ranges_are_flagged_and_a_fix_clears_them(name, script_of):
-    case = CASES[name]
-    script = script_of(case, is_alone=name.endswith("fixed"))
+@pytest.fixture(scope="module")
+def checked(script_of):
+    """What the command marks and finds in the case of a name."""
+    return cache(lambda name: marked_by_check(script_of(CASES[name], name.endswith("fixed"))))
 
-    marked, found = marked_by_check(script)
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_marked_ranges_are_flagged_and_a_fix_clears_them(name, checked):
+    case = CASES[name]
+
+    marked, found = checked(name)
 
     assert marked == case.code
     assert {(each.rule, each.severity) for each in found} <= {(case.rule, "warning")}
-    assert bool(found and apply_fix(script, found[0])) == name.endswith("fixed")
+    assert bool(found and apply_fix(Path(found[0].path), found[0])) == name.endswith("fixed")
     if name.endswith("fixed"):
-        assert check(script).diagnostics == []
+        assert check(found[0].path).diagnostics == []
 
 
 REMARK = (
@@ -70,7 +77,7 @@ def test_a_comment_or_an_alias_changes_no_verdict(name, script_of):
     assert marked == code
 
 
-def test_a_server_agrees_with_the_command_on_every_case(script_of):
+def test_a_server_agrees_with_the_command_on_every_case(script_of, checked):
     client = Client.spawn().initialize(capabilities=PULLING)
     try:
         for name, case in CASES.items():
@@ -81,7 +88,7 @@ def test_a_server_agrees_with_the_command_on_every_case(script_of):
                 for each in client.pull(uri)
             ]
             client.notify("textDocument/didClose", {"textDocument": {"uri": uri}})
-            found = check(script).diagnostics
+            _, found = checked(name)
 
             assert shown == [(each.rule, each.message, each.start, each.end) for each in found], (
                 name

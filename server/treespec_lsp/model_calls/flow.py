@@ -75,6 +75,20 @@ def may_be_bound_unseen(file: PythonFile, use: ast.AST, binding: ast.AST) -> boo
     )
 
 
+def is_one_of_several_ways(scopes: Scopes, node: ast.AST) -> bool:
+    """Whether it is in a branch to which the code has an alternative."""
+    for outer, child in scopes.ancestors(node):
+        if isinstance(outer, ast.match_case):
+            return True
+        if isinstance(outer, ast.IfExp) and child is not outer.test:
+            return True
+        if not isinstance(outer, ast.If) or child is outer.test:
+            continue
+        if outer.orelse or isinstance(outer.body[-1], ast.Return):
+            return True
+    return False
+
+
 def default_of(function: Function, parameter: ast.arg) -> ast.expr | None:
     listed = function.args
     positional = [*listed.posonlyargs, *listed.args]

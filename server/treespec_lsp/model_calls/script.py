@@ -106,6 +106,10 @@ class Script:
     def has_models(self) -> bool:
         return bool(self.loads or self.declared)
 
+    def may_be_for_another_model(self, node: ast.AST, model: LoadedModel) -> bool:
+        """The option that overrides a default path may also choose the branch that runs."""
+        return model.is_default and flow.is_one_of_several_ways(self.scopes, node)
+
     def load_counts(self) -> LoadCounts:
         """Of this document alone."""
         own = [load for load in self.loads if self.holds(load.call)]

@@ -35,8 +35,10 @@ def check(script: Script) -> Iterator[Finding]:
         if not (isinstance(loaded, Loaded) and loaded.is_callable and script.holds(call)):
             continue
         model = script.models.model_of(loaded)
-        program = model.program(loaded) if model else None
-        if model and program and program.inputs and program.inputs.call:
+        if model is None or script.may_be_for_another_model(call, model):
+            continue
+        program = model.program(loaded)
+        if program and program.inputs and program.inputs.call:
             runtime = _runtime(script, loaded, program)
             for finding in _check_call(script, call, loaded, program.inputs, runtime):
                 yield finding._replace(message=model.noted(finding.message))

@@ -71,7 +71,7 @@ def check_checkpoint_loaders(script: Script) -> Iterator[Finding]:
         # A checkpoint may be huge, so only a file that is named as a model is opened.
         if path and model_kind(script.models.path_text(path) or ""):
             model = script.models.at(path)
-            if model and model.origins:
+            if model and model.origins and not _is_an_alternative(script, call, model):
                 yield _wrong_loader(script, call, model)
 
 
@@ -82,7 +82,8 @@ def check_loads(script: Script, errors_in: ErrorsIn) -> Iterator[Finding]:
         if model is None or not script.holds(call):
             continue
         if not model.suits(loaded):
-            if not is_expected(script, call, [RuntimeError]):
+            is_excused = is_expected(script, call, [RuntimeError])
+            if not (is_excused or _is_an_alternative(script, call, model)):
                 yield _wrong_loader(script, call, model)
         elif finding := _class_in_main(script, load, model) or _broken(
             script, load, model, errors_in
@@ -91,6 +92,15 @@ def check_loads(script: Script, errors_in: ErrorsIn) -> Iterator[Finding]:
                 yield finding
         else:
             yield from load_before_import.check_load(script, load, model)
+
+
+def _is_an_alternative(script: Script, call: ast.Call, model: LoadedModel) -> bool:
+    """Whether the code may choose among loaders, as by a flag or by the file's suffix."""
+    for _, loaded, other in script.loads:
+        if other and other.path == model.path and other.suits(loaded):
+            return True
+    path = flow.argument_of(call, 0, "f") or flow.argument_of(call, None, "path")
+    return not isinstance(path, ast.Constant) and flow.is_one_of_several_ways(script.scopes, call)
 
 
 def _wrong_loader(script: Script, call: ast.Call, model: LoadedModel) -> Finding:

@@ -30,9 +30,10 @@ def check(script: Script) -> Iterator[Finding]:
 
 def _part(script: Script, node: ast.expr) -> OutputPart | None:
     output = script.values.value(node)
-    return (
-        output_part(script, output) if isinstance(output, Output) and script.holds(node) else None
-    )
+    if not (isinstance(output, Output) and script.holds(node)):
+        return None
+    part = output_part(script, output)
+    return None if part and script.may_be_for_another_model(node, part.model) else part
 
 
 def _access(script: Script, node: ast.Attribute | ast.Subscript) -> Iterator[Finding]:
