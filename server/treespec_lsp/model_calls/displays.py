@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Callable, Iterable, Sequence
 
-from treespec_lsp.model_calls.values import Entries, Items, Part, Scalar, Value
+from treespec_lsp.model_calls.values import Entries, Items, Part, ScalarValue, Value
 
 ValueOf = Callable[[ast.expr], Value]
 
@@ -30,7 +30,7 @@ def entries_of(
     for key, node in pairs:
         if isinstance(key, ast.keyword):
             parts[key.arg], key_nodes[key.arg] = Part(node, value_of(node)), key
-        elif key and isinstance(name := value_of(key), Scalar):
+        elif key and isinstance(name := value_of(key), ScalarValue):
             parts[name.value], key_nodes[name.value] = Part(node, value_of(node)), key
         elif not key and isinstance(inner := value_of(node), Entries):
             parts |= inner.parts

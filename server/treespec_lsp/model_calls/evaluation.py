@@ -19,6 +19,7 @@ from treespec_lsp.model_calls.library_calls import (
 )
 from treespec_lsp.model_calls.text_values import joined, number, operate
 from treespec_lsp.model_calls.values import (
+    Access,
     CallArguments,
     Defined,
     Exported,
@@ -30,8 +31,7 @@ from treespec_lsp.model_calls.values import (
     MadeClass,
     Output,
     Part,
-    Scalar,
-    Step,
+    ScalarValue,
     TensorValue,
     Value,
     agreed,
@@ -102,7 +102,7 @@ class Evaluator:
     def _evaluate(self, node: ast.expr) -> Value:
         match node:
             case ast.Constant(value=str() | None as text):
-                return Scalar(text)
+                return ScalarValue(text)
             case ast.Constant(value=int() | float() as value):
                 return number(value)
             case ast.Name():
@@ -140,7 +140,7 @@ class Evaluator:
         bindings = self.scopes.bindings_at(place, name)
         if not bindings:
             if name == "__file__":
-                return Scalar(str(self.path))
+                return ScalarValue(str(self.path))
             return Imported(f"builtins.{name}") if hasattr(builtins, name) else None
         if all(isinstance(binding, ast.alias) for binding in bindings):
             return agreed(self._imported(b) for b in bindings if isinstance(b, ast.alias))
@@ -228,7 +228,7 @@ class Evaluator:
             case Items(_, parts) if isinstance(given, ast.Tuple | ast.Call) and len(parts) == count:
                 return parts[position].value
             case Output():
-                return member_of(whole, Step("position", position))
+                return member_of(whole, Access("position", position))
         return None
 
     def _parameter(self, parameter: ast.arg) -> Value:
@@ -299,12 +299,12 @@ class Evaluator:
             case InstanceValue(Defined(ast.ClassDef() as cls), is_declared=False):
                 value = self._own_attribute(cls, name)
                 return value if isinstance(value, Defined) else self._crossing(value)
-        return member_of(owner, Step("attribute", name))
+        return member_of(owner, Access("attribute", name))
 
     def _item(self, node: ast.Subscript) -> Value:
         owner = self.value(node.value)
         key = self.value(node.slice) if owner else None
-        return member_of(owner, Step("item", key.value)) if isinstance(key, Scalar) else None
+        return member_of(owner, Access("item", key.value)) if isinstance(key, ScalarValue) else None
 
     def _slot(self, node: ast.Attribute | ast.Subscript) -> Loaded | None:
         """A model that the file keeps in an item, or in an attribute of another's object."""

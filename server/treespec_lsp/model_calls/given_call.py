@@ -19,7 +19,7 @@ from treespec_lsp.model_calls.values import (
     InstanceValue,
     Items,
     Part,
-    Scalar,
+    ScalarValue,
     TensorValue,
     Value,
 )
@@ -67,7 +67,7 @@ class ScriptCall:
         if len(path) > _DEEPEST or len(self._parts) > _MOST_PARTS:
             return None
         match value := part.value:
-            case Scalar():
+            case ScalarValue():
                 return GivenScalar(value.value)
             case TensorValue(dtype, sizes):
                 numbers = None if sizes is None else [_number(size.value) for size in sizes]
@@ -104,4 +104,4 @@ class ScriptCall:
 
 
 def _number(size: Value) -> int | None:
-    return size.value if isinstance(size, Scalar) and isinstance(size.value, int) else None
+    return size.value if isinstance(size, ScalarValue) and isinstance(size.value, int) else None

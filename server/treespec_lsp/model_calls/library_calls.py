@@ -6,6 +6,7 @@ from dataclasses import replace
 from treespec_lsp.model_calls.comments import ModelComment
 from treespec_lsp.model_calls.text_values import path_attribute, path_function, path_method, text_of
 from treespec_lsp.model_calls.values import (
+    Access,
     CallArguments,
     Entries,
     Exported,
@@ -18,8 +19,7 @@ from treespec_lsp.model_calls.values import (
     Loaded,
     Output,
     Part,
-    Scalar,
-    Step,
+    ScalarValue,
     TensorValue,
     Value,
 )
@@ -114,7 +114,7 @@ def call_method(owner: Value, name: str, arguments: CallArguments) -> Value:
             return owner
         case TensorValue() if name in _DTYPES or name == "to":
             match arguments:
-                case [Part(_, Scalar(str()))], Entries(_, options) if not options:
+                case [Part(_, ScalarValue(str()))], Entries(_, options) if not options:
                     return owner  # It only names a device.
             given = arguments.get(0, "dtype")
             return TensorValue(_DTYPES.get(name) or _dtype(given), owner.sizes)
@@ -125,20 +125,20 @@ def call_method(owner: Value, name: str, arguments: CallArguments) -> Value:
     return None
 
 
-def member_of(owner: Value, step: Step) -> Value:
+def member_of(owner: Value, step: Access) -> Value:
     """An item or an attribute of a value that is no module and no object of the workspace."""
     match owner, step:
         case Output(), _:
             return replace(owner, steps=(*owner.steps, step))
-        case Loaded(form), Step("attribute", name) if (form, name) in _MEMBER_FORMS:
+        case Loaded(form), Access("attribute", name) if (form, name) in _MEMBER_FORMS:
             return replace(owner, form=_MEMBER_FORMS[form, name])
-        case Loaded(form), Step("item", str(name)) if form in _ITEM_FORMS:
+        case Loaded(form), Access("item", str(name)) if form in _ITEM_FORMS:
             return replace(owner, form=_ITEM_FORMS[form], name=name)
-        case Entries(_, parts), Step("item", key) if key in parts:
+        case Entries(_, parts), Access("item", key) if key in parts:
             return parts[key].value
-        case Items(_, items), Step("item", int(index)) if 0 <= index < len(items):
+        case Items(_, items), Access("item", int(index)) if 0 <= index < len(items):
             return items[index].value
-        case FilePath(path), Step("attribute", name):
+        case FilePath(path), Access("attribute", name):
             return path_attribute(path, name)
     return None
 
@@ -171,14 +171,14 @@ def _tensor(name: str, arguments: CallArguments) -> Value:
         first = arguments.get(0, "size")
         sizes = _sizes(first)
         # One unknown argument may be a size or a whole shape.
-        if positional and (len(positional) > 1 or isinstance(positional[0].value, Scalar)):
+        if positional and (len(positional) > 1 or isinstance(positional[0].value, ScalarValue)):
             sizes = list(positional)
     elif name == "torch.randint":
         last = positional[-1] if positional else None
         dtype, sizes = "int64", _sizes((keywords and keywords.parts.get("size")) or last)
     elif name == "torch.full":
         fill = arguments.get(1, "fill_value")
-        kind = type(fill.value.value) if fill and isinstance(fill.value, Scalar) else object
+        kind = type(fill.value.value) if fill and isinstance(fill.value, ScalarValue) else object
         dtype, sizes = _SCALAR_DTYPES.get(kind), _sizes(arguments.get(0, "size"))
     elif name == "torch.tensor":
         dtype, sizes = _from_data(arguments.get(0, "data"))
@@ -198,10 +198,10 @@ def _sizes(shape: Part | None) -> list[Part] | None:
 def _from_data(data: Part | None) -> tuple[str | None, list[Part] | None]:
     level, sizes = [data.value] if data else [None], list[Part]()
     while data and isinstance(first := level[0], Items) and first.parts and len(level) < 10_000:
-        sizes.append(Part(data.node, Scalar(len(first.parts))))
+        sizes.append(Part(data.node, ScalarValue(len(first.parts))))
         rows = (row.parts if isinstance(row, Items) else [Part(data.node, None)] for row in level)
         level = [part.value for row in rows for part in row]
-    kinds = {type(item.value) if isinstance(item, Scalar) else object for item in level}
+    kinds = {type(item.value) if isinstance(item, ScalarValue) else object for item in level}
     if not kinds <= _SCALAR_DTYPES.keys():
         return None, None
     return next(name for kind, name in _SCALAR_DTYPES.items() if kind in kinds), sizes

@@ -10,7 +10,7 @@ from treespec_core._internal import LEAF, Node, UnresolvedTuple
 from treespec_lsp.contract.model import Contract
 from treespec_lsp.model_calls.models import LoadedModel
 from treespec_lsp.model_calls.script import Script
-from treespec_lsp.model_calls.values import Output, Step
+from treespec_lsp.model_calls.values import Access, Output
 from treespec_lsp.registrations import ClassInfo
 
 Kind = Literal["leaf", "mapping", "sequence", "namedtuple", "dataclass", "model-output", "other"]
@@ -83,7 +83,7 @@ class OutputPart:
         """Also for a class that cannot be found, whose stored node names its children."""
         return self.node.kind.is_custom
 
-    def child(self, step: Step) -> "OutputPart | None":
+    def child(self, step: Access) -> "OutputPart | None":
         by_name = self.has_fields if step.kind == "attribute" else self.has_keys
         by_position = self.has_positions and not (step.kind == "position" and self.has_keys)
         if step.kind != "position" and by_name and step.key in self.names:
@@ -95,7 +95,7 @@ class OutputPart:
         index = self.contract.child_index(self.index, position)
         return OutputPart(self.script, self.model, self.contract, index)
 
-    def lacks(self, step: Step) -> bool:
+    def lacks(self, step: Access) -> bool:
         """Whether taking that step is sure to raise."""
         if self.kind == "other" or self.child(step):
             return False

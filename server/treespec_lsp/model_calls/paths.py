@@ -18,7 +18,7 @@ from treespec_lsp.model_calls.values import (
     InstanceValue,
     Items,
     Part,
-    Scalar,
+    ScalarValue,
     Value,
     agreed,
 )
@@ -59,10 +59,10 @@ class PathEvaluator(Evaluator):
                     return Items("tuple", [Part(node, options), Part(node, None)])
                 case ast.Call(callee) if self.dotted(callee) in _ENVIRONMENT_READERS:
                     default = flow.argument_of(node, 1, "default")
-                    return self.value(default) if default else Scalar(None)
+                    return self.value(default) if default else ScalarValue(None)
                 case ast.BoolOp(ast.Or(), [given, fallback]):
                     value = self.value(given)
-                    return self.value(fallback) if value == Scalar(None) else value
+                    return self.value(fallback) if value == ScalarValue(None) else value
                 case ast.IfExp(test, _, fallback) if "argv" in map(last_name, ast.walk(test)):
                     return self.value(fallback)
         return super()._evaluate(node)
@@ -88,7 +88,7 @@ class PathEvaluator(Evaluator):
         """As in `if path is None: path = DEFAULT`, a path that is `None` is set again."""
         if self._with_defaults and any(isinstance(target, ast.arg) for target in targets):
             values = [self.assigned(target) for target in targets]
-            return agreed([value for value in values if value != Scalar(None)] or values)
+            return agreed([value for value in values if value != ScalarValue(None)] or values)
         return super()._set_once(targets)
 
     def _imported(self, alias: ast.alias) -> Value:
@@ -135,7 +135,7 @@ class PathEvaluator(Evaluator):
         if not isinstance(imported, Imported):
             return imported
         _, value = self._find(imported.dotted)
-        return value if isinstance(value, Scalar | FilePath | Entries) else imported
+        return value if isinstance(value, ScalarValue | FilePath | Entries) else imported
 
     def _find(self, dotted: str) -> tuple["PathEvaluator", Value]:
         """The value of an imported name, and the module whose terms it is in."""
@@ -205,8 +205,10 @@ class PathEvaluator(Evaluator):
 
     def _argument_default(self, call: ast.Call) -> Value:
         default, converter = (flow.argument_of(call, None, key) for key in ("default", "type"))
-        value = self.value(default) if default else Scalar(None)
-        if converter is None or not (isinstance(value, Scalar) and isinstance(value.value, str)):
+        value = self.value(default) if default else ScalarValue(None)
+        if converter is None or not (
+            isinstance(value, ScalarValue) and isinstance(value.value, str)
+        ):
             return value
         converted: dict[str, Value] = {"builtins.str": value, "pathlib.Path": FilePath(value.value)}
         return converted.get(self.dotted(converter))

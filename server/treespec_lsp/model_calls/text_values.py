@@ -12,7 +12,7 @@ from treespec_lsp.model_calls.values import (
     InstanceValue,
     Items,
     Part,
-    Scalar,
+    ScalarValue,
     Value,
 )
 
@@ -21,7 +21,7 @@ _LONGEST_TEXT = 4096
 
 def text_of(value: Value) -> str | None:
     """A string or a path."""
-    text = value.value if isinstance(value, Scalar | FilePath) else None
+    text = value.value if isinstance(value, ScalarValue | FilePath) else None
     return text if isinstance(text, str) else None
 
 
@@ -30,19 +30,19 @@ def file_of(value: Value) -> str | None:
     return value.path if isinstance(value, FileContent) else text_of(value)
 
 
-def number(value: int | float) -> Scalar | None:
+def number(value: int | float) -> ScalarValue | None:
     """One that no size or constant of a model can be is unknown. It may be too long to print."""
-    return None if isinstance(value, int) and value.bit_length() > 64 else Scalar(value)
+    return None if isinstance(value, int) and value.bit_length() > 64 else ScalarValue(value)
 
 
-def joined(values: Sequence[Value]) -> Scalar | None:
+def joined(values: Sequence[Value]) -> ScalarValue | None:
     """The parts of an f-string."""
     text = ""
     for value in values:
-        if not isinstance(value, Scalar | FilePath):
+        if not isinstance(value, ScalarValue | FilePath):
             return None
         text += str(value.value)
-    return Scalar(text) if len(text) <= _LONGEST_TEXT else None
+    return ScalarValue(text) if len(text) <= _LONGEST_TEXT else None
 
 
 def operate(operator: ast.operator, left: Value, right: Value) -> Value:
@@ -50,11 +50,11 @@ def operate(operator: ast.operator, left: Value, right: Value) -> Value:
     if first is not None and second is not None and len(first + second) <= _LONGEST_TEXT:
         if FilePath in (type(left), type(right)):
             return FilePath(os.path.join(first, second)) if isinstance(operator, ast.Div) else None
-        return Scalar(first + second) if isinstance(operator, ast.Add) else None
+        return ScalarValue(first + second) if isinstance(operator, ast.Add) else None
     match left, operator, right:
-        case Scalar(int(one)), ast.Add(), Scalar(int(other)):
+        case ScalarValue(int(one)), ast.Add(), ScalarValue(int(other)):
             return number(one + other)
-        case Scalar(int(one)), ast.Mult(), Scalar(int(other)):
+        case ScalarValue(int(one)), ast.Mult(), ScalarValue(int(other)):
             return number(one * other)
     return None
 
@@ -72,21 +72,21 @@ def path_function(name: str, arguments: CallArguments) -> Value:
         return None
     match name, _texts(arguments):
         case "os.getcwd", []:
-            return Scalar(os.curdir)
+            return ScalarValue(os.curdir)
         case "pathlib.Path.cwd" | "pathlib.Path", []:
             return FilePath(os.curdir)
         case "pathlib.Path" | "pathlib.PurePath", [start, *rest]:
             return FilePath(os.path.join(start, *rest))
         case "os.path.join", [start, *rest]:
-            return Scalar(os.path.join(start, *rest))
+            return ScalarValue(os.path.join(start, *rest))
         case "os.path.dirname", [path] if os.path.dirname(path):
-            return Scalar(os.path.dirname(path))
+            return ScalarValue(os.path.dirname(path))
         case "os.path.abspath" | "os.path.realpath" | "os.path.normpath", [path]:
-            return Scalar(os.path.normpath(path))
+            return ScalarValue(os.path.normpath(path))
         case "os.path.expanduser", [path]:
-            return Scalar(os.path.expanduser(path))
+            return ScalarValue(os.path.expanduser(path))
         case "builtins.str" | "os.fspath", [path]:
-            return Scalar(path)
+            return ScalarValue(path)
     return None
 
 
@@ -97,7 +97,7 @@ def path_method(path: str, name: str, arguments: CallArguments) -> Value:
         case "resolve" | "absolute" | "expanduser", _:
             return FilePath(os.path.expanduser(path))
         case "as_posix", _:
-            return Scalar(path)
+            return ScalarValue(path)
         case "joinpath", [*parts]:
             return FilePath(os.path.join(path, *parts))
         case "with_name", [file_name]:

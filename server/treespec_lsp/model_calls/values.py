@@ -37,7 +37,7 @@ class MadeClass:
 
 
 @dataclass(frozen=True)
-class Scalar:
+class ScalarValue:
     value: int | float | str | bool | None
 
 
@@ -149,7 +149,7 @@ class Loaded:
         return self.form in ("module", "forward", "compiled", "unknown")
 
 
-class Step(NamedTuple):
+class Access(NamedTuple):
     """`value[key]`, `value.key`, or the target at position `key` when the value is unpacked."""
 
     kind: Literal["item", "attribute", "position"]
@@ -169,7 +169,7 @@ class Output:
     """
 
     model: Loaded
-    steps: tuple[Step, ...] = ()
+    steps: tuple[Access, ...] = ()
     unknown: frozenset[Keys] = frozenset()
     handed_over: frozenset[Keys] = frozenset()
 
@@ -182,7 +182,7 @@ Value: TypeAlias = (
     Imported
     | Defined
     | MadeClass
-    | Scalar
+    | ScalarValue
     | FilePath
     | FileContent
     | TensorValue

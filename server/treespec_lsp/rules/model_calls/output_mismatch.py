@@ -10,7 +10,7 @@ from treespec_lsp.contract.signature.printing import one_line
 from treespec_lsp.model_calls.expected_failures import is_expected
 from treespec_lsp.model_calls.outputs import OutputPart, output_part
 from treespec_lsp.model_calls.script import Script
-from treespec_lsp.model_calls.values import Output, Step
+from treespec_lsp.model_calls.values import Access, Output
 from treespec_lsp.rules.framework.records import Finding
 from treespec_lsp.rules.model_calls.call_mismatch import renaming
 from treespec_lsp.rules.model_calls.records import OUTPUT_MISMATCH
@@ -62,7 +62,7 @@ def _access(script: Script, node: ast.Attribute | ast.Subscript) -> Iterator[Fin
     yield Finding(OUTPUT_MISMATCH, span, part.model.noted(message), hint, [fix] if fix else [])
 
 
-def _raised(part: OutputPart, step: Step) -> Sequence[type[Exception]]:
+def _raised(part: OutputPart, step: Access) -> Sequence[type[Exception]]:
     if step.kind == "attribute":
         return [AttributeError]
     return [KeyError] if part.kind == "mapping" else [KeyError, IndexError, TypeError]
