@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { existsSync, rmSync } from "node:fs";
 import * as path from "node:path";
 import { after, before, describe, test } from "node:test";
+import type { Locator } from "playwright-core";
 import { corpus, record, SHOP, spec } from "./samples";
 import { standIn } from "./stand-ins/packaging";
 import { eventually, Workbench, which } from "./workbench";
@@ -19,6 +20,12 @@ describe("the environment of each folder", () => {
     code.write(`${folder}/bin/python`, "");
     const source = module ? SHOP.replace("shop.Batch", `${module}.Batch`) : "";
     code.write(`${folder}/lib/python3.11/site-packages/${module ?? "other"}.py`, source);
+  }
+
+  /** Until it is shown, the list still holds the rows of its last use. */
+  async function openPicker(opener: Locator): Promise<void> {
+    await opener.click();
+    await code.page.locator(".quick-input-title", { hasText: "Choose the Environment" }).waitFor();
   }
 
   async function expectTooltip(pattern: RegExp): Promise<void> {
@@ -75,7 +82,7 @@ describe("the environment of each folder", () => {
     const settings = code.write("second/treespec.toml", 'python = "bare"\n');
     await expectTooltip(/second\/bare\s+From:\sthe\spython\ssetting\sin\ssecond\/treespec\.toml/);
     await code.screenshot("tooltip");
-    await code.status.click();
+    await openPicker(code.status);
     await code.page.getByPlaceholder(/No choice here counts until .*treespec\.toml/).waitFor();
     await code.page.keyboard.press("Escape");
     rmSync(settings);
@@ -84,8 +91,9 @@ describe("the environment of each folder", () => {
 
   test("the picker marks the choice, refuses a plain folder, and ignores an empty answer", async () => {
     const before = code.read("second/.vscode/settings.json");
-    await code.status.click();
+    await openPicker(code.status);
     assert.match(await row("Current choice").innerText(), /serving/);
+    assert.equal(await row("conda").count(), 0, "it has no packages");
     await code.screenshot("picker");
     await row("Enter a Path").click();
     const [input, message] = ["-box input", "-message"].map((part) =>
@@ -98,21 +106,21 @@ describe("the environment of each folder", () => {
     await input?.fill("");
     await code.page.keyboard.press("Enter");
     await input?.waitFor({ state: "hidden" });
-    await code.status.click();
+    await openPicker(code.status);
     assert.match(await row("Current choice").innerText(), /serving/);
     await code.page.keyboard.press("Escape");
     assert.equal(code.read("second/.vscode/settings.json"), before);
   });
 
   test("the status item offers it too, and the choice can be taken back", async () => {
-    await code.status.click();
+    await openPicker(code.status);
     await row("Automatic").click();
     await code.expectProblems(FIRST, SECOND);
   });
 
   test("an environment without the model's library leads to the picker, and not to errors", async () => {
     code.write("second/gpt.pt2", corpus("pt2/hf_gpt2_cache.pt2"));
-    await code.status.click();
+    await openPicker(code.status);
     await row("bare").click();
     await code.open("second/gpt.pt2");
     await code.view.getByText("This file needs transformers").waitFor();
@@ -120,7 +128,7 @@ describe("the environment of each folder", () => {
     await code.screenshot("absent-library");
     assert.equal(await code.view.locator(".error").count(), 0);
     assert.doesNotMatch(await code.view.locator(".problems").innerText(), /register|known-types/);
-    await code.view.getByRole("button", { name: "Choose Environment" }).click();
+    await openPicker(code.view.getByRole("button", { name: "Choose Environment" }));
     await row("Automatic").click();
     await code.run("View: Close Editor");
     await code.expectProblems(FIRST, SECOND);

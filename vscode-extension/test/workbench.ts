@@ -345,6 +345,10 @@ export class Workbench {
   private async pick(typed: string, rowText: string): Promise<void> {
     const briefly = { timeout: 5000 };
     await eventually(async () => {
+      // A box that opened before the extensions were registered never lists their commands.
+      if (await this.page.locator(".quick-input-box input").isVisible()) {
+        await this.page.keyboard.press("Escape");
+      }
       await this.page.keyboard.press("F1");
       await this.page.locator(".quick-input-box input").fill(typed, briefly);
       await this.page

@@ -5,7 +5,7 @@ import { button, count, element, fill, remainder, sentence } from "./elements";
 import { ask, tell } from "./host";
 
 /** As many as a window of 800 pixels shows below the headings. */
-const MOST_LINES = 26;
+const MOST_LINES = 24;
 
 /** Each group's name is the class of its text. */
 const TOKEN = new RegExp(

@@ -31,8 +31,13 @@ export async function chooseEnvironment(server: Server, file?: vscode.Uri): Prom
   const project = projectUri(isInFolder ? file : folder?.uri);
   const read = await state.client.ask("environment", project, {});
   const origin = originOf(read, project);
+  const known = knownEnvironments(folder?.uri.fsPath);
+  const faults = await Promise.all(
+    known.map((prefix) => state.client.ask("environmentFault", project, { path: prefix })),
+  );
+  const usable = known.filter((_, index) => !faults[index]);
   const title = `Choose the Environment That Has the Packages${folder ? ` of ${folder.name}` : ""}`;
-  const choice = await vscode.window.showQuickPick(choicesFor(folder?.uri), {
+  const choice = await vscode.window.showQuickPick(choicesFor(folder?.uri, usable), {
     title,
     placeHolder:
       read.origin === "setting"
@@ -50,10 +55,10 @@ export async function chooseEnvironment(server: Server, file?: vscode.Uri): Prom
 }
 
 /** The current choice comes first, so that Enter alone changes nothing. */
-function choicesFor(folder: vscode.Uri | undefined): Choice[] {
+function choicesFor(folder: vscode.Uri | undefined, found: string[]): Choice[] {
   const root = folder?.fsPath;
   const chosen = chosenEnvironment(folder);
-  const prefixes = new Set([...(chosen ? [chosen] : []), ...knownEnvironments(root)]);
+  const prefixes = new Set([...(chosen ? [chosen] : []), ...found]);
   const choices: Choice[] = [...prefixes].map((prefix) => ({
     label: path.basename(prefix),
     description: prefix,
