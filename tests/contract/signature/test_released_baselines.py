@@ -1,4 +1,4 @@
-"""Baselines of the first release, which stored the guards that it could not read as torch's text."""
+"""Baselines of the first release, which kept torch's text of a guard that it could not read."""
 
 from pathlib import Path
 

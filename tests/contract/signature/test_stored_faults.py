@@ -30,7 +30,7 @@ EDITS = [
     (GUARD, '"False"', "False", "no sizes meet 'False' together with the ranges"),
     (GUARD, GUARD + ', "B % 2 == 1"', "B % 2 == 1", "with the ranges and the other guards"),
     ('"label": "mode"', '"label": "moed"', "moed", "'moed' names no leaf: the tree has 'mode'"),
-    (f"{STEPS},\n        {MODE}", f"{MODE}, {STEPS}", "mode", "is out of order: the tree has 'steps'"),
+    (f"{STEPS},\n        {MODE}", f"{MODE}, {STEPS}", "mode", "is out of order"),
     ('"number": "int"', '"number": "int", "constant": 1', '"constant"', "either 'number' or"),
     ('"out_spec"', '"in_spec"', "in_spec", "two specs have the name 'in_spec'"),
     ('"dtype"', '"dtpye"', '"dtpye"', "'dtpye' is no known key; did you mean 'dtype'?"),

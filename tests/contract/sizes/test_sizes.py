@@ -160,6 +160,15 @@ def test_torchs_functions_print_as_python(stored, python):
     assert spell(parse(stored)) == python
 
 
+@pytest.mark.parametrize(
+    "text", ["L['a(b)'].size()[0] == (A + 1)*2", "L[1, 2].stride()[A + 1] <= (A // 2)*3"]
+)
+def test_brackets_in_strings_and_in_unread_parts_are_kept(text):
+    expected = text.replace("(A + 1)*2", "2*A + 2").replace("(A // 2)*3", "3*(A // 2)")
+
+    assert spell(parse(text.replace("[A + 1]", "[(A + 1)]"))) == expected
+
+
 def test_a_text_reads_the_same_alone_and_after_others():
     deep = "-(" * 30 + "A" + ")" * 30
     texts = [deep, "-(" * 20 + deep + ")" * 20, "2*é + (A\n+ 1)", "2.0*A", "2*A", "(A\n+ 2)"]
@@ -261,8 +270,10 @@ def test_sympy_and_python_notation_agree():
 
 @pytest.mark.parametrize(
     "text",
-    ["(" * 5000, "1 +" * 3000 + "1", "-" * 100 + "A", "\0", "Float('x')", "9" * 20_000]
-    + ["0x" + "f" * 5000 + " + A"],
+    [
+        *("(" * 5000, "1 +" * 3000 + "1", "-" * 100 + "A", "\0", "Float('x')", "9" * 20_000),
+        *("0x" + "f" * 5000 + " + A", "(" * 2000 + "A" + ")" * 2000, "(A))", "(A + 1)(B)", "()"),
+    ],
     ids=lambda text: repr(text[:12]),
 )
 def test_a_text_that_is_no_expression_is_kept_unread(text):

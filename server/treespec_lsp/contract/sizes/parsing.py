@@ -1,6 +1,7 @@
 """Reads sizes and guards, in sympy's constructor notation or as Python. Nothing is evaluated."""
 
 import ast
+import contextlib
 import keyword
 import re
 import warnings
@@ -24,6 +25,13 @@ _LONGEST_TEXT = 100_000
 _DEEPEST = 40
 _MOST_TERMS = 1000
 _LARGEST_NUMBER = 1 << 64
+_FAILURES = (SyntaxError, ValueError, TypeError, ArithmeticError, MemoryError, RecursionError)
+_BRACKET_NAME = "__bracket"
+_BRACKET_OR_STRING = re.compile(
+    r"""(?P<end>\)) | (?P<group>\((?<![\w\])]\()) | (?P<call>\()
+    | '(?:[^'\\]|\\.)*+' | "(?:[^"\\]|\\.)*+" """,
+    re.VERBOSE,
+)
 _OPERATORS: dict[type, str] = {
     ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**", ast.BitAnd: "&",
     ast.BitOr: "|", ast.BitXor: "^", ast.LShift: "LShift", ast.RShift: "RShift", ast.And: "and",
@@ -97,21 +105,61 @@ def _syntax_tree(text: str) -> ast.expr:
 
 
 class _Parser:
+    """Reads each part of its texts once.
+
+    Most of the time for a long guard would go into Python's own parser. So each bracket is first
+    replaced by a name, and its inside is parsed only when that name is met for the first time.
+    """
+
     def __init__(self) -> None:
         self._source = b""
         # By its source: each part that was read, and the depth at which that was allowed.
         self._parts: dict[bytes, tuple[Expression, int]] = {}
+        self._bracket_names: dict[str, str] = {}
+        self._bracket_texts: dict[str, str] = {}
 
     def parse(self, text: str) -> Expression:
-        if len(text) > _LONGEST_TEXT:
-            return Unreadable(text[:LONGEST_KEPT_TEXT])
-        # Python counts a node's columns in bytes, from the start of its line.
-        line = " ".join(text.strip().splitlines())
+        if len(text) <= _LONGEST_TEXT and _BRACKET_NAME not in text:
+            # Python counts a node's columns from the start of its line.
+            line = " ".join(text.splitlines())
+            # A part that cannot be read is kept as text, which needs its brackets.
+            for source in dict.fromkeys([self._with_named_brackets(line), line]):
+                with contextlib.suppress(*_FAILURES):
+                    return self._read_source(source, 1)
+        return Unreadable(text[:LONGEST_KEPT_TEXT])
+
+    def _with_named_brackets(self, text: str) -> str:
+        """Each outermost bracket that is no call becomes a name."""
+        pieces, copied, start = [], 0, 0
+        is_call: list[bool] = []
+        open_groups = 0
+        for token in _BRACKET_OR_STRING.finditer(text):
+            if token.lastgroup == "call":
+                is_call.append(True)
+            elif token.lastgroup == "group":
+                is_call.append(False)
+                open_groups += 1
+                if open_groups == 1:
+                    start = token.start()
+            elif token.lastgroup == "end" and is_call and not is_call.pop():
+                open_groups -= 1
+                if not open_groups:
+                    pieces += text[copied:start], self._name_of(text[start + 1 : token.start()])
+                    copied = token.end()
+        return " ".join([*pieces, text[copied:]])
+
+    def _name_of(self, inside: str) -> str:
+        name = self._bracket_names.setdefault(inside, f"{_BRACKET_NAME}{len(self._bracket_names)}")
+        self._bracket_texts[name] = inside
+        return name
+
+    def _read_source(self, source: str, depth: int) -> Expression:
+        source = source.strip()
+        outer, self._source = self._source, source.encode()
         try:
-            self._source = line.encode()
-            return self._read(_syntax_tree(line), 1)
-        except (SyntaxError, ValueError, TypeError, ArithmeticError, MemoryError, RecursionError):
-            return Unreadable(text[:LONGEST_KEPT_TEXT])
+            return self._read(_syntax_tree(source), depth)
+        finally:
+            self._source = outer
 
     def _read(self, node: ast.expr, depth: int) -> Expression:
         if depth > _DEEPEST:
@@ -129,6 +177,9 @@ class _Parser:
             return [self._read(child, depth) for child in children]
 
         match node:
+            case ast.Name(name) if name in self._bracket_texts:
+                inside = self._with_named_brackets(self._bracket_texts[name])
+                return self._read_source(inside, depth - 1)
             case ast.BinOp(_, ast.Add() | ast.Sub(), _):
                 return self._sum(node, depth)
             case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
@@ -146,7 +197,7 @@ class _Parser:
                 links = list(map(_comparison, relations, sides, sides[1:]))
                 return links[0] if len(links) == 1 else apply("and", *links)
             case ast.Call(ast.Name("Symbol" | "Float"), [ast.Constant(str() | float())]):
-                pass
+                return _atom(node)
             case ast.Call(ast.Name("Integer" | "Identity"), [inner]):
                 return self._read(inner, depth)
             case ast.Call(ast.Name("Piecewise"), [_, *_] as pieces, []):
@@ -178,6 +229,8 @@ class _Parser:
 
 
 def _call(name: str, operands: list[Expression]) -> Expression:
+    if name.startswith(_BRACKET_NAME):
+        raise ValueError
     if (name, len(operands)) in _DEFINITIONS:
         return _DEFINITIONS[name, len(operands)](*operands)
     if name in _BINARY_FUNCTIONS and len(operands) == 2:
@@ -207,7 +260,10 @@ def _atom(node: ast.expr) -> Expression:
         case ast.Subscript() | ast.Attribute():
             if path := _input_path(node):
                 return InputValue(path, None)
-    return Unreadable(ast.unparse(node))
+    text = ast.unparse(node)
+    if _BRACKET_NAME in text:
+        raise ValueError
+    return Unreadable(text)
 
 
 def _input_path(node: ast.expr) -> tuple[object, ...] | None:
