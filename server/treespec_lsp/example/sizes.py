@@ -12,7 +12,7 @@ from treespec_lsp.contract.signature.normal_form import normalise_program
 from treespec_lsp.contract.signature.printing import where_clauses
 from treespec_lsp.contract.sizes.algebra import symbol_replacer
 from treespec_lsp.contract.sizes.box import Box
-from treespec_lsp.contract.sizes.choice import Group, WorkLimit, find_sizes, groups
+from treespec_lsp.contract.sizes.choice import SymbolGroup, WorkLimit, find_sizes, groups
 from treespec_lsp.contract.sizes.conditions import Range, compare
 from treespec_lsp.contract.sizes.evaluation import FUNCTIONS
 from treespec_lsp.contract.sizes.expressions import (
@@ -83,7 +83,7 @@ def _values(inputs: Contract, least: int, largest: bool) -> dict[Symbol, int] | 
 
 
 def _largest(
-    group: Group, ranges: Mapping[Symbol, Range], smallest: dict[Symbol, int]
+    group: SymbolGroup, ranges: Mapping[Symbol, Range], smallest: dict[Symbol, int]
 ) -> dict[Symbol, int]:
     capped = dict(ranges)
     for symbol, (low, high) in ranges.items():

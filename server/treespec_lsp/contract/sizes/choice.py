@@ -25,7 +25,7 @@ class WorkLimit:
         self.tries = tries
 
 
-class Group(NamedTuple):
+class SymbolGroup(NamedTuple):
     """Symbols that guards connect, with those guards. `cost` is the steps that finding it took."""
 
     symbols: list[Symbol]
@@ -33,7 +33,7 @@ class Group(NamedTuple):
     cost: int
 
 
-def connected(start: Iterable[Symbol], guards: Sequence[Expression]) -> Group:
+def connected(start: Iterable[Symbol], guards: Sequence[Expression]) -> SymbolGroup:
     """The symbols and the guards that have a bearing on the symbols in `start`."""
     symbols, found, cost = list(start), [], 0
     pending = dict.fromkeys(guards)
@@ -43,10 +43,10 @@ def connected(start: Iterable[Symbol], guards: Sequence[Expression]) -> Group:
             del pending[guard]
             found.append(guard)
             symbols += [other for other in symbols_in(guard) if other not in symbols]
-    return Group(symbols, found, cost)
+    return SymbolGroup(symbols, found, cost)
 
 
-def groups(symbols: Iterable[Symbol], guards: Sequence[Expression]) -> Iterator[Group]:
+def groups(symbols: Iterable[Symbol], guards: Sequence[Expression]) -> Iterator[SymbolGroup]:
     """The groups of `symbols` whose values can be chosen apart from one another."""
     seen: set[Symbol] = set()
     for symbol in symbols:

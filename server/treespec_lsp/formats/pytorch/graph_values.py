@@ -31,7 +31,7 @@ def stored_bytes(tensor: Any) -> int:
     """The least size of the file that holds a weight. It is 0 if its description is unclear."""
     dtype = DTYPES.get(pick(tensor, int, "dtype") or 0)
     sizes, strides = (
-        [pick(it, int, "as_int") or 0 for it in pick(tensor, list, key) or ()]
+        [pick(size, int, "as_int") or 0 for size in pick(tensor, list, key) or ()]
         for key in ("sizes", "strides")
     )
     if dtype is None or 0 in sizes:
