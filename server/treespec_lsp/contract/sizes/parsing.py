@@ -130,7 +130,8 @@ class _Parser:
 
     def _with_named_brackets(self, text: str) -> str:
         """Each outermost bracket that is no call becomes a name."""
-        pieces, copied, start = [], 0, 0
+        pieces: list[str] = []
+        copied = start = 0
         is_call: list[bool] = []
         open_groups = 0
         for token in _BRACKET_OR_STRING.finditer(text):
