@@ -33,9 +33,9 @@ demo: $(VENV)/.base
 	$(VENV)/bin/treespec signature examples/versions/v1.pt2
 	$(VENV)/bin/treespec check examples/versions/serve.py
 	@echo; echo "The next three find faults, so they exit with 1."
+	$(VENV)/bin/treespec check examples/versions/v1.pt2 --torch 2.8; test $$? -eq 1
 	$(VENV)/bin/treespec check examples/broken/model.pt2; test $$? -eq 1
 	$(VENV)/bin/treespec diff examples/versions/v1.pt2 examples/versions/v2.pt2; test $$? -eq 1
-	$(VENV)/bin/treespec diff examples/good/model.pt2 examples/good/reordered.pt2; test $$? -eq 1
 
 test: $(VENV)/.test
 	"$(BIN)/python" -m compileall -q core server
