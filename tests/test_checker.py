@@ -23,13 +23,21 @@ def order(tmp_path, monkeypatch):
 
 def test_the_public_surface():
     assert treespec_lsp.__all__ == [
+        "CallError",
+        "CallProblem",
         "Config",
         "Diagnostic",
         "Position",
         "Report",
         "SettingsError",
+        "Signature",
+        "SignatureChange",
+        "SignatureDiff",
+        "SignatureLeaf",
         "__version__",
         "check",
+        "diff",
+        "signature",
     ]
 
 

@@ -52,6 +52,8 @@ def python_names():
         member = getattr(treespec_lsp, name)
         if isinstance(member, type) and issubclass(member, Exception):
             yield f"name {name} is a {member.__base__.__name__}"
+        elif isinstance(member, type) and issubclass(member, str):
+            yield f"name {name} is a str"
         elif callable(member):
             for position, it in enumerate(inspect.signature(member).parameters.values()):
                 need = "required" if it.default is it.empty else "optional"
