@@ -14,7 +14,7 @@ from treespec_lsp.contract.sizes.algebra import symbol_replacer
 from treespec_lsp.contract.sizes.box import Box
 from treespec_lsp.contract.sizes.choice import SymbolGroup, WorkLimit, find_sizes, groups
 from treespec_lsp.contract.sizes.conditions import Range, compare
-from treespec_lsp.contract.sizes.evaluation import FUNCTIONS
+from treespec_lsp.contract.sizes.evaluation import can_evaluate
 from treespec_lsp.contract.sizes.expressions import (
     Expression,
     Operation,
@@ -64,9 +64,9 @@ def _with_exported_minimums(program: Program) -> Program:
 
 def _values(inputs: Contract, least: int, largest: bool) -> dict[Symbol, int] | None:
     symbols = symbols_of(inputs.leaves)
-    guards = [guard for guard in inputs.constraints.guards or () if _is_understood(guard)]
+    guards = [guard for guard in inputs.constraints.guards or () if can_evaluate(guard)]
     for size in dict.fromkeys(size for leaf in inputs.leaves for size in sizes_of(leaf)):
-        if isinstance(size, Operation) and _is_understood(size):
+        if isinstance(size, Operation) and can_evaluate(size):
             guards.append(compare("<=", 0, size))
     values: dict[Symbol, int] = {}
     for group in groups(symbols, guards):
@@ -95,17 +95,6 @@ def _largest(
     return find_sizes(capped, group.guards, WorkLimit(_TRIES), largest=True) or smallest
 
 
-def _is_understood(expression: Expression) -> bool:
-    """Whether it has only numbers, symbols and the operators that we can evaluate."""
-    for part in parts_of(expression):
-        if isinstance(part, Operation):
-            if part.operator != "if" and part.operator not in FUNCTIONS:
-                return False
-        elif not isinstance(part, int | float | Symbol):
-            return False
-    return True
-
-
 class SizeVariables:
     """The variable of each symbol. It has the symbol's name, where that can be one."""
 
@@ -121,7 +110,7 @@ class SizeVariables:
         """`None` if the variables do not give the size. An upper bound stands for itself."""
         if isinstance(size, AtMost):
             return str(size.limit)
-        if not (_is_understood(size) and self._variables.keys() >= set(symbols_in(size))):
+        if not (can_evaluate(size) and self._variables.keys() >= set(symbols_in(size))):
             return None
         for part in parts_of(size):
             if isinstance(part, Operation) and part.operator in _FROM_MATH:
@@ -142,11 +131,11 @@ class SizeVariables:
         guards = constraints.guards or ()
         renamed = constraints._replace(
             ranges={self._rename(size): ends for size, ends in constraints.ranges.items()},
-            guards=[self._rename(guard) for guard in guards if _is_understood(guard)],
+            guards=[self._rename(guard) for guard in guards if can_evaluate(guard)],
         )
         clauses = where_clauses(replace(self._inputs, constraints=renamed))
         lines = _shown("The sizes have to meet", clauses)
-        unread = [spell(guard) for guard in guards if not _is_understood(guard)]
+        unread = [spell(guard) for guard in guards if not can_evaluate(guard)]
         lines += _shown("Not taken into account:", unread)
         if self._variables and constraints.guards is None:
             lines.append("# The file records no guards, so the model may refuse these sizes.")

@@ -180,7 +180,11 @@ def test_a_stored_signature_stands_in_for_its_model(treespec, tmp_path, path):
     assert treespec("diff", "stored.json", path, "--output-format=json").json["changes"] == []
     if path.parent.name != "bare":
         for other in FILES[:7]:
-            assert treespec("diff", "stored.json", other) == treespec("diff", path, other)
+            by_stored, by_model = (treespec("diff", old, other) for old in ("stored.json", path))
+            # Only a model's own file tells which releases of torch load it.
+            lines = by_model.out.splitlines(keepends=True)
+            out = "".join(line for line in lines if "no longer loads on torch" not in line)
+            assert by_stored == by_model._replace(out=out)
 
 
 @pytest.mark.parametrize(

@@ -259,6 +259,13 @@ def test_what_cannot_be_decided_is_neither_proved_nor_refuted(text):
     assert Solver().decide(parse(text), dict.fromkeys((A, B), Range(1)), []) == (False, None)
 
 
+def test_no_work_is_spent_on_a_guard_that_cannot_be_evaluated():
+    work = WorkLimit(100)
+
+    assert find_sizes({A: Range(2)}, [parse("A != L['x'].size()[9]")], work) is None
+    assert work.tries == 100
+
+
 def test_sympy_and_python_notation_agree():
     symbol = "Symbol('s0', positive=True, integer=True)"
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from treespec_lsp.contract.sizes.box import Box
 from treespec_lsp.contract.sizes.conditions import Bounds, Range
-from treespec_lsp.contract.sizes.evaluation import Point
+from treespec_lsp.contract.sizes.evaluation import Point, can_evaluate
 from treespec_lsp.contract.sizes.expressions import Expression, Symbol, symbols_in
 
 # How far above its start a range without an end is searched: a little at first, then further.
@@ -68,6 +68,8 @@ def find_sizes(
     Each range needs a lower end. The result is `None` if no values were found that surely meet
     every guard.
     """
+    if work.tries <= 0 or not all(map(can_evaluate, guards)):
+        return None
     is_bounded = all(high is not None for _, high in ranges.values())
     for reach in _REACHES[:1] if is_bounded else _REACHES:
         limits: dict[Symbol, Bounds] = {}

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from treespec_lsp.contract.sizes.expressions import Expression, Operation, Symbol
+from treespec_lsp.contract.sizes.expressions import Expression, Operation, Symbol, parts_of
 
 LARGEST_NUMBER = 1 << 256
 _LARGEST_EXPONENT = 256
@@ -48,6 +48,17 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "round": round,
     "sqrt": math.sqrt,
 }
+
+
+def can_evaluate(expression: Expression) -> bool:
+    """Whether it has only numbers, symbols and the operators that we can evaluate."""
+    for part in parts_of(expression):
+        if isinstance(part, Operation):
+            if part.operator != "if" and part.operator not in FUNCTIONS:
+                return False
+        elif not isinstance(part, int | float | Symbol):
+            return False
+    return True
 
 
 def evaluate(expression: Expression, values: Mapping[Symbol, int]) -> Any:

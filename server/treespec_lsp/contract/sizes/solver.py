@@ -26,7 +26,7 @@ from treespec_lsp.contract.sizes.expressions import (
 _STEPS_FOR_ONE_CONDITION = 1000
 _STEPS_IN_ALL = 10_000
 _MOST_REMAINDERS = 128
-_TRIES_FOR_WITNESSES = 20_000
+_TRIES_FOR_WITNESSES = 5000
 
 
 class Verdict(NamedTuple):
