@@ -16,7 +16,6 @@ from treespec_lsp.contract.sizes.choice import SymbolGroup, WorkLimit, find_size
 from treespec_lsp.contract.sizes.conditions import Range, compare
 from treespec_lsp.contract.sizes.evaluation import can_evaluate
 from treespec_lsp.contract.sizes.expressions import (
-    Expression,
     Operation,
     Symbol,
     parts_of,
