@@ -65,7 +65,7 @@ from treespec_lsp.cli import main
 from treespec_lsp.selection.paths import SelectedFile
 
 read = SelectedFile.documents
-SelectedFile.documents = lambda file: sys.stdin.read() or read(file)
+SelectedFile.documents = lambda file, **options: sys.stdin.read() or read(file, **options)
 sys.exit(main(["check", sys.argv[1]]))
 """
 

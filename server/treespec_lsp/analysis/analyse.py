@@ -12,6 +12,7 @@ from treespec_lsp.formats.common.records import Document
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules import Applies, checks_that
 from treespec_lsp.rules.framework.records import (
+    Check,
     FileCheck,
     Finding,
     Fix,
@@ -105,23 +106,34 @@ def _findings(
     if with_loading and (document.archive or document.graph):
         applies |= Applies.MODEL
     for check in checks_that(applies):
-        if check.is_about_loading and not with_loading:
-            continue
-        if isinstance(check, FileCheck):
-            for finding in check.run(document, project):
+        if with_loading or not check.is_about_loading:
+            yield from _run(check, document, programs, texts, notable, project)
+
+
+def _run(
+    check: Check,
+    document: Document,
+    programs: list[LocatedProgram],
+    texts: list[LocatedSpec],
+    notable: list[Spec],
+    project: Project,
+) -> Iterator[tuple[Spec | None, Finding]]:
+    """Run a check on each subject of its kind."""
+    if isinstance(check, FileCheck):
+        for finding in check.run(document, project):
+            yield finding.spec, finding
+    elif isinstance(check, ProgramCheck):
+        for program in programs:
+            for finding in check.run(program, project):
                 yield finding.spec, finding
-        elif isinstance(check, ProgramCheck):
-            for program in programs:
-                for finding in check.run(program, project):
-                    yield finding.spec, finding
-        elif isinstance(check, SpecTextCheck):
-            for text in texts:
-                for finding in check.run(text, project):
-                    yield text, finding
-        elif isinstance(check, SpecCheck):
-            for spec in notable:
-                for finding in check.run(spec, project):
-                    yield spec, finding
+    elif isinstance(check, SpecTextCheck):
+        for text in texts:
+            for finding in check.run(text, project):
+                yield text, finding
+    elif isinstance(check, SpecCheck):
+        for spec in notable:
+            for finding in check.run(spec, project):
+                yield spec, finding
 
 
 def _is_unusual(

@@ -28,7 +28,7 @@ from treespec_lsp.verification.earlier import EarlierBaselines
 from treespec_lsp.verification.listed import ListedModel, listed_model_at
 
 
-class Verdict(Enum):
+class ModelVerdict(Enum):
     """Each value is its spelling in the JSON output."""
 
     OK = "ok"
@@ -43,7 +43,7 @@ class Verdict(Enum):
 
     @property
     def is_fine(self) -> bool:
-        return self in (Verdict.OK, Verdict.UPDATED)
+        return self in (ModelVerdict.OK, ModelVerdict.UPDATED)
 
 
 class Difference(NamedTuple):
@@ -67,7 +67,7 @@ class Verification:
     """
 
     model: ListedModel
-    verdict: Verdict = Verdict.OK
+    verdict: ModelVerdict = ModelVerdict.OK
     cause: Exception | None = None
     checked: CheckOutcome = field(default_factory=CheckOutcome)
     specs: Sequence[Spec] = ()
@@ -81,7 +81,11 @@ class Verification:
 
     @property
     def loads(self) -> bool:
-        failures = (Verdict.MISSING_MODEL, Verdict.DOES_NOT_LOAD, Verdict.NOT_CHECKED)
+        failures = (
+            ModelVerdict.MISSING_MODEL,
+            ModelVerdict.DOES_NOT_LOAD,
+            ModelVerdict.NOT_CHECKED,
+        )
         return self.verdict not in failures
 
 
@@ -99,7 +103,7 @@ def verify(
         _check_loading(result, found)
     except (OSError, SettingsError, UnusableFileError) as error:
         is_missing = isinstance(error, OSError) and error.errno == ENOENT
-        result.verdict = Verdict.MISSING_MODEL if is_missing else Verdict.NOT_CHECKED
+        result.verdict = ModelVerdict.MISSING_MODEL if is_missing else ModelVerdict.NOT_CHECKED
         result.cause = error
         return result
     if result.specs:
@@ -133,19 +137,19 @@ def _against_baseline(model: ListedModel, specs: Sequence[Spec], project: Projec
     """How a model with the sound `specs` stands, whether or not it loads."""
     result = Verification(model, specs=specs)
     if not os.path.lexists(model.baseline):
-        result.verdict = Verdict.MISSING_BASELINE
+        result.verdict = ModelVerdict.MISSING_BASELINE
         return result
     try:
         difference = _difference(SelectedFile(model.baseline, True, project), result, project)
     except (UnusableFileError, PairingError) as error:
-        result.verdict, result.cause = Verdict.DAMAGED_BASELINE, error
+        result.verdict, result.cause = ModelVerdict.DAMAGED_BASELINE, error
         result.baseline_faults = error.faults if isinstance(error, UnusableFileError) else ()
         return result
     result.since_baseline = difference
     if difference.comparison.is_breaking:
-        result.verdict = Verdict.BREAKING
+        result.verdict = ModelVerdict.BREAKING
     elif not _say_the_same(difference, project):
-        result.verdict = Verdict.STALE_BASELINE
+        result.verdict = ModelVerdict.STALE_BASELINE
     return result
 
 
@@ -172,7 +176,7 @@ def _check_loading(result: Verification, found: ModelDocuments) -> None:
         # The settings may have turned off the rule that says why.
         report.diagnostics += [each for each in error.faults if each not in report.diagnostics]
     if not result.specs or any(each.severity == "error" for each in report.diagnostics):
-        result.verdict = Verdict.DOES_NOT_LOAD
+        result.verdict = ModelVerdict.DOES_NOT_LOAD
 
 
 def _difference(baseline: SelectedFile, result: Verification, project: Project) -> Difference:

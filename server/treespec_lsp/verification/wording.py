@@ -4,18 +4,18 @@ import shlex
 
 from treespec_core._internal import count
 from treespec_lsp.contract.diff.wording import tally
-from treespec_lsp.verification.verify import Verdict, Verification
+from treespec_lsp.verification.verify import ModelVerdict, Verification
 
 TITLES = {
-    Verdict.OK: "ok",
-    Verdict.UPDATED: "updated",
-    Verdict.MISSING_MODEL: "missing model",
-    Verdict.DOES_NOT_LOAD: "does not load",
-    Verdict.MISSING_BASELINE: "missing baseline",
-    Verdict.DAMAGED_BASELINE: "damaged baseline",
-    Verdict.BREAKING: "breaking",
-    Verdict.STALE_BASELINE: "stale baseline",
-    Verdict.NOT_CHECKED: "not checked",
+    ModelVerdict.OK: "ok",
+    ModelVerdict.UPDATED: "updated",
+    ModelVerdict.MISSING_MODEL: "missing model",
+    ModelVerdict.DOES_NOT_LOAD: "does not load",
+    ModelVerdict.MISSING_BASELINE: "missing baseline",
+    ModelVerdict.DAMAGED_BASELINE: "damaged baseline",
+    ModelVerdict.BREAKING: "breaking",
+    ModelVerdict.STALE_BASELINE: "stale baseline",
+    ModelVerdict.NOT_CHECKED: "not checked",
 }
 
 
@@ -25,22 +25,22 @@ def finding(result: Verification) -> str:
     difference = result.since_baseline
     changes = tally(difference.comparison) if difference else ""
     match result.verdict:
-        case Verdict.OK:
+        case ModelVerdict.OK:
             return f"{path} says the same as {baseline}"
-        case Verdict.UPDATED if changes:
+        case ModelVerdict.UPDATED if changes:
             return f"wrote {baseline}, which accepts {changes}"
-        case Verdict.UPDATED:
+        case ModelVerdict.UPDATED:
             return f"wrote {baseline}"
-        case Verdict.DOES_NOT_LOAD:
+        case ModelVerdict.DOES_NOT_LOAD:
             errors = sum(each.severity == "error" for each in result.diagnostics)
             return f"{path} has {count(errors, 'error')}"
-        case Verdict.MISSING_BASELINE:
+        case ModelVerdict.MISSING_BASELINE:
             return f"{baseline} does not exist"
-        case Verdict.BREAKING:
+        case ModelVerdict.BREAKING:
             return f"{path} has {changes} since {baseline}"
-        case Verdict.STALE_BASELINE if changes:
+        case ModelVerdict.STALE_BASELINE if changes:
             return f"{baseline} is out of date: {path} has {changes}"
-        case Verdict.STALE_BASELINE:
+        case ModelVerdict.STALE_BASELINE:
             return f"{baseline} is out of date: {path} no longer says the same"
     if isinstance(result.cause, OSError):
         return f"{result.cause.filename}: {result.cause.strerror}"
@@ -52,12 +52,16 @@ def next_step(result: Verification) -> str | None:
     name = shlex.quote(result.model.name)
     update = f"`treespec verify --update {name}`"
     match result.verdict:
-        case Verdict.MISSING_MODEL:
+        case ModelVerdict.MISSING_MODEL:
             return f"export or fetch it, then run `treespec verify {name}`"
-        case Verdict.DOES_NOT_LOAD:
+        case ModelVerdict.DOES_NOT_LOAD:
             return f"mend that, then run `treespec verify {name}`"
-        case Verdict.MISSING_BASELINE | Verdict.DAMAGED_BASELINE | Verdict.STALE_BASELINE:
+        case (
+            ModelVerdict.MISSING_BASELINE
+            | ModelVerdict.DAMAGED_BASELINE
+            | ModelVerdict.STALE_BASELINE
+        ):
             return f"run {update}, and commit the baseline"
-        case Verdict.BREAKING:
+        case ModelVerdict.BREAKING:
             return f"keep old calls working, or accept the break with {update}"
     return None

@@ -30,7 +30,7 @@ from treespec_lsp.verification.listed import (
     listed_models,
     suggested_tables,
 )
-from treespec_lsp.verification.verify import Verdict, Verification, verify
+from treespec_lsp.verification.verify import ModelVerdict, Verification, verify
 
 _FORMATS = ("full", "json", "markdown", "github", "sarif", "junit")
 
@@ -70,7 +70,7 @@ def run(options: argparse.Namespace) -> int:
     output.render(run, options.output_format, Palette(sys.stdout, options.color))
     if options.output_format in ("full", "github"):
         output.print_summary(run, Palette(sys.stderr, options.color))
-    if any(result.verdict is Verdict.NOT_CHECKED for result in results):
+    if any(result.verdict is ModelVerdict.NOT_CHECKED for result in results):
         return FAILED
     return FINE if all(result.verdict.is_fine for result in results) else FAULTS
 
@@ -109,9 +109,9 @@ def _update(result: Verification) -> None:
         baseline.parent.mkdir(parents=True, exist_ok=True)
         write_signature(str(baseline), text)
     except (CommandError, OSError) as error:
-        result.verdict, result.cause = Verdict.NOT_CHECKED, error
+        result.verdict, result.cause = ModelVerdict.NOT_CHECKED, error
     else:
-        result.verdict, result.cause, result.baseline_faults = Verdict.UPDATED, None, ()
+        result.verdict, result.cause, result.baseline_faults = ModelVerdict.UPDATED, None, ()
 
 
 def _holds(baseline: Path, text: str) -> bool:

@@ -21,7 +21,7 @@ from treespec_lsp.remote.urls import Url
 from treespec_lsp.text.inert import inert
 from treespec_lsp.text.lines import Span
 from treespec_lsp.text.ranges import Position
-from treespec_lsp.verification.verify import Difference, Verdict, Verification
+from treespec_lsp.verification.verify import Difference, ModelVerdict, Verification
 from treespec_lsp.verification.wording import TITLES, finding, next_step
 
 
@@ -52,7 +52,9 @@ def render(run: Run, output_format: str, paint: Palette) -> None:
 
 def print_summary(run: Run, paint: Palette) -> None:
     verdicts = [result.verdict for result in run.results]
-    counts = [f"{verdicts.count(each):,} {TITLES[each]}" for each in Verdict if each in verdicts]
+    counts = [
+        f"{verdicts.count(each):,} {TITLES[each]}" for each in ModelVerdict if each in verdicts
+    ]
     style = "good" if all(verdict.is_fine for verdict in verdicts) else "bold"
     summary = f"Verified {count(len(verdicts), 'model')}: {', '.join(counts)}."
     write_lines([paint(style, summary), *map(inert, _notes(run))], sys.stderr)
@@ -163,7 +165,7 @@ def _report(run: Run) -> Report:
     for result in run.results:
         report.specs += len(result.specs)
         report.diagnostics += result.diagnostics
-        if result.since_baseline and result.verdict is Verdict.UPDATED:
+        if result.since_baseline and result.verdict is ModelVerdict.UPDATED:
             report.diagnostics += _accepted(result.since_baseline, "accepted")
         elif result.since_baseline:
             old, new, comparison = result.since_baseline

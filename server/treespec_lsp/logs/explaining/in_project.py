@@ -13,7 +13,7 @@ from treespec_lsp.logs.explaining.model_file import ModelFile
 from treespec_lsp.logs.explaining.structures import called_program
 from treespec_lsp.logs.explaining.values import broken_signature
 from treespec_lsp.logs.reading.errors import LoggedError
-from treespec_lsp.logs.reading.tracebacks import Frame, tracebacks_from
+from treespec_lsp.logs.reading.tracebacks import TracebackFrame, tracebacks_from
 from treespec_lsp.logs.reading.wordings import CALL_CAUSES, VALUE_CAUSES
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.pysource.source import PythonFile
@@ -43,7 +43,7 @@ def _own_lines(error: LoggedError, project: Project) -> list[FileRange]:
     return []
 
 
-def _line_of(frame: Frame, project: Project) -> FileRange | None:
+def _line_of(frame: TracebackFrame, project: Project) -> FileRange | None:
     """A log may come from a container, so any end of its path counts, if the code is the same."""
     steps = PurePosixPath(frame.path).parts
     if (

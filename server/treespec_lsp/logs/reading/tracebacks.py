@@ -17,7 +17,7 @@ _FRAME = re.compile(
 _LINE_NUMBER = re.compile(r"(\d{1,9})[^\n]*\n?([^\n]*)")
 
 
-class Frame(NamedTuple):
+class TracebackFrame(NamedTuple):
     """`path` is as on the machine that wrote the log, with `/`. `next_line` is most often code."""
 
     path: str
@@ -31,7 +31,7 @@ def traceback_above(stream: Stream, offset: int) -> str:
     return text[max(text.rfind(TRACEBACK), 0) :]
 
 
-def tracebacks_from(stream: Stream, offset: int) -> list[list[Frame]]:
+def tracebacks_from(stream: Stream, offset: int) -> list[list[TracebackFrame]]:
     """The frames of the error at `offset`, and then those of each error that follows it.
 
     torch logs the cause of a failed load with its own frames alone, and then raises another error.
@@ -40,10 +40,10 @@ def tracebacks_from(stream: Stream, offset: int) -> list[list[Frame]]:
     return [_frames(text) for text in (traceback_above(stream, offset), *below)]
 
 
-def _frames(traceback: str) -> list[Frame]:
+def _frames(traceback: str) -> list[TracebackFrame]:
     frames = []
     for start in _FRAME.finditer(traceback):
         path = start["python"] or start["ipython"] or start["pytest"]
         if rest := _LINE_NUMBER.match(traceback, start.end()):
-            frames.append(Frame(path.replace("\\", "/"), int(rest[1]), rest[2]))
+            frames.append(TracebackFrame(path.replace("\\", "/"), int(rest[1]), rest[2]))
     return frames
