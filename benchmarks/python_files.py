@@ -1,8 +1,9 @@
 """Times a keystroke in a Python file beside the first index: `python benchmarks/python_files.py`.
 
 The first index is the time from opening a spec that names an unregistered type to its diagnostic,
-for which every Python file is searched. Each keystroke adds a character to the code, and then
-pulls the diagnostics; its time is the median.
+for which every Python file is searched. Each keystroke adds to the code, and then pulls the
+diagnostics; its time is the median. It adds three characters, as a completion does, since the
+findings after a shorter edit are held until a pause.
 """
 
 import json
@@ -57,7 +58,7 @@ def keystroke(client: Client, path: Path, word: str, has_findings: bool) -> floa
     offset = client.texts[uri].index(word) + len(word.rstrip(" =:"))
 
     def type_one(_: int) -> None:
-        client.edit(uri, offset, offset, "s")
+        client.edit(uri, offset, offset, "sss")
         if bool(found := client.pull(uri)) != has_findings:
             sys.exit(f"{path.name} has the diagnostics {found}")
 

@@ -8,7 +8,6 @@ from treespec_lsp.analysis.analyse import Analysis, analyse, diagnostic_of
 from treespec_lsp.diagnostics import Diagnostic, Severity, details_of
 from treespec_lsp.model_calls.comments import IgnoreComments
 from treespec_lsp.model_calls.script import Script
-from treespec_lsp.project_cache.project import Project
 from treespec_lsp.project_cache.stored_files import StoredDocument
 from treespec_lsp.rules.model_calls.checks import script_checks
 
@@ -35,7 +34,7 @@ def _errors_in(script: Script, stored: StoredDocument) -> list[Diagnostic]:
     """With the script's text as it is checked, which may not be the one on disk."""
     project = script.project
     if script.types is not project.types:
-        project = Project(project.config, script.types, project.stored)
+        project = project.renewed(script.types)
     found = analyse(stored.document, project, specs=stored.specs).diagnostics
     return [diagnostic for diagnostic in found if diagnostic.severity == "error"]
 

@@ -16,15 +16,20 @@ if TYPE_CHECKING:
 
 class Project:
     """Settings, known types and neighbouring files. It remembers what it reads, so make a new
-    one when files may have changed; `types` lets the new one keep what is known of Python."""
+    one when files may have changed."""
 
-    def __init__(
-        self, config: Config, types: "KnownTypes | None" = None, stored: StoredFiles | None = None
-    ) -> None:
+    def __init__(self, config: Config, types: "KnownTypes | None" = None) -> None:
         self.config = config
         self._types = types
-        self.stored = stored or StoredFiles(config)
+        self.stored = StoredFiles(config)
+        self._target: Target | None = None
         self._workers: dict[Path, dict[str, Workers]] = {}
+
+    def renewed(self, types: "KnownTypes") -> "Project":
+        """The project after a change to its own files, but not to its settings or environment."""
+        project = Project(self.config, types)
+        project.stored, project._target = self.stored, self._target
+        return project
 
     @cached_property
     def types(self) -> "KnownTypes":
@@ -33,12 +38,14 @@ class Project:
 
         return self._types or KnownTypes(self.config)
 
-    @cached_property
+    @property
     def target(self) -> "Target":
         """The torch that has to load the files. Ask only about a model of torch's."""
-        from treespec_lsp.loading.target import target_of
+        if self._target is None:
+            from treespec_lsp.loading.target import target_of
 
-        return target_of(self.config)
+            self._target = target_of(self.config)
+        return self._target
 
     def specs_in(self, path: Path) -> list[Spec]:
         """The specs of another file; none if it cannot be read."""

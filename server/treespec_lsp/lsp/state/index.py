@@ -64,12 +64,12 @@ class ProjectIndex:
     def python_changed(self, path: Path, unsaved_text: str | None) -> None:
         types = self.types.updated(path, unsaved_text)
         if types is not self.types:
-            self.project = Project(self.config, types, self.project.stored)
+            self.project = self.project.renewed(types)
 
     def models_changed(self) -> None:
         """A file that may hold a spec was written, made or removed."""
         self.project.stored.forget_listing()
-        self.project = Project(self.config, self.types, self.project.stored)
+        self.project = self.project.renewed(self.types)
 
     async def wait(self, *, with_timeout: bool) -> None:
         """Start a build if one is due, and wait for it."""
