@@ -141,7 +141,9 @@ def test_other_archives_in_a_walk_are_not_judged_as_models(treespec, write):
     write("weights.pt2", zipped({"m/data.pkl": b"\x80\x02."}))
     write("model.pt2", MODEL)
 
-    assert treespec("check") == (0, "", "Checked 2 specs in 1 file: all fine.\n")
+    outcome = treespec("check", "--torch", "2.13")
+
+    assert outcome == (0, "", "Checked 2 specs in 1 file: all fine.\n")
 
 
 class Sparse(io.RawIOBase):

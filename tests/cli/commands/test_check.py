@@ -21,7 +21,7 @@ def flagged(outcome):
 def test_the_full_output(treespec, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path, dirs_exist_ok=True)
 
-    status, out, err = treespec("check", "broken/model.pt2")
+    status, out, err = treespec("check", "broken/model.pt2", "--torch", "2.13")
 
     column = out.split(":")[3].split()[0]
     assert out.replace(column, "N").splitlines() == [
