@@ -5,9 +5,6 @@ The names in `__all__` are the public surface. The modules of this package are p
 
 import typing as _typing
 
-from treespec_lsp.config import Config, SettingsError
-from treespec_lsp.diagnostics import Diagnostic, Report
-from treespec_lsp.text.ranges import Position
 from treespec_lsp.version import __version__
 
 __all__ = [
@@ -33,16 +30,22 @@ if _typing.TYPE_CHECKING:
     from treespec_lsp.api.errors import CallError, CallProblem
     from treespec_lsp.api.signatures import Signature, SignatureLeaf, signature
     from treespec_lsp.checker import check
+    from treespec_lsp.config import Config, SettingsError
+    from treespec_lsp.diagnostics import Diagnostic, Report
+    from treespec_lsp.text.ranges import Position
 else:
     _MODULES = {
         "check": "checker",
+        "Position": "text.ranges",
+        **dict.fromkeys(["Config", "SettingsError"], "config"),
+        **dict.fromkeys(["Diagnostic", "Report"], "diagnostics"),
         **dict.fromkeys(["CallError", "CallProblem"], "api.errors"),
         **dict.fromkeys(["Signature", "SignatureLeaf", "signature"], "api.signatures"),
         **dict.fromkeys(["SignatureChange", "SignatureDiff", "diff"], "api.diffs"),
     }
 
     def __getattr__(name: str) -> object:
-        """These import every rule and reader, which a command does only if it needs them."""
+        """Each name is imported when first used, so that a command imports only what it needs."""
         if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         from importlib import import_module

@@ -1,4 +1,4 @@
-"""Runs the rules on a document, and gives their findings positions."""
+"""Runs the rules on a document."""
 
 import gc
 from collections import Counter
@@ -6,8 +6,8 @@ from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple, cast
 
-from treespec_lsp.contract.labels import label
-from treespec_lsp.diagnostics import Details, Diagnostic, Edit, Excerpt, Severity
+from treespec_lsp.analysis.placing import diagnostic_of
+from treespec_lsp.diagnostics import Diagnostic, Severity
 from treespec_lsp.formats.common.records import Document
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.rules import Applies, checks_that
@@ -15,7 +15,6 @@ from treespec_lsp.rules.framework.records import (
     Check,
     FileCheck,
     Finding,
-    Fix,
     ProgramCheck,
     SpecCheck,
     SpecTextCheck,
@@ -23,14 +22,10 @@ from treespec_lsp.rules.framework.records import (
 from treespec_lsp.specs.located import LocatedSpec, with_text
 from treespec_lsp.specs.programs import LocatedProgram, locate_specs, located_programs
 from treespec_lsp.specs.spec import Site, Spec
-from treespec_lsp.text.embedding import Embedding
 from treespec_lsp.text.lines import Span
-from treespec_lsp.text.ranges import positions
 
 MOST_PER_RULE = 100
 
-_EXCERPT_MARGIN = 32
-_EXCERPT_WIDTH = 48
 # A bracket in the wrong place is noticed up to about this many characters later.
 _SYNTAX_LAG = 80
 
@@ -160,67 +155,3 @@ def _echoes_syntax_error(spec: LocatedSpec, finding: Finding) -> bool:
     if finding.rule.name == "child-count-mismatch":
         return spec.json.is_damaged(node.span)
     return spec.json.is_damaged(node.nearest(site.steps[:1])[0].span)
-
-
-def diagnostic_of(
-    document: Document, spec: Spec | None, finding: Finding, severity: Severity
-) -> Diagnostic:
-    if isinstance(finding.where, Site):
-        assert spec is not None, "only a spec has sites"
-        span, node = spec.span(finding.where), finding.where.node
-    else:
-        span, node = finding.where, None
-    key_path = node_label = None
-    if spec is not None and node is not None:
-        key_path, node_label = spec.contract.key_path(node), label(spec.contract, node)
-    edits = []
-    if spec is None or isinstance(spec, LocatedSpec):
-        edits = [_edit(document, spec, fix) for fix in finding.fixes]
-    details = Details(
-        span,
-        _excerpt(document.text, span),
-        node_label,
-        edits,
-        finding.related,
-        finding.type_name,
-        finding.source_fix,
-    )
-    return Diagnostic(
-        document.path,
-        document.member,
-        spec.name if spec else None,
-        finding.rule.name,
-        severity,
-        finding.message,
-        finding.help,
-        key_path,
-        *positions(document.lines, span),
-        details,
-    )
-
-
-def _edit(document: Document, spec: LocatedSpec | None, fix: Fix) -> Edit:
-    if isinstance(fix.where, Site):
-        assert spec is not None, "only a spec has sites"
-        embedding, span = spec.extent(fix.where)
-    else:
-        embedding, span = spec.embedding if spec else Embedding(document.text), fix.where
-    return Edit(fix.title, embedding.to_file(span), embedding.escape(fix.text), fix.is_safe)
-
-
-def _excerpt(text: str, span: Span) -> Excerpt | None:
-    if span.start == span.end:
-        return None
-
-    def first_line(start: int, width: int) -> str:
-        return text[start : start + width].replace("\r", "\n").partition("\n")[0]
-
-    before = text[max(span.start - _EXCERPT_MARGIN - 1, 0) : span.start]
-    before = before.replace("\r", "\n").rpartition("\n")[2]
-    marked = first_line(span.start, min(span.end - span.start, _EXCERPT_WIDTH))
-    after = first_line(span.start + len(marked), _EXCERPT_MARGIN + 1)
-    return Excerpt(
-        "..." + before[1:] if len(before) > _EXCERPT_MARGIN else before,
-        marked,
-        after[:-1] + "..." if len(after) > _EXCERPT_MARGIN else after,
-    )

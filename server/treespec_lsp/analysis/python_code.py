@@ -4,7 +4,8 @@ from dataclasses import replace
 from functools import partial
 from typing import cast
 
-from treespec_lsp.analysis.analyse import Analysis, analyse, diagnostic_of
+from treespec_lsp.analysis.analyse import Analysis, analyse
+from treespec_lsp.analysis.placing import diagnostic_of
 from treespec_lsp.diagnostics import Diagnostic, Severity, details_of
 from treespec_lsp.model_calls.comments import IgnoreComments
 from treespec_lsp.model_calls.script import Script

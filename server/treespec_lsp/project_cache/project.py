@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from treespec_lsp.config import Config
-from treespec_lsp.project_cache.stored_files import StoredFiles
-from treespec_lsp.project_cache.workers import Workers, workers_in
 from treespec_lsp.specs.spec import Spec
 
 if TYPE_CHECKING:
     from treespec_lsp.loading.target import Target
+    from treespec_lsp.project_cache.stored_files import StoredFiles
+    from treespec_lsp.project_cache.workers import Workers
     from treespec_lsp.registrations import KnownTypes
 
 
@@ -21,7 +21,6 @@ class Project:
     def __init__(self, config: Config, types: "KnownTypes | None" = None) -> None:
         self.config = config
         self._types = types
-        self.stored = StoredFiles(config)
         self._target: Target | None = None
         self._workers: dict[Path, dict[str, Workers]] = {}
 
@@ -38,6 +37,12 @@ class Project:
 
         return self._types or KnownTypes(self.config)
 
+    @cached_property
+    def stored(self) -> "StoredFiles":
+        from treespec_lsp.project_cache.stored_files import StoredFiles
+
+        return StoredFiles(self.config)
+
     @property
     def target(self) -> "Target":
         """The torch that has to load the files. Ask only about a model of torch's."""
@@ -51,7 +56,9 @@ class Project:
         """The specs of another file; none if it cannot be read."""
         return self.stored.specs_in(path)
 
-    def workers_in(self, folder: Path) -> dict[str, Workers]:
+    def workers_in(self, folder: Path) -> dict[str, "Workers"]:
+        from treespec_lsp.project_cache.workers import workers_in
+
         if folder not in self._workers:
             self._workers[folder] = workers_in(folder)
         return self._workers[folder]
