@@ -54,6 +54,7 @@ class ProjectIndex:
         self._on_late_finish = on_late_finish
         self._build: asyncio.Task[None] | None = None
         self._deadline = 0.0
+        self._is_late = False
         self._percentage = 0
         self._failed: KnownTypes | None = None
 
@@ -78,8 +79,12 @@ class ProjectIndex:
         now = asyncio.get_running_loop().time()
         if self._build is None or self._build.done():
             self._build = asyncio.create_task(self._run())
-            self._deadline = now + INDEX_TIMEOUT_SECONDS
-        await asyncio.wait([self._build], timeout=self._deadline - now if with_timeout else None)
+            self._deadline, self._is_late = now + INDEX_TIMEOUT_SECONDS, False
+        timeout = self._deadline - now if with_timeout else None
+        _, unfinished = await asyncio.wait([self._build], timeout=timeout)
+        # The clock cannot tell this later: on Windows a timer may end before its time.
+        if unfinished:
+            self._is_late = True
 
     @property
     def is_due(self) -> bool:
@@ -91,7 +96,7 @@ class ProjectIndex:
         if not reading.done() and self._client.can("window.workDoneProgress"):
             self._connection.start(self._show_progress(reading))
         await reading
-        if asyncio.get_running_loop().time() >= self._deadline:
+        if self._is_late:
             self._on_late_finish()
 
     async def _read_until_current(self) -> None:
