@@ -54,7 +54,7 @@ def _line_of(frame: TracebackFrame, project: Project) -> FileRange | None:
         return None
     root = resolve_path(project.config, ".")
     for start in range(len(steps)):
-        path = Path(os.path.normpath(root.joinpath(*steps[start:])))
+        path = _joined(root, steps[start:])
         if not path.is_relative_to(root) or not project.types.codebase.finder.is_workspace(path):
             continue
         lines = project.types.codebase.source(path).lines
@@ -113,7 +113,7 @@ def _meant_by(name: str, models: Sequence[Path], project: Project) -> list[Path]
     steps = PurePosixPath(name.replace("\\", "/")).parts
     for start in range(len(steps)):
         end = steps[start:]
-        path = Path(os.path.normpath(root.joinpath(*end)))
+        path = _joined(root, end)
         if path.is_relative_to(root) and os.path.isfile(path):  # It may be too damaged to list.
             return [path]
         if found := [model for model in models if model.parts[-len(end) :] == end]:
@@ -121,6 +121,11 @@ def _meant_by(name: str, models: Sequence[Path], project: Project) -> list[Path]
     if len(steps) == 1 and name.startswith("."):  # The end of an f-string.
         return [model for model in models if model.name.endswith(name)]
     return []
+
+
+def _joined(root: Path, steps: Sequence[str]) -> Path:
+    """The steps are joined first, since on Windows `C:` alone means a drive's current folder."""
+    return Path(os.path.normpath(root / PurePosixPath(*steps).as_posix()))
 
 
 def _read(path: Path, project: Project) -> ModelFile:
