@@ -42,7 +42,7 @@ def open_url(url: Url) -> Iterator[BinaryIO]:
     """Raises `RemoteError`, also on leaving if the file has changed. Trust nothing until then."""
     try:
         with _RemoteFile(url) as file:
-            reader = io.BufferedReader(file)
+            reader = io.BufferedReader(file, _LEAST_REQUEST_BYTES)
             yield reader
             file.confirm_unchanged()
     except _Failure as failure:

@@ -18,6 +18,8 @@ ENTRY_HEADER = struct.Struct("<4s4xH16xHH")
 _ENCRYPTED_FLAG = 1
 # Seeking in a compressed member unpacks all that comes before.
 _MOST_BYTES_UNPACKED = 1 << 24
+# From Python 3.14 the default is 128 KiB, which is far more than a header needs.
+_BUFFER_BYTES = 8 << 10
 
 
 def member_name(info: zipfile.ZipInfo) -> str:
@@ -83,7 +85,8 @@ class Folder:
             return io.BytesIO(self.read(name)) if info.file_size <= _MOST_BYTES_UNPACKED else None
         file.seek(info.header_offset)
         _, _, *sizes = ENTRY_HEADER.unpack(file.read(ENTRY_HEADER.size))
-        return io.BufferedReader(_Slice(file, file.tell() + sum(sizes), info.file_size))
+        member = _Slice(file, file.tell() + sum(sizes), info.file_size)
+        return io.BufferedReader(member, _BUFFER_BYTES)
 
 
 class _Slice(io.RawIOBase):
