@@ -104,6 +104,8 @@ for module in ("shop.old_place", "__main__"):
     inputs.Batch.__module__ = module
     sys.modules.setdefault(module, types.ModuleType(module)).Batch = inputs.Batch
     save(f"from_{module.strip('_')}", lambda batch: batch.x + 1, batch)
+inputs.Batch.__module__ = "shop.old_place"
+save("large", lambda batch: batch.x + 1, inputs.Batch(torch.ones(8_000_000)))
 """
 
 # Runs each script in a process that has only torch, and prints whether it succeeds.
@@ -250,12 +252,7 @@ def test_types_and_signature_show_all_that_loading_needs(config, monkeypatch, ca
 
 
 def test_the_tensors_of_the_sample_inputs_are_not_read(config, monkeypatch):
-    with (
-        zipfile.ZipFile(config.root / "from_shop.old_place.pt2") as source,
-        zipfile.ZipFile(config.root / "large.pt2", "w") as large,
-    ):
-        for name in source.namelist():
-            large.writestr(name, source.read(name) + bytes(30_000_000 * ("sample_inputs" in name)))
+    assert (config.root / "large.pt2").stat().st_size > 30_000_000
     sizes, read = [], zipfile.ZipExtFile.read
     monkeypatch.setattr(
         zipfile.ZipExtFile, "read", lambda *args: (sizes.append(len(data := read(*args))), data)[1]
