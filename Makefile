@@ -17,6 +17,7 @@ PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 CONDA_CREATE := micromamba create --yes --quiet --override-channels --channel conda-forge --prefix
 PYTEST := -m pytest -q --numprocesses auto --maxprocesses 4 --max-worker-restart 0
 QUICK_TESTS := --ignore tests/peers --ignore tests/editors
+SOAK_TEST := tests/peers/test_server_soak.py
 NEWEST_PYTHON := 3.14
 NEWEST := build/python$(NEWEST_PYTHON)
 # The standard library of 3.12 calls functions that Wine 8 lacks.
@@ -26,8 +27,8 @@ TORCH_OF = $(foreach release,$(1),build/torch/$(release)/bin/python)
 OTHER_TORCHES := $(call TORCH_OF,2.7 2.14)
 BENCHMARKS := check server python_files discovery real_project large_graph validate guards logs engine
 
-.PHONY: demo test test-all test-pure test-asan test-newest test-windows test-peers test-editors \
-  peers environments kernel lint lint-extension format docs releases vsix bench fuzz
+.PHONY: demo test test-all test-pure test-asan test-newest test-windows test-peers test-soak \
+  test-editors peers environments kernel lint lint-extension format docs releases vsix bench fuzz
 
 demo: $(VENV)/.base
 	$(VENV)/bin/treespec signature examples/versions/v1.pt2
@@ -41,7 +42,7 @@ test: $(VENV)/.test
 	"$(BIN)/python" -m compileall -q core server
 	"$(BIN)/python" $(PYTEST) $(QUICK_TESTS)
 
-test-all: kernel test test-pure test-asan test-newest test-windows test-peers test-editors
+test-all: kernel test test-pure test-asan test-newest test-windows test-peers test-soak test-editors
 
 # Installing builds the C kernel if it can. This builds it with warnings as errors, or fails.
 kernel: $(VENV)/.test
@@ -78,7 +79,10 @@ peers: $(VENV)/.litdata
 
 # Needs micromamba, git, npm and a C++ compiler.
 test-peers: peers $(OTHER_TORCHES)
-	PATH="$(BIN):$$PATH" pytest -q --numprocesses 2 --dist loadfile tests/peers
+	PATH="$(BIN):$$PATH" pytest -q --numprocesses 2 --dist loadfile tests/peers --ignore $(SOAK_TEST)
+
+test-soak: $(VENV)/.test
+	"$(BIN)/python" -m pytest -q $(SOAK_TEST)
 
 # Needs micromamba, npm and chromium.
 test-editors: $(VENV)/.test $(EDITORS)/bin/code-server vsix
