@@ -201,6 +201,28 @@ def test_the_hook_stops_a_commit_of_python_that_breaks_a_committed_model(reposit
         assert "good/model.pt2" in output
 
 
+def test_the_verify_hook_stops_a_commit_once_a_model_breaks_its_baseline(repository, tmp_path):
+    project = tmp_path / "project"
+    shutil.copytree(ROOT / "examples/shop", project / "shop")
+    shutil.copy(ROOT / "examples/versions/v1.pt2", project / "ranker.pt2")
+    shutil.copy(ROOT / "examples/versions/v1.signature.json", project / "ranker.signature.json")
+    (project / "treespec.toml").write_text('[models.ranker]\npath = "ranker.pt2"\n')
+    (project / ".gitignore").write_text("*.pt2\n")
+    revision = succeed("git", "rev-parse", "HEAD", cwd=repository).strip()
+    hooks = {"repo": str(repository), "rev": revision, "hooks": [{"id": "treespec-verify"}]}
+    (project / ".pre-commit-config.yaml").write_text(json.dumps({"repos": [hooks]}))
+    commit_all(project)
+    environment = os.environ | {"PRE_COMMIT_HOME": str(tmp_path / "home")}
+
+    unchanged = run(sys.executable, "-m", "pre_commit", "run", cwd=project, env=environment)
+    shutil.copy(ROOT / "examples/versions/v2.pt2", project / "ranker.pt2")
+    changed = run(sys.executable, "-m", "pre_commit", "run", cwd=project, env=environment)
+
+    assert (unchanged[0], "Passed" in unchanged[1]) == (0, True), unchanged[1]
+    assert changed[0] == 1
+    assert "the dtype was int64, is int32" in changed[1]
+
+
 def test_the_workflows_are_valid(tmp_path):
     blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/ci.md").read_text(), re.S)
     github = [block for block in blocks if "runs-on" in block]
