@@ -155,7 +155,7 @@ $(NEWEST)t/bin/python:
 # - micromamba puts pip in lib/, which hides Lib/ from Wine.
 # - pip judges markers for this system, so colorama is named. Newer rpds-py needs a newer Wine.
 # - The installed copy of the project makes way for the working tree.
-$(WINDOWS)/.ready: pyproject.toml
+$(WINDOWS)/.ready: pyproject.toml tests/wine_sitecustomize.py
 	rm -rf $(WINDOWS)
 	$(CONDA_CREATE) "$(abspath $(WINDOWS))" --platform win-64 python=$(WINDOWS_PYTHON)
 	rm -rf $(WINDOWS)/lib $(WINDOWS)/bin
@@ -164,6 +164,7 @@ $(WINDOWS)/.ready: pyproject.toml
 	  --no-warn-conflicts ".[test]" colorama rpds-py==0.18.0
 	rm -r $(WINDOWS)/Lib/site-packages/treespec_core $(WINDOWS)/Lib/site-packages/treespec_lsp
 	printf 'Z:%s\n' "$(abspath core)" "$(abspath server)" > $(WINDOWS)/Lib/site-packages/checkout.pth
+	cp tests/wine_sitecustomize.py $(WINDOWS)/Lib/site-packages/sitecustomize.py
 	touch $@
 
 core/$(KERNEL)/_speedups.pyd: $(KERNEL_SOURCES) | $(WINDOWS)/.ready
