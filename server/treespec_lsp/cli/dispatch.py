@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Sequence
 from contextlib import nullcontext
 from importlib import import_module
+from typing import NoReturn
 
 from treespec_lsp.cli.output.terminal import (
     FAILED,
@@ -40,7 +41,9 @@ def run_command(argv: Sequence[str]) -> int:
     # From here on, a URL prints without its credentials.
     arguments = list(map(path_or_url, argv))
     prepare_streams()
-    options = _parse(arguments)
+    if not arguments or arguments[0] not in _COMMANDS:
+        _exit_without_a_command(arguments)
+    options = _parse_command(arguments[0], arguments[1:])
     try:
         # The server's terminal, if it has one, belongs to its log.
         with nullcontext() if arguments[0] == "server" else progress_shown():
@@ -65,9 +68,8 @@ class _PrintVersion(argparse.Action):
         parser.exit()
 
 
-def _parse(arguments: list[str]) -> argparse.Namespace:
-    if arguments and arguments[0] in _COMMANDS:
-        return _parse_command(arguments[0], arguments[1:])
+def _exit_without_a_command(arguments: list[str]) -> NoReturn:
+    """Prints the help, the version or an error."""
     parser = argparse.ArgumentParser(
         prog="treespec",
         description="Find out whether an exported model loads, how to call it, and whether old "
@@ -78,8 +80,9 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, summary in _COMMANDS.items():
-        commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-    return parser.parse_args(arguments)
+        commands.add_parser(name, help=summary, add_help=False)
+    parser.parse_args(arguments)  # Newer Pythons accept `-- check`.
+    parser.error("the command has to come first")
 
 
 def _parse_command(name: str, arguments: list[str]) -> argparse.Namespace:
