@@ -150,6 +150,17 @@ def test_check_and_the_server_work_once_installed(source, wheel, repository, tmp
     assert "/treespec_lsp/rules.md" in diagnostic["codeDescription"]["href"]
 
 
+def pre_commit(project, *arguments):
+    environment = os.environ | {"PRE_COMMIT_HOME": str(project.parent / "home")}
+    return run(sys.executable, "-m", "pre_commit", *arguments, cwd=project, env=environment)
+
+
+def configure_hook(project, repository, hook):
+    revision = succeed("git", "rev-parse", "HEAD", cwd=repository).strip()
+    hooks = {"repo": str(repository), "rev": revision, "hooks": [{"id": hook}]}
+    (project / ".pre-commit-config.yaml").write_text(json.dumps({"repos": [hooks]}))
+
+
 def test_the_pre_commit_hooks(repository, tmp_path):
     project = tmp_path / "project"
     shutil.copytree(ROOT / "examples", project)
@@ -157,10 +168,7 @@ def test_the_pre_commit_hooks(repository, tmp_path):
     commit_all(project)
 
     def try_repo(*arguments):
-        command = (sys.executable, "-m", "pre_commit", "try-repo", repository, *arguments)
-        return run(
-            *command, cwd=project, env=os.environ | {"PRE_COMMIT_HOME": str(tmp_path / "home")}
-        )
+        return pre_commit(project, "try-repo", repository, *arguments)
 
     passed = try_repo("treespec-check", "--files", "package.json", "good/model.pt2")
     failed = try_repo("--all-files")
@@ -174,9 +182,7 @@ def test_the_pre_commit_hooks(repository, tmp_path):
 def test_the_hook_stops_a_commit_of_python_that_breaks_a_committed_model(repository, tmp_path):
     project = tmp_path / "project"
     shutil.copytree(ROOT / "examples", project, ignore=shutil.ignore_patterns("broken"))
-    revision = succeed("git", "rev-parse", "HEAD", cwd=repository).strip()
-    hooks = {"repo": str(repository), "rev": revision, "hooks": [{"id": "treespec-check"}]}
-    (project / ".pre-commit-config.yaml").write_text(json.dumps({"repos": [hooks]}))
+    configure_hook(project, repository, "treespec-check")
     (project / "good/batch.treespec").unlink()
     commit_all(project)
     (project / ".gitignore").write_text("*.pt2\n")
@@ -184,8 +190,7 @@ def test_the_hook_stops_a_commit_of_python_that_breaks_a_committed_model(reposit
 
     def run_hook():
         succeed("git", "add", "--all", cwd=project)
-        environment = os.environ | {"PRE_COMMIT_HOME": str(tmp_path / "home")}
-        return run(sys.executable, "-m", "pre_commit", "run", cwd=project, env=environment)
+        return pre_commit(project, "run")
 
     source.write_text(source.read_text() + "# A harmless change.\n")
     harmless = run_hook()
@@ -208,15 +213,12 @@ def test_the_verify_hook_stops_a_commit_once_a_model_breaks_its_baseline(reposit
     shutil.copy(ROOT / "examples/versions/v1.signature.json", project / "ranker.signature.json")
     (project / "treespec.toml").write_text('[models.ranker]\npath = "ranker.pt2"\n')
     (project / ".gitignore").write_text("*.pt2\n")
-    revision = succeed("git", "rev-parse", "HEAD", cwd=repository).strip()
-    hooks = {"repo": str(repository), "rev": revision, "hooks": [{"id": "treespec-verify"}]}
-    (project / ".pre-commit-config.yaml").write_text(json.dumps({"repos": [hooks]}))
+    configure_hook(project, repository, "treespec-verify")
     commit_all(project)
-    environment = os.environ | {"PRE_COMMIT_HOME": str(tmp_path / "home")}
 
-    unchanged = run(sys.executable, "-m", "pre_commit", "run", cwd=project, env=environment)
+    unchanged = pre_commit(project, "run")
     shutil.copy(ROOT / "examples/versions/v2.pt2", project / "ranker.pt2")
-    changed = run(sys.executable, "-m", "pre_commit", "run", cwd=project, env=environment)
+    changed = pre_commit(project, "run")
 
     assert (unchanged[0], "Passed" in unchanged[1]) == (0, True), unchanged[1]
     assert changed[0] == 1
