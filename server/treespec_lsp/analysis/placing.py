@@ -3,10 +3,7 @@
 from treespec_lsp.contract.labels import label
 from treespec_lsp.diagnostics import Details, Diagnostic, Edit, Excerpt, Severity
 from treespec_lsp.formats.common.records import Document
-from treespec_lsp.rules.framework.records import (
-    Finding,
-    Fix,
-)
+from treespec_lsp.rules.framework.records import Finding, Fix
 from treespec_lsp.specs.located import LocatedSpec
 from treespec_lsp.specs.spec import Site, Spec
 from treespec_lsp.text.embedding import Embedding

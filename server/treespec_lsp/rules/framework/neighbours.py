@@ -10,11 +10,7 @@ from treespec_lsp.diagnostics import Related
 from treespec_lsp.formats.data.litdata import WORKER_INDEX
 from treespec_lsp.project_cache.project import Project
 from treespec_lsp.project_cache.workers import shared_config
-from treespec_lsp.rules.framework.records import (
-    Finding,
-    Rule,
-    related_at,
-)
+from treespec_lsp.rules.framework.records import Finding, Rule, related_at
 from treespec_lsp.specs.located import LocatedSpec
 from treespec_lsp.specs.spec import Site, Spec
 from treespec_lsp.text.json_reader import Value
